@@ -1,0 +1,84 @@
+"""Checks on what callers pass in. Each returns the value in the form that the code works with."""
+
+import math
+from collections.abc import Callable, Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from subpixel_ref import limits
+from subpixel_ref.errors import InputError
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Bools = NDArray[np.bool_]
+
+#: Called now and then during a long run with the share of the work done, from 0 to 1.
+Progress = Callable[[float], None]
+
+
+def no_progress(share: float) -> None:
+    """The `Progress` that shows nothing."""
+
+
+def finite(name: str, value: object) -> float:
+    if not isinstance(value, Real) or not math.isfinite(value):
+        raise InputError(f"{name} must be a finite number, not {value!r}")
+    return float(value)
+
+
+def positive(name: str, value: object) -> float:
+    number = finite(name, value)
+    if number <= 0:
+        raise InputError(f"{name} must be positive, not {value}")
+    return number
+
+
+def non_negative(name: str, value: object) -> float:
+    number = finite(name, value)
+    if number < 0:
+        raise InputError(f"{name} must not be negative, but is {value}")
+    return number
+
+
+def whole(name: str, value: object, low: int, high: int) -> int:
+    if not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise InputError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
+    return int(value)
+
+
+def one_of(name: str, value: str, choices: Collection[str]) -> str:
+    if value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+    return value
+
+
+def real_array(
+    name: str, value: ArrayLike, dimensions: Collection[int], *, allow_nan: bool = False
+) -> Floats:
+    """Return a copy as doubles. The masked entries of a masked array count as NaN."""
+    try:
+        array: NDArray[Any] = np.asanyarray(value)
+    except ValueError:
+        raise InputError(f"{name} must be a rectangular array, but its parts differ") from None
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{name} must hold real numbers, not {array.dtype}")
+    if array.ndim not in dimensions:
+        wanted = " or ".join(f"{n}-D" for n in dimensions)
+        raise InputError(f"{name} must be a {wanted} array, not one of shape {array.shape}")
+    if array.size == 0:
+        raise InputError(f"{name} is empty: its shape is {array.shape}")
+    limit = limits.MAX_PIXELS if array.ndim <= 2 else limits.MAX_SAMPLES
+    if array.size > limit:
+        raise InputError(f"{name} has {array.size:,} values, past the limit of {limit:,}")
+    numbers = np.array(array, dtype=np.float64, order="C")
+    if hasattr(array, "mask"):
+        numbers[np.broadcast_to(array.mask, array.shape)] = np.nan
+    bad = np.isinf(numbers) if allow_nan else ~np.isfinite(numbers)
+    if bad.any():
+        place = tuple(np.argwhere(bad)[0].tolist())
+        kind = "NaN" if np.isnan(numbers[place]) else "an infinite value"
+        raise InputError(f"{name} holds {kind} at {place}")
+    return numbers

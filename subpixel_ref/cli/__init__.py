@@ -1,0 +1,1 @@
+"""The `subpixel-ref` program."""

@@ -1,0 +1,57 @@
+"""Parse the command line, run one command, and turn bad input into one line and exit status 2."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from subpixel_ref import __version__
+from subpixel_ref.errors import InputError
+
+#: Each is a module here with `SUMMARY`, `EXAMPLE`, `add_arguments(parser)` and `run(args)`.
+#: They import the library inside `run`, so that `--help` answers at once.
+COMMANDS = ("demo", "restore", "measure", "superresolve", "conform", "adapter", "verify")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see --help)\n")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="subpixel-ref",
+        description="Subpixel outlines from one image, and a finer image from several.",
+        epilog="example:\n  subpixel-ref measure cells.tif -o results",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        if not __import__("importlib.util").util.find_spec(f"subpixel_ref.cli.{name}"):
+            continue
+        module = import_module(f"subpixel_ref.cli.{name}")
+        command = commands.add_parser(
+            name,
+            help=module.SUMMARY,
+            description=module.SUMMARY,
+            epilog=f"example:\n  {module.EXAMPLE}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(argv)
+    try:
+        status: int = args.run(args)
+    except (InputError, OSError, MemoryError) as error:
+        print(f"subpixel-ref: {str(error) or 'out of memory'}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("subpixel-ref: interrupted", file=sys.stderr)
+        return 130
+    return status

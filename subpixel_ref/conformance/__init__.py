@@ -1,0 +1,1 @@
+"""Judging another implementation: vectors, runner, adapter and `verify`."""

@@ -1,0 +1,1 @@
+"""Checks in rational and arbitrary-precision arithmetic, and enumeration of tiny problems."""

@@ -1,0 +1,1 @@
+"""`superresolve`: one finer image from shifted frames, with no parameters."""

@@ -1,0 +1,9 @@
+"""The largest inputs accepted. Anything past these is refused before work or allocation starts."""
+
+MAX_PIXELS = 8192 * 8192  # in one plane, read or produced
+MAX_SAMPLES = 4 * MAX_PIXELS  # in one file or burst, over all planes and channels
+MAX_KERNEL_SIDE = 65
+MAX_SWEEPS = 100_000
+MAX_SCALE = 16
+MAX_FRAMES = 1000
+MAX_JSON_BYTES = 2**30

@@ -1,0 +1,1 @@
+"""`measure`: outlines and sizes from the continuous model (2.3)."""

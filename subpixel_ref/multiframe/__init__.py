@@ -1,0 +1,1 @@
+"""Numnonda & Andrews: the sensor, the energy and mean field annealing. Normative."""

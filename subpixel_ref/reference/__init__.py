@@ -1,0 +1,1 @@
+"""`restore` and `mean_field`: the two papers, from arrays to results."""

@@ -1,0 +1,1 @@
+"""Gavin & Jennison §3: the four stages, one update at a time. Normative."""

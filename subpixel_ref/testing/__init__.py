@@ -1,0 +1,1 @@
+"""Hypothesis strategies and pytest cases for other people's suites."""
