@@ -1,0 +1,46 @@
+"""Options that several commands share. Each `add_*` has a partner that returns its keywords."""
+
+import argparse
+from typing import Any
+
+
+def add_reading_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("reading (numbers count from 0)")
+    group.add_argument("--channel", help="use one channel: a number, or red, green, blue or alpha")
+    group.add_argument("--plane", help="use part of a stack: a number, or a place such as t=0,z=3")
+    group.add_argument(
+        "--axes", help="name the axes if the file does not: TYX for a stack, YXS for colour"
+    )
+
+
+def reading_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The keywords for `read_planes`, `read_plane` and `read_frames`."""
+    return _given(args, "channel", "plane", "axes")
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("model (what is left out is estimated)")
+    group.add_argument("--foreground", type=float, metavar="LEVEL", help="the objects' grey level")
+    group.add_argument(
+        "--background", type=float, metavar="LEVEL", help="the background's grey level"
+    )
+    group.add_argument(
+        "--noise-sd", type=float, metavar="SD", help="the noise's standard deviation in grey levels"
+    )
+    group.add_argument(
+        "--blur-sd", type=float, metavar="SD", help="the optical Gaussian blur in pixels; 0 is none"
+    )
+    group.add_argument(
+        "--objects",
+        choices=("bright", "dark"),
+        help="which level is the objects (default: the one that covers less)",
+    )
+
+
+def model_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The keywords for `restore` and `measure`."""
+    return _given(args, "foreground", "background", "noise_sd", "blur_sd", "objects")
+
+
+def _given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in names if getattr(args, name) is not None}

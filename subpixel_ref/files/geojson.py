@@ -1,0 +1,40 @@
+"""Export outlines as GeoJSON in the form that QuPath imports."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import shapely
+
+from subpixel_ref.files.geometry import Shapes, as_shapes
+
+
+def geojson_text(shapes: Shapes, table: Mapping[str, Sequence[Any]] | None = None) -> str:
+    """Return a FeatureCollection in pixel coordinates, with one Feature for each object.
+
+    `table` has a row for each object, which becomes its properties. QuPath shows the numbers among
+    them, which are repeated under `measurements`. Objects are named 1, 2, 3...
+    """
+    polygons = shapely.orient_polygons(np.array(as_shapes(shapes), dtype=object))
+    columns = {name: np.asarray(column).tolist() for name, column in (table or {}).items()}
+    features = []
+    for n, geometry in enumerate(shapely.to_geojson(polygons)):
+        row = {name: column[n] for name, column in columns.items() if _is_known(column[n])}
+        numbers = {name: float(value) for name, value in row.items() if isinstance(value, Real)}
+        properties = {
+            "objectType": "annotation",
+            "name": str(n + 1),
+            **row,
+            "measurements": numbers,
+        }
+        features.append(
+            f'{{"type":"Feature","geometry":{geometry},"properties":{json.dumps(properties)}}}'
+        )
+    return '{"type":"FeatureCollection","features":[\n' + ",\n".join(features) + "\n]}\n"
+
+
+def _is_known(value: object) -> bool:
+    return math.isfinite(value) if isinstance(value, float) else value is not None
