@@ -21,6 +21,7 @@ class Format:
     decoder: str
 
 
+TEXT = Format("text", (".csv", ".tsv", ".txt"), (), "read_grid", "read_grid")
 FORMATS = (
     Format("PNG", (".png",), (b"\x89PNG",), "read_photo", "read_png"),
     Format(
@@ -33,7 +34,7 @@ FORMATS = (
     Format("JPEG", (".jpg", ".jpeg"), (b"\xff\xd8\xff",), "read_photo", "read_jpeg"),
     Format("BMP", (".bmp",), (b"BM",), "read_photo", "read_bmp"),
     Format("NPY", (".npy",), (b"\x93NUMPY",), "read_npy", "read_npy"),
-    Format("text", (".csv", ".tsv", ".txt"), (), "read_grid", "read_grid"),
+    TEXT,
 )
 BY_SUFFIX = {suffix: kind for kind in FORMATS for suffix in kind.suffixes}
 
@@ -66,7 +67,7 @@ def _format_of(path: Path) -> Format:
         if found is None:
             raise InputError(f"the format is not supported: use one of {' '.join(BY_SUFFIX)}")
         return found
-    if found is named or (not named.signatures and (found is None or start.isascii())):
+    if found is named or (named is TEXT and (found is None or start.isascii())):
         return named
     if found is None:
         raise InputError(f"the name ends in {path.suffix}, but this is not a {named.name} file")

@@ -2,23 +2,24 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from subpixel_ref.files.geometry import Shapes, as_shapes
 
 
-def geojson_text(shapes: Shapes, table: Mapping[str, Sequence[Any]] | None = None) -> str:
+def geojson_text(shapes: Shapes, table: Mapping[str, Any] | None = None) -> str:
     """Return a FeatureCollection in pixel coordinates, with one Feature for each object.
 
     `table` has a row for each object, which becomes its properties. QuPath shows the numbers among
     them, which are repeated under `measurements`. Objects are named 1, 2, 3...
     """
-    polygons = shapely.orient_polygons(np.array(as_shapes(shapes), dtype=object))
+    polygons = shapely.orient_polygons(_valid_in_qupath(as_shapes(shapes)))
     columns = {name: np.asarray(column).tolist() for name, column in (table or {}).items()}
     features = []
     for n, geometry in enumerate(shapely.to_geojson(polygons)):
@@ -34,6 +35,18 @@ def geojson_text(shapes: Shapes, table: Mapping[str, Sequence[Any]] | None = Non
             f'{{"type":"Feature","geometry":{geometry},"properties":{json.dumps(properties)}}}'
         )
     return '{"type":"FeatureCollection","features":[\n' + ",\n".join(features) + "\n]}\n"
+
+
+def _valid_in_qupath(shapes: list[shapely.Geometry]) -> NDArray[np.object_]:
+    """QuPath rounds to 0.01 px and refuses what then crosses itself: snap those outlines for it."""
+    polygons = np.array(shapes, dtype=object)
+    rounded = shapely.transform(polygons, lambda points: np.floor(points * 100 + 0.5) / 100)
+    for n in np.flatnonzero(~shapely.is_valid(rounded)):
+        snapped = shapely.set_precision(shapely.make_valid(polygons[n], method="structure"), 0.01)
+        if snapped.is_empty:
+            snapped = shapely.set_precision(polygons[n].buffer(0.01), 0.01)
+        polygons[n] = snapped
+    return polygons
 
 
 def _is_known(value: object) -> bool:

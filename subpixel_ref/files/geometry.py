@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 import shapely.geometry
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.arguments import Floats, Ints
 
 
 class HasGeometry(Protocol):
@@ -32,13 +32,19 @@ def as_shapes(shapes: Shapes) -> list[shapely.Geometry]:
     return [] if whole.is_empty else list(shapely.get_parts(whole))
 
 
+def ring_points(shapes: Sequence[shapely.Geometry]) -> tuple[Floats, Ints, Ints]:
+    """Return the points of all the closed rings, the ring of each point, and each ring's shape."""
+    parts, shape_of_part = shapely.get_parts(np.array(shapes, dtype=object), return_index=True)
+    rings, part_of_ring = shapely.get_rings(parts, return_index=True)
+    points, ring_of_point = shapely.get_coordinates(rings, return_index=True)
+    return points, ring_of_point, shape_of_part[part_of_ring]
+
+
 def rings_of(shapes: Sequence[shapely.Geometry]) -> list[list[Floats]]:
     """Return each shape's closed rings as (n, 2) arrays, every outer ring before its holes."""
+    points, ring_of_point, shape_of_ring = ring_points(shapes)
+    starts = np.searchsorted(ring_of_point, np.arange(len(shape_of_ring) + 1)).tolist()
     rings: list[list[Floats]] = [[] for _ in shapes]
-    parts, shape_of_part = shapely.get_parts(np.array(shapes, dtype=object), return_index=True)
-    loops, part_of_loop = shapely.get_rings(parts, return_index=True)
-    points = shapely.get_coordinates(loops)
-    ends = np.cumsum(shapely.get_num_coordinates(loops)).tolist()
-    for owner, start, end in zip(shape_of_part[part_of_loop], [0, *ends], ends, strict=False):
-        rings[owner].append(points[start:end])
+    for n, owner in enumerate(shape_of_ring.tolist()):
+        rings[owner].append(points[starts[n] : starts[n + 1]])
     return rings

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
 from subpixel_ref.arguments import Floats
 from subpixel_ref.files.geometry import Shapes, as_shapes, rings_of
+from subpixel_ref.files.own_outputs import MARK
 
 OUTLINE_COLOUR, NUMBER_COLOUR, MISSING_COLOUR = "#ff4f1f", "#ffe94d", "#27406b"
 
@@ -70,7 +71,9 @@ def record_picture(record: Floats) -> Image.Image:
 
 def png_bytes(picture: Image.Image) -> bytes:
     file = io.BytesIO()
-    picture.save(file, "PNG", compress_level=1)
+    info = PngImagePlugin.PngInfo()
+    info.add_text("Software", MARK)
+    picture.save(file, "PNG", compress_level=1, pnginfo=info)
     return file.getvalue()
 
 

@@ -1,13 +1,178 @@
-"""Decode a grid of numbers saved as text."""
+"""Decode a grid of numbers saved as text, by a program, a spreadsheet or an editor."""
 
+import csv
+import re
 from pathlib import Path
 
 import numpy as np
 
-from subpixel_ref.files.stack import Stack
+from subpixel_ref.arguments import Floats
+from subpixel_ref.errors import InputError
+from subpixel_ref.files.stack import Stack, check_size
+
+MAX_GRID_BYTES = 2**28
+
+_MISSING = {"", "na", "n/a", "#n/a", "null"}
+_STARTS_WITH_NUMBER = re.compile(r"""[\s"',;]*[-+−]?[.,]?\d""")
+_GROUPED = r"[-+]?[1-9]\d{0,2}(%s\d{3})+"  # as in 1,234 or 1.234
+
+Line = tuple[int, str]  # with its number, from 1
 
 
 def read_grid(path: Path) -> list[Stack]:
+    """Return the grid. Titles and labels are left out, and empty cells are NaN."""
+    if path.stat().st_size > MAX_GRID_BYTES:
+        raise InputError(f"a text grid is past the limit of {MAX_GRID_BYTES:,} bytes")
     text = path.read_text(encoding="utf-8-sig", errors="replace")
-    lines = text.splitlines()
-    return [Stack(np.loadtxt(lines, delimiter="," if "," in text else None, ndmin=2), "YX")]
+    if "\0" in text:
+        raise InputError("this is not UTF-8 text (it may be UTF-16): save it as CSV in UTF-8")
+    lines = [
+        (number, line)
+        for number, line in enumerate(text.split("\n"), start=1)
+        if line.strip() and not line.lstrip().startswith("# ")
+    ]
+    del text
+    while lines and not lines[-1][1].strip(',;\t "'):
+        lines.pop()
+    last = next((line for _, line in reversed(lines) if _STARTS_WITH_NUMBER.match(line)), None)
+    if last is None:
+        raise InputError("no line starts with a number, so this is not a grid of numbers")
+    delimiter = _delimiter(last)
+    width = last.count(delimiter) + 1 if delimiter else len(last.split())
+    check_size((max(len(lines) - 1, 1), max(width - 1, 1)), "YX")  # less a header and labels
+
+    start = next(
+        (n for n, (_, line) in enumerate(lines) if not _is_title(_cells(line, delimiter), width)), 0
+    )
+    header = _cells(lines[start - 1][1], delimiter) if start else None
+    lines = lines[start:]
+    _check_blocks(lines)
+    _check_number_marks(lines, delimiter)
+    grid = _without_labels(_numbers(lines, delimiter), header, lines[0][0])
+    check_size(grid.shape, "YX")
+    return [Stack(grid, "YX")]
+
+
+def _delimiter(line: str) -> str | None:
+    """Return what separates the cells of a line of numbers. None stands for any run of spaces."""
+    if re.search(r'\d"? +"?[-+−]?\d', line) and not re.search(r"[\t;|]|,.*\.|\..*,", line):
+        return None  # any commas are decimal marks
+    return next((mark for mark in ";|\t," if mark in line and not _is_padding(mark, line)), None)
+
+
+def _is_padding(mark: str, line: str) -> bool:
+    return mark == "\t" and bool(re.search(r",\t|\d +[-+]?\d", line))
+
+
+def _cells(line: str, delimiter: str | None) -> list[str]:
+    if '"' not in line:
+        return line.split(delimiter)
+    line = line if delimiter else " ".join(line.split())
+    return next(csv.reader([line], delimiter=delimiter or " ", skipinitialspace=True))
+
+
+def _number(cell: str) -> float | None:
+    cell = cell.strip().removeprefix("'").replace(",", ".").replace("−", "-")
+    try:
+        return np.nan if cell.lower() in _MISSING else float(cell)
+    except ValueError:
+        return None
+
+
+def _is_title(cells: list[str], width: int) -> bool:
+    """A full row of numbers with a slip in it is no title: it must be reported, not dropped."""
+    filled = [cell for cell in cells if cell.strip()]
+    words = sum(_number(cell) is None for cell in filled)
+    if not words:
+        return not filled
+    return (
+        words == len(filled)
+        or (_number(filled[0]) is None and len(filled) < width - 1)
+        or (len(cells) != width and 2 * words >= len(filled))
+    )
+
+
+def _check_blocks(lines: list[Line]) -> None:
+    """Blank lines between some rows may part two images. Between all rows they are spacing."""
+    steps = np.diff([number for number, _ in lines])
+    if steps.size and steps.min() == 1 < steps.max():
+        gap = lines[int(np.argmax(steps > 1))][0] + 1
+        raise InputError(f"line {gap} parts the rows: keep one grid in a file, with no gaps")
+
+
+def _check_number_marks(lines: list[Line], delimiter: str | None) -> None:
+    """Refuse a grid whose every comma, or point among semicolons, could group thousands."""
+    for mark in ",." if delimiter == ";" else ",":
+        marked = (
+            (number, cell.strip())
+            for number, line in lines
+            if mark in line and (mark != delimiter or '"' in line)
+            for cell in _cells(line, delimiter)
+            if mark in cell
+        )
+        grouped = re.compile(_GROUPED % re.escape(mark))
+        first = next(marked, None)
+        if first is None or not grouped.fullmatch(first[1]):
+            continue
+        # A point with three decimals in every cell is how programs write, not a grouping.
+        if mark == "." and all(line.count(".") >= line.count(";") + 1 for _, line in lines):
+            continue
+        if all(grouped.fullmatch(cell) for _, cell in marked):
+            raise InputError(
+                f"line {first[0]}: the {mark!r} in {first[1]} may mark decimals or thousands: "
+                "save the grid without thousands separators, or with more decimals"
+            )
+
+
+def _numbers(lines: list[Line], delimiter: str | None) -> Floats:
+    width = len(_cells(lines[0][1], delimiter))
+    check_size((max(len(lines) - 1, 1), max(width - 1, 1)), "YX")
+    grid = np.empty((len(lines), width))
+    empty_columns = set(range(width))
+    for row, (number, line) in zip(grid, lines, strict=True):
+        cells = _cells(line, delimiter)
+        if len(cells) != width:
+            raise InputError(
+                f"line {number} has {len(cells)} cells, but line {lines[0][0]} has {width}"
+            )
+        empty_columns = {n for n in empty_columns if not cells[n].strip()}
+        try:
+            row[:] = list(map(float, cells))
+        except ValueError:
+            values = list(map(_number, cells))
+            if None in values:
+                cell = cells[values.index(None)].strip()
+                raise InputError(f"line {number}: {cell[:40]!r} is not a number") from None
+            if not "".join(cells).strip():
+                raise InputError(
+                    f"line {number} has only empty cells: delete it, or fill it with NaN"
+                ) from None
+            row[:] = values
+    used = sorted(set(range(width)) - empty_columns)
+    return grid[:, used[0] : used[-1] + 1]
+
+
+def _without_labels(grid: Floats, header: list[str] | None, first_line: int) -> Floats:
+    """Leave out the row and column numbers that pandas, R and ImageJ write."""
+    if min(grid.shape) < 2:
+        return grid
+    if np.isnan(grid[0, 0]) and _counts(grid[0, 1:]) and _counts(grid[1:, 0]):
+        return grid[1:, 1:]
+    if (
+        header
+        and _counts(grid[:, 0])
+        and (not header[0].strip() or len(header) == grid.shape[1] - 1)
+    ):
+        return grid[:, 1:]
+    for lines, place in (grid, f"line {first_line}"), (grid.T, "the first column"):
+        # In a ramp the next line rises evenly too.
+        if lines.shape[1] > 3 and _counts(lines[0]) and np.ptp(np.diff(lines[1])) != 0:
+            raise InputError(
+                f"{place} counts {lines[0, 0]:g}, {lines[0, 1]:g}, {lines[0, 2]:g}..., so it may "
+                "be labels or pixels: delete it if it is labels, or else save the image as .npy"
+            )
+    return grid
+
+
+def _counts(values: Floats) -> bool:
+    return values[0] in (0, 1) and np.array_equal(values, values[0] + np.arange(len(values)))

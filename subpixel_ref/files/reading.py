@@ -18,7 +18,7 @@ from subpixel_ref import limits
 from subpixel_ref.arguments import Floats
 from subpixel_ref.errors import InputError
 from subpixel_ref.files.folders import PathLike, as_paths, image_files, natural_key
-from subpixel_ref.files.formats import decode
+from subpixel_ref.files.formats import BY_SUFFIX, TEXT, decode
 from subpixel_ref.files.planes import Plane, planes_of, with_axes
 from subpixel_ref.files.stack import check_sample_count
 
@@ -90,8 +90,9 @@ def read_frames(
     if _in_shell_order(given):
         given.sort(key=natural_key)
     files = image_files(given)
-    if not files:
-        raise InputError("paths is empty: give at least one file")
+    # Text that lies in a folder beside pictures is notes on them.
+    notes = {path for path in files if BY_SUFFIX.get(path.suffix.lower()) is TEXT} - set(given)
+    files = [path for path in files if path not in notes] or files
     _check_frame_count(len(files), files[-1])
     planes: list[Plane] = []
     for path in files:

@@ -1,0 +1,92 @@
+"""Export outlines as arrays in scikit-image's and napari's convention."""
+
+import io
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from subpixel_ref.arguments import Floats, Ints
+from subpixel_ref.files.geometry import Shapes, as_shapes, ring_points, rings_of
+from subpixel_ref.files.own_outputs import MARK
+from subpixel_ref.files.writing import csv_text
+
+Labels = NDArray[np.uint16] | NDArray[np.uint32]
+
+
+def contours(shapes: Shapes) -> list[Floats]:
+    """Return every ring as a closed (n, 2) array of (row, col), with pixel centres at integers.
+
+    >>> contours([shapely.box(0, 0, 2, 1)])[0].tolist()
+    [[-0.5, 1.5], [0.5, 1.5], [0.5, -0.5], [-0.5, -0.5], [-0.5, 1.5]]
+    """
+    return [ring[:, ::-1] - 0.5 for rings in rings_of(as_shapes(shapes)) for ring in rings]
+
+
+def napari_csv(shapes: Shapes) -> str:
+    """Return `contours` as the table that napari opens as a Shapes layer."""
+    rings = contours(shapes)
+    rows, columns = np.concatenate([np.empty((0, 2)), *rings]).T.tolist()
+    return csv_text(
+        {
+            "index": [n for n, ring in enumerate(rings) for _ in range(len(ring))],
+            "shape-type": ["path"] * len(rows),  # napari would fill a polygon's holes
+            "vertex-index": [n for ring in rings for n in range(len(ring))],
+            "axis-0": rows,
+            "axis-1": columns,
+        }
+    )
+
+
+def label_image(shapes: Shapes, shape: tuple[int, ...]) -> Labels:
+    """Return an image that holds n where a pixel's centre is in the nth object, and else 0.
+
+    An object that covers no centre takes the pixel that it lies in, if that is free.
+    """
+    polygons = as_shapes(shapes)
+    labels = np.zeros(shape, np.uint16 if len(polygons) < 2**16 else np.uint32)
+    owner, row, column = _crossings(polygons, shape)
+    # Along a row, an object's crossings alternate between entering it and leaving it.
+    runs = np.column_stack([owner[::2], row[::2], column[::2], column[1::2]])
+    runs = runs[runs[:, 2] < runs[:, 3]]
+    for n, r, start, stop in runs.tolist():
+        labels[r, start:stop] = n + 1
+    for n in np.setdiff1d(np.arange(len(polygons)), runs[:, 0]):
+        x, y = polygons[n].representative_point().coords[0]
+        if 0 <= y < shape[0] and 0 <= x < shape[1] and not labels[int(y), int(x)]:
+            labels[int(y), int(x)] = n + 1
+    return labels
+
+
+def label_tiff(shapes: Shapes, shape: tuple[int, ...]) -> bytes:
+    import tifffile
+
+    file = io.BytesIO()
+    tifffile.imwrite(
+        file,
+        label_image(shapes, shape),
+        compression="zlib",
+        compressionargs={"level": 1},
+        description=MARK,
+        metadata=None,
+    )
+    return file.getvalue()
+
+
+def _crossings(polygons: list[shapely.Geometry], shape: tuple[int, ...]) -> tuple[Ints, Ints, Ints]:
+    """Return, sorted, each crossing of an outline with a row of pixel centres.
+
+    A crossing is its object, its row, and the first column whose centre is not left of it.
+    """
+    points, ring, owner_of_ring = ring_points(polygons)
+    x, y = (points - 0.5).T
+    next_row = np.ceil(y).clip(0, shape[0]).astype(np.intp)
+    counts = np.abs(np.diff(next_row)) * (np.diff(ring) == 0)
+    a = np.repeat(np.arange(len(counts)), counts)  # the start of the side that crosses
+    b = a + 1
+    row = np.minimum(next_row[a], next_row[b]) + np.arange(len(a)) - (counts.cumsum() - counts)[a]
+    at = x[a] + (row - y[a]) / (y[b] - y[a]) * (x[b] - x[a])
+    column = np.ceil(at).clip(0, shape[1]).astype(np.intp)
+    owner = owner_of_ring[ring[a]]
+    order = np.lexsort((column, row, owner))
+    return owner[order], row[order], column[order]
