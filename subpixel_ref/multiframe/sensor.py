@@ -10,7 +10,7 @@ Indices are (row, col) from 0. Any number type serves, and `Fraction`s give exac
 # ruff: noqa: E741  (l is the paper's column index)
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -59,25 +59,22 @@ class Sensor:
         )
         return down * across
 
-    def footprint(self, frame_pixel: Index, shift: Shift) -> Iterator[tuple[Index, Number]]:
-        """Yield ((k, l), h) for each fine pixel that frame pixel (m, n) overlaps."""
-        down, across = (self._seen_by(frame_pixel[axis], shift[axis]) for axis in (0, 1))
-        return (((k, l), y * x) for k, y in down for l, x in across)
-
-    def influence(self, fine_pixel: Index, shift: Shift) -> Iterator[tuple[Index, Number]]:
-        """Yield ((m, n), h) for each frame pixel that overlaps (k, l): Y_k × Y_l of (10)."""
+    def influence(self, fine_pixel: Index, shift: Shift) -> list[tuple[Index, Number]]:
+        """Return ((m, n), h) for each frame pixel that overlaps (k, l): Y_k × Y_l of (10)."""
+        self._check(shift)
         down = self._seeing(fine_pixel[0], shift[0], self.rows)
         across = self._seeing(fine_pixel[1], shift[1], self.cols)
-        return (((m, n), y * x) for m, y in down for n, x in across)
+        return [((m, n), y * x) for m, y in down for n, x in across]
 
     def observe(self, f: Grid, shift: Shift) -> list[list[Number]]:
         """Return the frame that f gives at this shift: g(m, n) = Σ f(k, l) h(m, n; k, l), (1)."""
+        self._check(shift)
+        height, width = self.fine_shape
+        rows = [self._seen_by(m, shift[0], height) for m in range(self.rows)]
+        cols = [self._seen_by(n, shift[1], width) for n in range(self.cols)]
         return [
-            [
-                sum(f[k][l] * h for (k, l), h in self.footprint((m, n), shift))
-                for n in range(self.cols)
-            ]
-            for m in range(self.rows)
+            [sum(f[k][l] * y * x for k, y in down for l, x in across) for across in cols]
+            for down in rows
         ]
 
     def spread(self, g: Grid, shift: Shift) -> list[list[Number]]:
@@ -88,19 +85,20 @@ class Sensor:
             for k in range(height)
         ]
 
-    def _seen_by(self, m: int, shift: Number) -> list[tuple[int, Number]]:
-        self._check(shift)
+    def _seen_by(self, m: int, shift: Number, count: int) -> list[tuple[int, Number]]:
+        """Return (k, overlap) for those of `count` fine pixels that frame pixel m overlaps."""
         first = m * self.scale + math.floor(shift * self.scale) + self.pad
-        near = range(first, first + self.scale + 1)
+        near = range(max(first, 0), min(first + self.scale + 1, count))
         return [(k, h) for k in near if (h := overlap(m, k, shift, self.scale, self.pad))]
 
     def _seeing(self, k: int, shift: Number, count: int) -> list[tuple[int, Number]]:
-        self._check(shift)
+        """Return (m, overlap) for those of `count` frame pixels that overlap fine pixel k."""
         last = (k - self.pad - math.floor(shift * self.scale)) // self.scale
         near = range(max(last - 1, 0), min(last + 1, count))
         return [(m, h) for m in near if (h := overlap(m, k, shift, self.scale, self.pad))]
 
-    def _check(self, shift: Number) -> None:
-        if not abs(shift) * self.scale <= self.pad:
-            place = f"shift {shift} at scale {self.scale} with pad {self.pad}"
+    def _check(self, shift: Shift) -> None:
+        reach = self.pad + 1e-12  # in doubles, 29 / 7 * 7 exceeds 29
+        if not (abs(shift[0]) * self.scale <= reach and abs(shift[1]) * self.scale <= reach):
+            place = f"shift ({shift[0]}, {shift[1]}) at scale {self.scale} with pad {self.pad}"
             raise InvariantError("shift-within-padding", place)
