@@ -1,7 +1,9 @@
 """Checks on what callers pass in. Each returns the value in the form that the code works with."""
 
 import math
+import reprlib
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any
 
@@ -24,9 +26,10 @@ def no_progress(share: float) -> None:
 
 
 def finite(name: str, value: object) -> float:
-    if not isinstance(value, Real) or not math.isfinite(value):
-        raise InputError(f"{name} must be a finite number, not {value!r}")
-    return float(value)
+    with suppress(OverflowError):  # from a whole number too large for a double
+        if isinstance(value, Real) and math.isfinite(value):
+            return float(value)
+    raise InputError(f"{name} must be a finite number, not {reprlib.repr(value)}")
 
 
 def positive(name: str, value: object) -> float:
@@ -45,7 +48,9 @@ def non_negative(name: str, value: object) -> float:
 
 def whole(name: str, value: object, low: int, high: int) -> int:
     if not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise InputError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
+        raise InputError(
+            f"{name} must be a whole number from {low} to {high}, not {reprlib.repr(value)}"
+        )
     return int(value)
 
 

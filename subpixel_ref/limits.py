@@ -2,8 +2,8 @@
 
 MAX_PIXELS = 8192 * 8192  # in one plane, read or produced
 MAX_SAMPLES = 4 * MAX_PIXELS  # in one file or burst, over all planes and channels
-MAX_KERNEL_SIDE = 65
+MAX_KERNEL_SIDE = 31
 MAX_SWEEPS = 100_000
 MAX_SCALE = 16
 MAX_FRAMES = 1000
-MAX_JSON_BYTES = 2**30
+MAX_JSON_BYTES = 2**31

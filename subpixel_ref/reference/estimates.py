@@ -1,0 +1,139 @@
+"""Estimate the parameters that a caller leaves out, as GJ97 §4.1 describes.
+
+The levels come from the histogram, the noise from parts of one colour, and the blur from how
+steeply cross-sections pass between the levels. The paper sets β by eye; we give a rule of thumb.
+"""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+
+from subpixel_ref.arguments import Bools, Floats
+from subpixel_ref.errors import InputError
+
+LEAST_NOISE = 0.005  # as a share of the contrast: below it the model's own errors dominate
+BLURS = np.linspace(0, 4, 81)  # the values of blur_sd that can be estimated
+LEAST_BLUR = 0.3  # less cannot be told from the averaging within a pixel
+
+
+def smoothed(record: Floats) -> Floats:
+    """Return the record under a 3x3 binomial filter."""
+    for _ in range(2):
+        padded = np.pad(record, ((1, 1), (0, 0)), "edge")
+        record = ((padded[:-2] + padded[2:]) / 4 + padded[1:-1] / 2).T
+    return record
+
+
+def otsu_threshold(values: Floats) -> float:
+    """Return the level that splits the histogram into the two classes furthest apart."""
+    low, span = values.min(), np.ptp(values)
+    counts, edges = np.histogram((values - low) / span, 256)
+    below, mass = counts.cumsum()[:-1], (counts * edges[1:]).cumsum()
+    spread = (mass[:-1] - below * mass[-1] / values.size) ** 2 / below / (values.size - below)
+    return float(low + span * edges[1:-1][spread == spread.max()].mean())
+
+
+def _eroded(region: Bools) -> Bools:
+    padded = np.pad(region, 1, "edge")
+    return region & padded[:-2, 1:-1] & padded[2:, 1:-1] & padded[1:-1, :-2] & padded[1:-1, 2:]
+
+
+def _core(region: Bools, share: float) -> Bools:
+    """Return the pixels deepest inside a region, keeping at least a share of it."""
+    least = share * region.sum()
+    for _ in range(5):
+        inner = _eroded(region)
+        if inner.sum() < least:
+            break
+        region = inner
+    return region
+
+
+def levels(
+    record: Floats, foreground: float | None, background: float | None, objects: str | None
+) -> tuple[float, float]:
+    """Return (foreground, background): each class's typical value, away from its boundary."""
+    if foreground is not None and background is not None:
+        return foreground, background
+    if np.ptp(record) == 0:
+        raise InputError(
+            f"record is {record.flat[0]:g} everywhere, so its two levels cannot be estimated: "
+            "give foreground and background"
+        )
+    quiet = smoothed(record)
+    bright = quiet > otsu_threshold(quiet)
+    if record[bright].mean() <= record[~bright].mean():  # the detail is too fine to smooth
+        bright = record > otsu_threshold(record)
+    # Smoothing spreads a thin object over pixels that the record itself shows to be outside it.
+    middle = (record[bright].mean() + record[~bright].mean()) / 2
+    high, low = (
+        float(np.median(record[_core(part if part.any() else side, 0.03)]))
+        for side, part in (
+            (record > middle, bright & (record > middle)),
+            (record <= middle, ~bright & (record <= middle)),
+        )
+    )
+    known = background if foreground is None else foreground
+    if objects is not None:
+        is_bright = objects == "bright"
+    elif known is not None:
+        is_bright = (abs(known - high) < abs(known - low)) == (foreground is not None)
+    else:
+        is_bright = (record > (high + low) / 2).mean() <= 0.5
+    first, second = (high, low) if is_bright else (low, high)
+    return first if foreground is None else foreground, second if background is None else background
+
+
+def noise_sd(record: Floats, foreground: float, background: float) -> float:
+    """Return the spread of the record where it has one colour, with outliers set aside."""
+    above = smoothed(record) > (foreground + background) / 2
+    samples = record[_core(above if above.mean() > 0.5 else ~above, 0.2)]
+    deviations = abs(samples - np.median(samples))
+    contrast = abs(foreground - background)
+    rounding = min(1 / math.sqrt(12), contrast / 50) if (record == record.round()).all() else 0
+    floor = max(rounding, LEAST_NOISE * contrast)
+    rough = max(float(np.median(deviations)) / NormalDist().inv_cdf(0.75), floor)
+    return max(math.sqrt(np.mean(deviations[deviations <= 4 * rough] ** 2)), floor)
+
+
+def _ideal_step(blur_sd: float) -> float:
+    """Return the median rise between the two pixels on either side of an ideal edge of height 1.
+
+    The edge is then a quarter of a pixel from their common side. The rise is the second difference
+    of the edge's profile integrated once, which is a blurred ramp.
+    """
+    normal = NormalDist(0, max(blur_sd, 1e-6))
+
+    def ramp(x: float) -> float:
+        return x * normal.cdf(x) + normal.variance * normal.pdf(x)
+
+    return ramp(1.25) - 2 * ramp(0.25) + ramp(-0.75)
+
+
+def blur_sd(record: Floats, foreground: float, background: float) -> float:
+    """Return the blur under which an ideal edge is as steep as the record's, half way up."""
+    shares = (record - background) / (foreground - background)
+    quiet, steps = smoothed(shares), []
+    for y, q in ((shares, quiet), (shares.T, quiet.T)):
+        r, c = np.nonzero((q[:, 1:] > 0.5) != (q[:, :-1] > 0.5))
+        up, down = np.maximum(r - 1, 0), np.minimum(r + 1, len(y) - 1)
+        along = q[r, c + 1] - q[r, c]
+        across = (q[down, c] + q[down, c + 1] - q[up, c] - q[up, c + 1]) / 4
+        square_on = abs(across) <= abs(along) / 2
+        step = (y[r, c + 1] - y[r, c]) * np.hypot(along, across) / along
+        steps.append(step[square_on])
+    if not sum(map(len, steps)):
+        return 0.0
+    ideal = np.array([_ideal_step(blur) for blur in BLURS])
+    found = float(np.interp(-np.median(np.concatenate(steps)), -ideal, BLURS))
+    return found if found >= LEAST_BLUR else 0.0
+
+
+def beta(contrast: float, noise_sd: float, kernel: Floats) -> float:
+    """Return 0.7 contrast / σ, with the factor falling to 0.3 at a blur of 1.5 pixels."""
+    weights = abs(kernel) / abs(kernel).sum()
+    places = np.indices(kernel.shape)
+    offsets = places - (places * weights).sum(axis=(1, 2), keepdims=True)
+    blur = math.sqrt(max((offsets**2 * weights).sum() / 2 - 1 / 12, 0))
+    return float(np.interp(blur, (0, 1.5), (0.7, 0.3))) * abs(contrast) / noise_sd

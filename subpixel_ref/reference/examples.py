@@ -1,0 +1,125 @@
+"""Look-alikes of the examples in GJ97, with the paper's parameters. Its own data are not public.
+
+Each scene is drawn with round-tipped strokes, so its true outline is known.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import NormalDist
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from subpixel_ref.arguments import Bools, Floats
+from subpixel_ref.model.blur import gaussian_kernel
+from subpixel_ref.stages.stream import uniform
+
+CELLS = 16  # along each side of a pixel, when a scene is drawn
+
+
+class Stroke(NamedTuple):
+    """All points within `radius` of a path of (x, y) points. A path of one point is a disc."""
+
+    path: Sequence[tuple[float, float]]
+    radius: float
+    foreground: bool = True
+
+
+@dataclass(frozen=True)
+class Example:
+    """A scene and its settings: `restore(example.record(), **example.options)`."""
+
+    shape: tuple[int, int]
+    strokes: Sequence[Stroke]  # later ones cover earlier ones
+    options: dict[str, Any]
+
+    def truth(self, margin: tuple[int, int] = (0, 0)) -> Bools:
+        """Return the scene on a grid of `CELLS` cells to a pixel's side."""
+        y, x = (
+            (np.arange(-extra * CELLS, (n + extra) * CELLS) + 0.5) / CELLS
+            for n, extra in zip(self.shape, margin, strict=True)
+        )
+        scene = np.zeros((len(y), len(x)), bool)
+        for path, radius, colour in self.strokes:
+            for (x0, y0), (x1, y1) in pairwise([path[0], *path]):
+                rows = slice(*np.searchsorted(y, (min(y0, y1) - radius, max(y0, y1) + radius)))
+                cols = slice(*np.searchsorted(x, (min(x0, x1) - radius, max(x0, x1) + radius)))
+                u, v, dx, dy = x[cols] - x0, y[rows, None] - y0, x1 - x0, y1 - y0
+                t = np.clip((u * dx + v * dy) / (dx * dx + dy * dy or 1), 0, 1)
+                scene[rows, cols][(u - t * dx) ** 2 + (v - t * dy) ** 2 < radius**2] = colour
+        return scene
+
+    def record(self, seed: int = 0) -> Floats:
+        """Return y = K h + noise, rounded to three decimals so that all machines agree on it."""
+        kernel = np.array(self.options["kernel"], float)
+        truth = self.truth((len(kernel) // 2, kernel.shape[1] // 2))
+        shares = truth.reshape(len(truth) // CELLS, CELLS, -1, CELLS).mean(axis=(1, 3))
+        windows = np.lib.stride_tricks.sliding_window_view(shares, kernel.shape)
+        blurred = (windows * kernel[::-1, ::-1]).sum(axis=(2, 3))
+        c1, c2 = self.options["foreground"], self.options["background"]
+        normal = NormalDist(0, self.options["noise_sd"])
+        noise = [normal.inv_cdf(uniform(seed, 0, 0, i)) for i in range(blurred.size)]
+        record: Floats = (c2 + (c1 - c2) * blurred + np.reshape(noise, self.shape)).round(3)
+        return record
+
+
+def _hypha(x: float, y: float, degrees: float, length: int, bend: float, width: float) -> Stroke:
+    """Return a filament that sets out in a direction and wavers by `bend` radians."""
+    path = [(x, y)]
+    for step in range(length):
+        angle = math.radians(degrees) + bend * math.sin(step / 6)
+        path.append((path[-1][0] + math.cos(angle), path[-1][1] + math.sin(angle)))
+    return Stroke(path, width / 2)
+
+
+def _branches(parent: Stroke, depth: int) -> list[Stroke]:
+    """Return a filament with thinner ones that branch off it to either side in turn."""
+    strokes = [parent]
+    for n, at in enumerate(range(12, len(parent.path) - 4, 17) if depth else ()):
+        (x0, y0), (x, y) = parent.path[at - 1 : at + 1]
+        degrees = math.degrees(math.atan2(y - y0, x - x0)) + (65 if n % 2 else -60)
+        child = _hypha(x, y, degrees, len(parent.path) // 3, 0.3, 1.75 * parent.radius)
+        strokes += _branches(child, depth - 1)
+    return strokes
+
+
+_MICROSCOPE = {
+    "foreground": 240,
+    "background": 30,
+    "noise_sd": 2,
+    "kernel": gaussian_kernel(variance=0.75, radius=1),
+    "sweeps": 100,
+}
+
+#: §1.1 and §3.3: a disc inside a ring that runs close to the frame.
+EXAMPLE_3 = Example(
+    (16, 16),
+    [Stroke([(8.1, 7.8)], 7.4), Stroke([(8.1, 7.8)], 5.3, False), Stroke([(8.6, 8.2)], 2.7)],
+    {"foreground": 1, "background": 0, "noise_sd": 0.1, "kernel": [[1]], "beta": 25, "sweeps": 50},
+)
+
+#: §4.1: two long arms, and specks a few pixels in size. The paper also runs it with β = 50.
+EXAMPLE_5 = Example(
+    (41, 51),
+    [
+        _hypha(-2, 8.3, 12, 58, 0.35, 3.0),
+        _hypha(9.4, 43, -38, 44, -0.3, 2.6),
+        Stroke([(7.3, 24.6)], 2.2),
+        Stroke([(38.2, 33.4), (42.5, 35.1)], 1.6),
+        Stroke([(30.6, 4.4)], 1.3),
+        Stroke([(44.4, 6.7)], 0.8),
+    ],
+    {**_MICROSCOPE, "beta": 450},
+)
+
+#: §4.2: a larger network of arms 2 to 3 pixels wide.
+EXAMPLE_6 = Example(
+    (80, 100),
+    [
+        *_branches(_hypha(-2, 22, 4, 106, 0.3, 3), 2),
+        *_branches(_hypha(8, 83, -22, 98, -0.25, 3), 1),
+    ],
+    {**_MICROSCOPE, "beta": 300},
+)

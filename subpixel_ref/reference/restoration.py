@@ -1,0 +1,161 @@
+"""Algorithm 1 of Gavin & Jennison (GJ97 §3.1.1), on either engine."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Protocol, TypeAlias
+
+from numpy.typing import ArrayLike
+
+from subpixel_ref import arguments
+from subpixel_ref.arguments import Floats, Progress, no_progress
+from subpixel_ref.model.blur import Blur
+from subpixel_ref.model.energy import check_fits
+from subpixel_ref.model.image import Image
+from subpixel_ref.model.problem import Model, Problem
+from subpixel_ref.reference.parameters import choose_model
+from subpixel_ref.reference.results import Restoration, Snapshot, Stage, Sweep
+from subpixel_ref.stages.annealing import best_of
+from subpixel_ref.stages.engine import PlainEngine, in_omega, in_space
+from subpixel_ref.stages.schedule import Schedule
+from subpixel_ref.stages.stream import MAX_SEED
+from subpixel_ref.vectorised.engine import VectorisedEngine
+
+ENGINES = ("vectorised", "plain")
+STAGES = (1, 2, 3, 4)
+
+Watch: TypeAlias = Callable[[Sweep], object]
+
+
+class Engine(Protocol):
+    """The steps of Algorithm 1. Each engine holds images in a form of its own."""
+
+    def threshold(self) -> Any: ...
+    def adopt(self, x: Image) -> Any: ...
+    def energy(self, x: Any) -> float: ...
+    def sweeps(
+        self, stage: int, x: Any, temperatures: Iterable[float]
+    ) -> Iterator[tuple[Any, float]]: ...
+    def finish(self, stage: int, x: Any) -> Any: ...
+    def convert(self, x: Any) -> Any: ...
+
+
+def restore(
+    record: ArrayLike,
+    *,
+    foreground: float | None = None,
+    background: float | None = None,
+    objects: str | None = None,
+    noise_sd: float | None = None,
+    blur_sd: float | None = None,
+    kernel: ArrayLike | None = None,
+    beta: float | None = None,
+    sweeps: int = Schedule.sweeps,
+    start_temperature: float = Schedule.start,
+    end_temperature: float = Schedule.end,
+    seed: int = 0,
+    engine: str = "vectorised",
+    watch: Watch | None = None,
+    progress: Progress = no_progress,
+) -> Restoration:
+    """Return the two-colour scene that Algorithm 1 finds in a 2-D `record`.
+
+    A model parameter that is left out is estimated, and listed in the result's `estimated`.
+
+    Args:
+        foreground, background: The two colours, c¹ and c², in the record's grey levels.
+        objects: "bright" or "dark". By default the foreground is the level that covers less.
+        noise_sd: σ, in grey levels.
+        blur_sd: The optical Gaussian blur in pixels; 0 is none.
+        kernel: In place of `blur_sd`, any odd-sided point spread function. It is scaled to sum to 1.
+        beta: The energy of one pixel's length of boundary.
+        sweeps, start_temperature, end_temperature: The schedule of Stages 1, 2 and 4.
+        seed: A whole number below 2⁶⁴, which fixes every random choice.
+        engine: "vectorised", or "plain" for the readable specification. Both run the same chain.
+        watch: Called with a `Sweep`, which has the image and the energy, after each sweep.
+        progress: Called now and then with the share of the work done.
+
+    >>> record = [[0, 0.1, 0.2, 0, 0], [0.2, 0.9, 1, 0.6, 0], [0.3, 1, 1, 0.7, 0], [0, 0.4, 0.5, 0.1, 0]]
+    >>> result = restore(record, foreground=1, background=0, noise_sd=0.1, beta=5, blur_sd=0)
+    >>> print(result.image)
+    ·▗▖··
+    ▗▟▙▖·
+    ▝▜█▌·
+    ·▝▀▘·
+    """
+    y = arguments.real_array("record", record, (2,))
+    schedule = Schedule(sweeps, start_temperature, end_temperature)
+    model, estimated = choose_model(
+        y,
+        foreground=foreground,
+        background=background,
+        objects=objects,
+        noise_sd=noise_sd,
+        blur_sd=blur_sd,
+        kernel=kernel,
+        beta=beta,
+    )
+    steps = make_engine(engine, y, model, seed)
+
+    def report(sweep: Sweep) -> None:
+        progress(((1, 2, 4).index(sweep.stage) + sweep.number / (schedule.sweeps + 1)) / 3)
+        if watch:
+            watch(sweep)
+
+    x, stages = steps.threshold(), []
+    for number in STAGES:
+        stages.append(_run(number, x, steps, schedule, report))
+        x = stages[-1].held
+    progress(1.0)
+    return Restoration(y, model, schedule, int(seed), tuple(stages), estimated)
+
+
+def run_stage(
+    number: int,
+    start: Image | None,
+    record: ArrayLike,
+    model: Model,
+    *,
+    schedule: Schedule = Schedule(),  # noqa: B008 (it is immutable)
+    seed: int = 0,
+    engine: str = "vectorised",
+    watch: Watch | None = None,
+) -> Stage:
+    """Return the end of one stage, run alone from `start` just as `restore` would run it.
+
+    `start` must lie in Ω1 for Stage 1, in Ω2 for Stages 2 and 3, and in Ω for Stage 4. `None`
+    stands for the thresholded record.
+    """
+    number = arguments.whole("number", number, STAGES[0], STAGES[-1])
+    y = arguments.real_array("record", record, (2,))
+    steps = make_engine(engine, y, model, seed)
+    if start is None:
+        start = Snapshot(steps.threshold(), 0).image
+    check_fits(start.shape, Blur(model.kernel, (y.shape[0], y.shape[1])))
+    x = steps.adopt(in_omega(start) if number == 4 else in_space(number, start))
+    return _run(number, x, steps, schedule, watch)
+
+
+def make_engine(name: str, record: Floats, model: Model, seed: int) -> Engine:
+    seed = arguments.whole("seed", seed, 0, MAX_SEED)
+    model.check_range(float(abs(record).max()))
+    if arguments.one_of("engine", name, ENGINES) == "plain":
+        return PlainEngine(Problem(record.tolist(), model), seed)
+    return VectorisedEngine(record, model, seed)
+
+
+def _run(number: int, x: Any, engine: Engine, schedule: Schedule, watch: Watch | None) -> Stage:
+    if number == 3:
+        x = engine.convert(x)
+        return Stage(x, engine.energy(x), number)
+    energies: list[float] = []
+
+    def watched_sweeps() -> Iterator[tuple[Any, float]]:
+        temperatures = schedule.temperatures
+        for t, (image, energy) in enumerate(engine.sweeps(number, x, temperatures), start=1):
+            energies.append(energy)
+            if watch:
+                watch(Sweep(image, energy, number, t, temperatures[t - 1]))
+            yield image, energy
+
+    annealed = Snapshot(*best_of((x, engine.energy(x)), watched_sweeps()))
+    finished = engine.finish(number, annealed.held)
+    return Stage(finished, engine.energy(finished), number, tuple(energies), annealed)

@@ -1,0 +1,60 @@
+"""The plain engine: the steps of Algorithm 1, each fed from the random stream (GJ97 §3.1.1)."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from subpixel_ref.model.energy import energy
+from subpixel_ref.model.image import Image, Omega1Image, Omega2Image, OmegaImage
+from subpixel_ref.model.problem import Problem
+from subpixel_ref.stages import conversion, gibbs, metropolis, start
+from subpixel_ref.stages.stream import uniform
+
+
+@dataclass(frozen=True)
+class PlainEngine:
+    problem: Problem
+    seed: int
+
+    def threshold(self) -> Image:
+        return start.threshold(self.problem)
+
+    def adopt(self, x: Image) -> Image:
+        return x.with_margin(self.problem.blur.margin)
+
+    def energy(self, x: Image) -> float:
+        return float(energy(x, self.problem))
+
+    def sweeps(
+        self, stage: int, x: Image, temperatures: Iterable[float]
+    ) -> Iterator[tuple[Image, float]]:
+        """Yield the image after each sweep of Stage 1, 2 or 4, with its energy."""
+        for t, temperature in enumerate(temperatures, start=1):
+            u = partial(uniform, self.seed, stage, t)
+            if stage == 4:
+                pairs = [(u(i, 0), u(i, 1)) for i in range(len(in_omega(x).thetas))]
+                x = metropolis.sweep(in_omega(x), temperature, pairs, self.problem)
+            else:
+                uniforms = map(u, range(len(x.sites)))
+                x = gibbs.sweep(in_space(stage, x), temperature, uniforms, self.problem)
+            yield x, self.energy(x)
+
+    def finish(self, stage: int, x: Image) -> Image:
+        if stage == 4:
+            return metropolis.finish(in_omega(x), self.problem)
+        return gibbs.finish(in_space(stage, x), self.problem)
+
+    def convert(self, x: Image) -> Image:
+        return conversion.convert(in_space(2, x), self.problem)
+
+
+def in_space(stage: int, x: Image) -> Omega2Image:
+    """Return `x` as an image of Ω1 for Stage 1, and otherwise of Ω2."""
+    if isinstance(x, OmegaImage):
+        x.check_midpoints()
+    return (Omega1Image if stage == 1 else Omega2Image)(x.states, margin=x.margin)
+
+
+def in_omega(x: Image) -> OmegaImage:
+    """Return `x` as an image of Ω."""
+    return x if isinstance(x, OmegaImage) else OmegaImage(x.states, margin=x.margin)

@@ -1,0 +1,34 @@
+"""The image that Stage 1 starts from: the record, thresholded half way (GJ97 §3.3)."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+from subpixel_ref.model.arithmetic import Real
+from subpixel_ref.model.image import Omega1Image
+from subpixel_ref.model.pixel import Site
+from subpixel_ref.model.problem import Model, Problem
+from subpixel_ref.model.states import BACKGROUND, FOREGROUND
+
+
+def nearer_foreground(values: Sequence[Real], model: Model) -> bool:
+    """Return whether the mean of `values` is nearer c¹ than c². Exactly half way is background."""
+    mean = sum(map(Fraction, values)) / Fraction(len(values))  # exact, so no order of summation
+    return abs(mean - Fraction(model.foreground)) < abs(mean - Fraction(model.background))
+
+
+def own_value(site: Site, problem: Problem) -> Real:
+    """Return the value of the record element associated with a pixel."""
+    r, c = problem.blur.own_element(site)
+    return problem.record[r][c]
+
+
+def threshold(problem: Problem) -> Omega1Image:
+    """Return the image in which each pixel has the colour nearer to its own record element."""
+
+    def colour(site: Site) -> int:
+        nearer = nearer_foreground([own_value(site, problem)], problem.model)
+        return FOREGROUND if nearer else BACKGROUND
+
+    rows, cols = problem.blur.scene_shape
+    states = [[colour((r, c)) for c in range(cols)] for r in range(rows)]
+    return Omega1Image(states, margin=problem.blur.margin)

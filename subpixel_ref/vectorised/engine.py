@@ -1,0 +1,77 @@
+"""The vectorised engine: the steps of `stages.engine.PlainEngine`, with the same answers."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from subpixel_ref.arguments import Floats
+from subpixel_ref.model.image import HALF, Image
+from subpixel_ref.model.problem import Model
+from subpixel_ref.model.states import BOTTOM, RIGHT
+from subpixel_ref.vectorised import conversion, finish, gibbs
+from subpixel_ref.vectorised.blur import ArrayProblem
+from subpixel_ref.vectorised.image import AREA, INNER_LENGTH, SIDE_LENGTH, ArrayImage, States
+from subpixel_ref.vectorised.metropolis import MetropolisChain
+from subpixel_ref.vectorised.route import Route
+
+
+class VectorisedEngine:
+    def __init__(self, record: Floats, model: Model, seed: int) -> None:
+        self.problem, self.seed = ArrayProblem(record, model), seed
+        self._last_route: Route | None = None
+
+    def threshold(self) -> ArrayImage:
+        return ArrayImage(1, conversion.threshold(self.problem), self.problem.blur.margin)
+
+    def adopt(self, x: Image) -> ArrayImage:
+        return ArrayImage.of(x)._replace(margin=self.problem.blur.margin)
+
+    def energy(self, x: ArrayImage) -> float:
+        if x.thetas is None:
+            length, proportions = _midpoint_length(x.states), AREA[x.states]
+        else:
+            route = self._route(x.states)
+            length, proportions = route.length(x.thetas), route.proportions(x.thetas)
+        return self.problem.beta * length + self.problem.data_term(proportions)
+
+    def sweeps(
+        self, stage: int, x: ArrayImage, temperatures: Iterable[float]
+    ) -> Iterator[tuple[ArrayImage, float]]:
+        energy = self.energy(x)
+        if stage == 4:
+            vertices = MetropolisChain(self._route(x.states), self._thetas(x), self.seed)
+            for t, temperature in enumerate(temperatures, start=1):
+                energy += vertices.sweep(t, temperature)
+                yield ArrayImage(stage, x.states, x.margin, vertices.thetas), energy
+        else:
+            pixels = gibbs.GibbsChain(stage, x.states, self.problem, self.seed)
+            for t, temperature in enumerate(temperatures, start=1):
+                energy += pixels.sweep(t, temperature)
+                yield ArrayImage(stage, pixels.states, x.margin), energy
+
+    def finish(self, stage: int, x: ArrayImage) -> ArrayImage:
+        if stage == 4:
+            thetas = finish.finish(self._route(x.states), self._thetas(x))
+            return ArrayImage(stage, x.states, x.margin, thetas)
+        return ArrayImage(stage, gibbs.finish(stage, x.states, self.problem), x.margin)
+
+    def convert(self, x: ArrayImage) -> ArrayImage:
+        return ArrayImage(3, conversion.convert(x.states, self.problem), x.margin)
+
+    def _route(self, states: States) -> Route:
+        if self._last_route is None or self._last_route.states is not states:
+            self._last_route = Route(states, self.problem)
+        return self._last_route
+
+    def _thetas(self, x: ArrayImage) -> Floats:
+        return np.full(self._route(x.states).size, HALF) if x.thetas is None else x.thetas
+
+
+def _midpoint_length(states: States) -> float:
+    """Return L for an image of Ω2, by counting its states and its pairs of neighbours."""
+    pairs = {RIGHT: (states[:, :-1], states[:, 1:]), BOTTOM: (states[:-1], states[1:])}
+    length = np.bincount(states.ravel(), minlength=len(INNER_LENGTH)) @ INNER_LENGTH
+    for side, (first, second) in pairs.items():
+        some = (first | second) > 0
+        length += SIDE_LENGTH[side][first[some], second[some]].sum()
+    return float(length)

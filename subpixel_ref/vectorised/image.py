@@ -1,0 +1,58 @@
+"""An image held in arrays, and the tables that the plain formulas give for each state."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from subpixel_ref.arguments import Floats
+from subpixel_ref.errors import InvariantError
+from subpixel_ref.model.image import Image, Omega1Image, Omega2Image, OmegaImage
+from subpixel_ref.model.states import ENDS, STATES, State, unlike_halves
+from subpixel_ref.stages.gibbs import midpoint_geometry
+
+States = NDArray[np.uint8]
+
+OUTSIDE = 16  # stands for a neighbour beyond the frame
+
+
+class ArrayImage(NamedTuple):
+    stage: int  # 1 is Ω1, 2 is Ω2, and 3 and 4 are Ω
+    states: States
+    margin: tuple[int, int]
+    thetas: Floats | None = None  # in raster order of sides; None puts every vertex midway
+
+    @classmethod
+    def of(cls, x: Image) -> "ArrayImage":
+        states = np.array(x.states, np.uint8)
+        if isinstance(x, OmegaImage):
+            return cls(4, states, x.margin, np.array(x.thetas, float))
+        return cls(1 if isinstance(x, Omega1Image) else 2, states, x.margin)
+
+    def objects(self) -> Image:
+        """Return the `Image`, which checks the invariants of its space."""
+        if self.stage < 3 and self.thetas is not None:
+            raise InvariantError("midpoints", f"an image of Stage {self.stage} lists thetas")
+        states = list(map(bytes, self.states))
+        if self.stage < 3:
+            return (Omega1Image if self.stage == 1 else Omega2Image)(states, margin=self.margin)
+        thetas = None if self.thetas is None else self.thetas.tolist()
+        return OmegaImage(states, thetas, margin=self.margin)
+
+
+def by_state(formula: Callable[[State], object]) -> np.ndarray:
+    """Return a table of `formula`, indexed by state, with zeros in the rows that are no state."""
+    values = np.array([formula(state) for state in STATES])
+    table = np.zeros((OUTSIDE + 1, *values.shape[1:]), values.dtype)
+    table[list(STATES)] = values
+    return table
+
+
+AREA, INNER_LENGTH = by_state(midpoint_geometry).T.copy()
+
+#: For each side, the length of edge on it, indexed by [state, neighbour across it].
+SIDE_LENGTH = {
+    side: by_state(lambda s, side=side: by_state(lambda n: unlike_halves(s, side, n) / 2))  # type: ignore[misc]
+    for side in ENDS
+}
