@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
+from numbers import Integral
 from typing import Any, TypeAlias
 
 #: A `float`, a `Fraction`, an mpmath number or interval, or an array of floats.
@@ -26,6 +27,16 @@ class Arithmetic:
         return self.sqrt(dx * dx + dy * dy)
 
 
+def rational(value: Real) -> Fraction:
+    """Return the exact value of a Python, numpy or mpmath number: 0.1 is the double, not 1/10."""
+    if isinstance(value, Integral):  # a Fraction would keep numpy's integers, which wrap round
+        return Fraction(int(value))
+    if hasattr(value, "_mpf_"):
+        sign, mantissa, exponent, _ = value._mpf_
+        return Fraction(int(-mantissa if sign else mantissa)) * Fraction(2) ** int(exponent)
+    return Fraction(*value.as_integer_ratio())
+
+
 def _rational_sqrt(square: Fraction) -> Fraction:
     root = Fraction(math.isqrt(square.numerator), math.isqrt(square.denominator))
     if root * root != square:
@@ -42,4 +53,4 @@ def _rational_exp(power: Fraction) -> Fraction:
 FLOAT = Arithmetic(float, math.sqrt, math.exp, math.fsum)
 
 #: Exact. Areas and the data term are always rational; a slanted length is not, and raises.
-RATIONAL = Arithmetic(Fraction, _rational_sqrt, _rational_exp, lambda xs: sum(xs, Fraction(0)))
+RATIONAL = Arithmetic(rational, _rational_sqrt, _rational_exp, lambda xs: sum(xs, Fraction(0)))

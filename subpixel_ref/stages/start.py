@@ -1,9 +1,8 @@
 """The image that Stage 1 starts from: the record, thresholded half way (GJ97 §3.3)."""
 
 from collections.abc import Sequence
-from fractions import Fraction
 
-from subpixel_ref.model.arithmetic import Real
+from subpixel_ref.model.arithmetic import Real, rational
 from subpixel_ref.model.image import Omega1Image
 from subpixel_ref.model.pixel import Site
 from subpixel_ref.model.problem import Model, Problem
@@ -12,8 +11,8 @@ from subpixel_ref.model.states import BACKGROUND, FOREGROUND
 
 def nearer_foreground(values: Sequence[Real], model: Model) -> bool:
     """Return whether the mean of `values` is nearer c¹ than c². Exactly half way is background."""
-    mean = sum(map(Fraction, values)) / Fraction(len(values))  # exact, so no order of summation
-    return abs(mean - Fraction(model.foreground)) < abs(mean - Fraction(model.background))
+    mean = sum(map(rational, values)) / rational(len(values))  # exact, so no order of summation
+    return abs(mean - rational(model.foreground)) < abs(mean - rational(model.background))
 
 
 def own_value(site: Site, problem: Problem) -> Real:
