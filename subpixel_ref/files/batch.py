@@ -81,7 +81,7 @@ def _check_options(options: Mapping[str, Any]) -> None:
     """Let `measure` refuse a bad option once, and not once for each file."""
     if options.get("unit") is not None and options.get("pixel_size") is None:
         raise InputError("unit needs pixel_size too: it is the unit of that size")
-    measure(np.zeros((8, 8)), **{**options, "mask": None})
+    measure(np.zeros((8, 8)), **{name: options[name] for name in options if name != "mask"})
 
 
 def _jobs(stems: Mapping[Path, str], read: Callable[[Path], list[Plane]]) -> Iterator[_Job]:
@@ -89,13 +89,17 @@ def _jobs(stems: Mapping[Path, str], read: Callable[[Path], list[Plane]]) -> Ite
         try:
             planes = read(path)
         except InputError as error:
-            yield _Job(ImageReport(path, error=str(error)), None, stem, n / len(stems), 1 / len(stems))
+            yield _Job(
+                ImageReport(path, error=str(error)), None, stem, n / len(stems), 1 / len(stems)
+            )
             continue
         share = 1 / len(stems) / len(planes)
         for k, plane in enumerate(planes):
             place = plane.label.replace("=", "").replace(",", "_")
             name = f"{stem}/{place}" if place else stem
-            yield _Job(ImageReport(path, plane.label), plane, name, n / len(stems) + k * share, share)
+            yield _Job(
+                ImageReport(path, plane.label), plane, name, n / len(stems) + k * share, share
+            )
 
 
 # Both ways of running yield each job in order, with a function that returns its outcome.
@@ -168,7 +172,9 @@ def _write_tables(reports: Sequence[ImageReport], folder: OutputFolder) -> None:
     }
     measured = next(report for report in reports if not report.error)
     counts = [report.model.get("objects", 0) for report in reports]
-    objects: dict[str, Any] = {name: np.repeat(np.array(column, object), counts) for name, column in places.items()}
+    objects: dict[str, Any] = {
+        name: np.repeat(np.array(column, object), counts) for name, column in places.items()
+    }
     for name in measured.table:
         objects[name] = [value for report in reports for value in report.table.get(name, [])]
     images = places | {name: [r.model.get(name, "") for r in reports] for name in measured.model}

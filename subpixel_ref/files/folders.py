@@ -17,7 +17,7 @@ PathLike = str | os.PathLike[str]
 
 def natural_key(path: Path) -> tuple[list[str | int], str]:
     """Sort frame2 before frame10, whatever the case."""
-    parts = re.split(r"([0-9]+)", str(path.with_suffix("")).casefold())
+    parts = re.split(r"([0-9]+)", os.path.splitext(path)[0].casefold())
     return [int(part) if n % 2 else part for n, part in enumerate(parts)], str(path)
 
 

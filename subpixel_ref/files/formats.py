@@ -46,8 +46,10 @@ def decode(path: Path) -> list[Stack]:
     try:
         with _logged_damage_raised():
             stacks: list[Stack] = decoder(path)
-    except (InputError, MemoryError):
+    except InputError:
         raise
+    except MemoryError:
+        raise InputError("there is not enough memory to read it") from None
     except Exception as error:  # decoders fail on damaged bytes with errors of every type
         cause = " ".join(str(error).split())[:200] or type(error).__name__
         raise InputError(f"the {kind.name} file is damaged or cut short ({cause})") from error

@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -20,11 +19,17 @@ def geojson_text(shapes: Shapes, table: Mapping[str, Any] | None = None) -> str:
     them, which are repeated under `measurements`. Objects are named 1, 2, 3...
     """
     polygons = shapely.orient_polygons(_valid_in_qupath(as_shapes(shapes)))
-    columns = {name: np.asarray(column).tolist() for name, column in (table or {}).items()}
+    arrays = {name: np.asarray(column) for name, column in (table or {}).items()}
+    columns = {name: array.tolist() for name, array in arrays.items()}
+    numeric = {name for name, array in arrays.items() if array.dtype.kind in "biuf"}
     features = []
     for n, geometry in enumerate(shapely.to_geojson(polygons)):
-        row = {name: column[n] for name, column in columns.items() if _is_known(column[n])}
-        numbers = {name: float(value) for name, value in row.items() if isinstance(value, Real)}
+        row = {
+            name: column[n]
+            for name, column in columns.items()
+            if name not in numeric or math.isfinite(column[n])  # JSON has no NaN
+        }
+        numbers = {name: float(value) for name, value in row.items() if name in numeric}
         properties = {
             "objectType": "annotation",
             "name": str(n + 1),
@@ -47,7 +52,3 @@ def _valid_in_qupath(shapes: list[shapely.Geometry]) -> NDArray[np.object_]:
             snapped = shapely.set_precision(polygons[n].buffer(0.01), 0.01)
         polygons[n] = snapped
     return polygons
-
-
-def _is_known(value: object) -> bool:
-    return math.isfinite(value) if isinstance(value, float) else value is not None

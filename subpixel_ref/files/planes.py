@@ -64,14 +64,17 @@ class Plane:
 def with_axes(stack: Stack, axes: str | None) -> Stack:
     """Return the stack with the axes that the user names, which a doubtful stack must have."""
     if axes is None:
-        if stack.doubt:
-            as_planes = "TZI"[5 - len(stack.axes) :] + "YX"
+        if stack.doubt and not _is_grey_as_colour(stack):
+            leading = "TZIJ"[: len(stack.axes) - 3]
+            as_colour, as_stack = leading + stack.axes[-3:], "TZIJ"[: len(leading) + 1] + "YX"
             raise InputError(
-                f"{stack.doubt}: give --axes {stack.axes} for colour, "
-                f"or --axes {as_planes} for a stack"
+                f"{stack.doubt}: give --axes {as_colour} for colour, "
+                f"or --axes {as_stack} for a stack"
             )
         return stack
     axes = axes.upper()
+    if stack.samples.squeeze().ndim <= 2 < len(axes):
+        return stack  # a plain image in a batch of stacks
     samples = stack.samples if stack.samples.ndim == len(axes) else stack.samples.squeeze()
     if not (samples.ndim == len(axes) == len(set(axes)) and {"X", "Y"} <= set(axes)):
         raise InputError(
@@ -82,6 +85,16 @@ def with_axes(stack: Stack, axes: str | None) -> Stack:
         raise InputError(f"--axes {axes} makes more than 4 colours of shape {samples.shape}")
     check_size(samples.shape, axes)
     return replace(stack, samples=samples, axes=axes)
+
+
+def _is_grey_as_colour(stack: Stack) -> bool:
+    """Whether the three colours are equal, and any alpha constant."""
+    red, *others = np.moveaxis(stack.samples, stack.axes.index("S"), 0)
+    return (
+        len(others) >= 2
+        and all(np.array_equal(red, other, equal_nan=True) for other in others[:2])
+        and all(alpha.min() == alpha.max() for alpha in others[2:])
+    )
 
 
 def planes_of(

@@ -11,9 +11,11 @@ from subpixel_ref.errors import InputError
 from subpixel_ref.files.stack import Stack, check_size
 
 MAX_GRID_BYTES = 2**28
+MAX_GRID_SIDE = 2**20  # in lines, or in cells on a line
 
 _MISSING = {"", "na", "n/a", "#n/a", "null"}
-_STARTS_WITH_NUMBER = re.compile(r"""[\s"',;]*[-+−]?[.,]?\d""")
+_STARTS_WITH_NUMBER = re.compile(r"""([\s"',;]|nan|n/?a)*+[-+−]?\.?\d""", re.IGNORECASE)
+_AS_PYTHON = str.maketrans(",−", ".-", "'\u00a0\u202f")  # the last three only group digits
 _GROUPED = r"[-+]?[1-9]\d{0,2}(%s\d{3})+"  # as in 1,234 or 1.234
 
 Line = tuple[int, str]  # with its number, from 1
@@ -21,58 +23,64 @@ Line = tuple[int, str]  # with its number, from 1
 
 def read_grid(path: Path) -> list[Stack]:
     """Return the grid. Titles and labels are left out, and empty cells are NaN."""
+    lines = _lines(path)
+    last = next((line for _, line in reversed(lines) if _STARTS_WITH_NUMBER.match(line)), None)
+    if last is None:
+        raise InputError("no line starts with a number, so this is not a grid of numbers")
+    delimiter = _delimiter(last[:10_000].strip())
+    width = len(_cells(last, delimiter))
+    titles = (_is_title(_cells(line, delimiter), width) for _, line in lines)
+    start = next((n for n, is_title in enumerate(titles) if not is_title), 0)
+    header = _cells(lines[start - 1][1], delimiter) if start else None
+    lines = lines[start:]
+    width = len(_cells(lines[0][1], delimiter))
+    check_size((max(len(lines) - 1, 1), max(width - 1, 1)), "YX")  # less any row and column numbers
+    _check_blocks(lines)
+    _check_number_marks(lines, delimiter)
+    grid = _without_labels(_numbers(lines, delimiter, width), header, lines[0][0])
+    check_size(grid.shape, "YX")
+    return [Stack(grid, "YX")]
+
+
+def _lines(path: Path) -> list[Line]:
+    """Return the lines that are neither blank nor comments."""
     if path.stat().st_size > MAX_GRID_BYTES:
         raise InputError(f"a text grid is past the limit of {MAX_GRID_BYTES:,} bytes")
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
         raise InputError("this is not UTF-8 text (it may be UTF-16): save it as CSV in UTF-8")
+    if text.count("\n") > MAX_GRID_SIDE:
+        raise InputError(f"a text grid is past the limit of {MAX_GRID_SIDE:,} lines")
     lines = [
         (number, line)
         for number, line in enumerate(text.split("\n"), start=1)
         if line.strip() and not line.lstrip().startswith("# ")
     ]
-    del text
     while lines and not lines[-1][1].strip(',;\t "'):
         lines.pop()
-    last = next((line for _, line in reversed(lines) if _STARTS_WITH_NUMBER.match(line)), None)
-    if last is None:
-        raise InputError("no line starts with a number, so this is not a grid of numbers")
-    delimiter = _delimiter(last)
-    width = last.count(delimiter) + 1 if delimiter else len(last.split())
-    check_size((max(len(lines) - 1, 1), max(width - 1, 1)), "YX")  # less a header and labels
-
-    start = next(
-        (n for n, (_, line) in enumerate(lines) if not _is_title(_cells(line, delimiter), width)), 0
-    )
-    header = _cells(lines[start - 1][1], delimiter) if start else None
-    lines = lines[start:]
-    _check_blocks(lines)
-    _check_number_marks(lines, delimiter)
-    grid = _without_labels(_numbers(lines, delimiter), header, lines[0][0])
-    check_size(grid.shape, "YX")
-    return [Stack(grid, "YX")]
+    return lines
 
 
 def _delimiter(line: str) -> str | None:
     """Return what separates the cells of a line of numbers. None stands for any run of spaces."""
-    if re.search(r'\d"? +"?[-+−]?\d', line) and not re.search(r"[\t;|]|,.*\.|\..*,", line):
-        return None  # any commas are decimal marks
-    return next((mark for mark in ";|\t," if mark in line and not _is_padding(mark, line)), None)
-
-
-def _is_padding(mark: str, line: str) -> bool:
-    return mark == "\t" and bool(re.search(r",\t|\d +[-+]?\d", line))
+    if ";" in line or "\t" in line:
+        return ";" if ";" in line else "\t"
+    # Where spaces alone part two numbers, a comma is a decimal mark.
+    return "," if "," in line and not re.search(r'\d"? +"?[-+−]?\d', line) else None
 
 
 def _cells(line: str, delimiter: str | None) -> list[str]:
+    cells = line.split(delimiter, MAX_GRID_SIDE)
+    if len(cells) > MAX_GRID_SIDE:
+        raise InputError(f"a text grid is past the limit of {MAX_GRID_SIDE:,} cells on a line")
     if '"' not in line:
-        return line.split(delimiter)
-    line = line if delimiter else " ".join(line.split())
+        return cells
+    line = line if delimiter else " ".join(cells)
     return next(csv.reader([line], delimiter=delimiter or " ", skipinitialspace=True))
 
 
 def _number(cell: str) -> float | None:
-    cell = cell.strip().removeprefix("'").replace(",", ".").replace("−", "-")
+    cell = cell.strip().translate(_AS_PYTHON)
     try:
         return np.nan if cell.lower() in _MISSING else float(cell)
     except ValueError:
@@ -82,22 +90,23 @@ def _number(cell: str) -> float | None:
 def _is_title(cells: list[str], width: int) -> bool:
     """A full row of numbers with a slip in it is no title: it must be reported, not dropped."""
     filled = [cell for cell in cells if cell.strip()]
-    words = sum(_number(cell) is None for cell in filled)
+    words = [cell for cell in filled if _number(cell) is None]
     if not words:
         return not filled
-    return (
-        words == len(filled)
-        or (_number(filled[0]) is None and len(filled) < width - 1)
-        or (len(cells) != width and 2 * words >= len(filled))
-    )
+    if len(cells) != width or 2 * len(filled) <= width:
+        return words[0] == filled[0] or 2 * len(words) >= len(filled)
+    return words == filled and not any(map(_STARTS_WITH_NUMBER.match, words))
 
 
 def _check_blocks(lines: list[Line]) -> None:
-    """Blank lines between some rows may part two images. Between all rows they are spacing."""
-    steps = np.diff([number for number, _ in lines])
-    if steps.size and steps.min() == 1 < steps.max():
-        gap = lines[int(np.argmax(steps > 1))][0] + 1
-        raise InputError(f"line {gap} parts the rows: keep one grid in a file, with no gaps")
+    """Blank lines that part the rows into equal blocks most likely part the planes of a stack."""
+    numbers = [number for number, _ in lines]
+    blocks = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
+    if len(blocks) > 1 and len(blocks[0]) > 1 and len(set(map(len, blocks))) == 1:
+        raise InputError(
+            f"gaps such as line {blocks[0][-1] + 1} part the rows into {len(blocks)} equal blocks: "
+            "delete the gaps if this is one image, or else save each block in a file of its own"
+        )
 
 
 def _check_number_marks(lines: list[Line], delimiter: str | None) -> None:
@@ -124,9 +133,7 @@ def _check_number_marks(lines: list[Line], delimiter: str | None) -> None:
             )
 
 
-def _numbers(lines: list[Line], delimiter: str | None) -> Floats:
-    width = len(_cells(lines[0][1], delimiter))
-    check_size((max(len(lines) - 1, 1), max(width - 1, 1)), "YX")
+def _numbers(lines: list[Line], delimiter: str | None, width: int) -> Floats:
     grid = np.empty((len(lines), width))
     empty_columns = set(range(width))
     for row, (number, line) in zip(grid, lines, strict=True):

@@ -21,6 +21,10 @@ _METRES = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "µm": 1e-6, "nm": 1e-9, "Å": 1e-1
 def read_tiff(path: Path) -> list[Stack]:
     """Return each series of the file but its thumbnails."""
     with TiffFile(path) as tiff:
+        ome = ElementTree.fromstring(tiff.ome_metadata or "<OME/>")
+        if len({part.get("FileName") for part in ome.iterfind(".//{*}UUID")}) > 1:
+            # Each file of a set stands for its own pages, or a batch would read all for each.
+            vars(tiff).update(is_ome=False, is_mmstack=False)
         wanted = {n: s for n, s in enumerate(tiff.series) if n == 0 or not s.keyframe.is_reduced}
         if not wanted:
             raise InputError("the TIFF file is damaged or cut short: it holds no image")
@@ -28,7 +32,7 @@ def read_tiff(path: Path) -> list[Stack]:
             check_real(series.keyframe.dtype)
             check_size(series.get_shape(False), series.get_axes(False))
         check_sample_count(sum(series.size for series in wanted.values()))
-        calibrations = _ome_calibrations(tiff)
+        calibrations = _ome_calibrations(ome)
         return [
             _stack(tiff, series, calibrations.get(n) or _imagej_calibration(tiff, series.keyframe))
             for n, series in wanted.items()
@@ -37,36 +41,12 @@ def read_tiff(path: Path) -> list[Stack]:
 
 def _stack(tiff: TiffFile, series: TiffPageSeries, calibration: Calibration) -> Stack:
     page = series.keyframe
-    samples, axes = series.asarray(squeeze=False), series.get_axes(False)
-    if "S" not in axes:
-        samples, axes = samples[..., None], axes + "S"
-    planar = axes[-1] != "S"
-    stored_axes = series.axes
-    samples, axes = np.moveaxis(samples, axes.index("S"), -1), axes.replace("S", "") + "S"
-
-    # In ImageJ's files a palette or MinIsWhite only tints the display: the stored values are data.
-    if not tiff.is_imagej:
-        samples = _as_light(samples, page)
-    if page.photometric == PHOTOMETRIC.MINISBLACK or samples.shape[-1] > 3:
-        extras = page.extrasamples
-        has_alpha = len(extras) == 1 and extras[0] in _ALPHA
-        if samples.shape[-1] > 1 and not has_alpha:
-            if page.photometric == PHOTOMETRIC.MINISBLACK:
-                axes = axes.replace("C", "Q").replace("S", "C")
-            else:
-                samples = samples[..., :3]
-
     # Told nothing, tifffile and scikit-image save a stack of 3 or 4 frames as planes of colour.
-    doubt = None
-    if (
-        series.kind == "shaped"
-        and planar
-        and axes[-1] == "S"
-        and np.any(samples != samples[..., :1])
-    ):
-        doubt = f"the first axis of shape {series.shape} may be colour or frames"
-        samples, axes = series.asarray(), stored_axes
-
+    if series.kind == "shaped" and page.photometric == PHOTOMETRIC.RGB and page.axes == "SYX":
+        samples, axes = series.asarray(), "SYX".rjust(series.ndim, "Q")
+        doubt = f"the axis before the rows in shape {series.shape} may be colour or frames"
+    else:
+        (samples, axes), doubt = _samples_and_axes(tiff, series), None
     no_data = page.tags.valueof("GDAL_NODATA")
     return Stack(
         samples,
@@ -77,6 +57,25 @@ def _stack(tiff: TiffFile, series: TiffPageSeries, calibration: Calibration) -> 
         no_data=None if no_data is None else float(no_data),
         doubt=doubt,
     )
+
+
+def _samples_and_axes(tiff: TiffFile, series: TiffPageSeries) -> tuple[Samples, str]:
+    page = series.keyframe
+    samples, axes = series.asarray(squeeze=False), series.get_axes(False)
+    if "S" not in axes:
+        samples, axes = samples[..., None], axes + "S"
+    samples, axes = np.moveaxis(samples, axes.index("S"), -1), axes.replace("S", "") + "S"
+    # In ImageJ's files a palette or MinIsWhite only tints the display: the stored values are data.
+    if not tiff.is_imagej:
+        samples = _as_light(samples, page)
+    extras = page.extrasamples
+    if page.photometric == PHOTOMETRIC.MINISBLACK:
+        is_alpha = page.samplesperpixel == 2 and extras and extras[0] in _ALPHA
+        if samples.shape[-1] > 1 and not is_alpha:
+            axes = axes.replace("C", "Q").replace("S", "C")
+    elif samples.shape[-1] > 3:
+        samples = samples[..., : 4 if extras and extras[0] in _ALPHA else 3]
+    return samples, axes
 
 
 def _as_light(samples: Samples, page: TiffPage) -> Samples:
@@ -115,12 +114,9 @@ def _imagej_calibration(tiff: TiffFile, page: TiffPage) -> Calibration:
     return _calibration(1 / down, metadata.get("yunit", unit), 1 / across, unit)
 
 
-def _ome_calibrations(tiff: TiffFile) -> dict[int, Calibration]:
-    if not tiff.ome_metadata:
-        return {}
-    images = ElementTree.fromstring(tiff.ome_metadata).iterfind("{*}Image/{*}Pixels")
+def _ome_calibrations(ome: ElementTree.Element) -> dict[int, Calibration]:
     calibrations = {}
-    for n, pixels in enumerate(images):
+    for n, pixels in enumerate(ome.iterfind("{*}Image/{*}Pixels")):
         if width := pixels.get("PhysicalSizeX"):
             unit = pixels.get("PhysicalSizeXUnit", "µm")
             height = pixels.get("PhysicalSizeY", width)

@@ -96,8 +96,9 @@ def read_frames(
     _check_frame_count(len(files), files[-1])
     planes: list[Plane] = []
     for path in files:
-        planes += _frames_in(read_planes(path, channel=channel, plane=plane, axes=axes))
-        _check_burst(planes, max(len(planes), len(files)))
+        frames = _frames_in(read_planes(path, channel=channel, plane=plane, axes=axes))
+        planes += frames
+        _check_burst(planes[0], frames, expected=max(len(planes), len(files)))
 
     colour = colour and any(p.samples.ndim == 3 for p in planes)
     first = planes[0]
@@ -134,10 +135,10 @@ def _check_frame_count(count: int, path: Path) -> None:
         raise InputError(f"{path}: {count:,} frames are past the limit of {limits.MAX_FRAMES:,}")
 
 
-def _check_burst(planes: list[Plane], expected: int) -> None:
-    first, last = planes[0], planes[-1]
+def _check_burst(first: Plane, latest: list[Plane], expected: int) -> None:
+    last = latest[-1]
     _check_frame_count(expected, last.path)
-    for plane in planes:
+    for plane in latest:
         if plane.samples.shape[:2] != first.samples.shape[:2]:
             raise InputError(
                 f"{plane.path}: its shape is {plane.samples.shape[:2]}, but that of "

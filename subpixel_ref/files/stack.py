@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from subpixel_ref import limits
 from subpixel_ref.errors import InputError
 
+MAX_PLANES = 100_000  # in one file
+
 Samples = NDArray[Any]
 
 
@@ -42,6 +44,9 @@ def check_size(shape: tuple[int, ...], axes: str) -> None:
             f"{limits.MAX_PIXELS:,} pixels"
         )
     check_sample_count(samples)
+    planes = math.prod(n for n, axis in zip(shape, axes, strict=True) if axis not in "YXS")
+    if planes > MAX_PLANES:
+        raise InputError(f"{planes:,} planes are past the limit of {MAX_PLANES:,}")
 
 
 def check_sample_count(samples: int) -> None:

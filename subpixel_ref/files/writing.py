@@ -66,6 +66,7 @@ class OutputFolder:
 
 def _identity(path: Path) -> tuple[int, int] | None:
     """The same for all names of one file, through links and on disks that ignore case."""
+    path = Path(os.path.realpath(path))  # `new/..` is a folder before `new` is made
     if not path.exists():
         return None
     status = path.stat()
