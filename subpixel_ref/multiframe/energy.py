@@ -2,10 +2,10 @@
 
 # ruff: noqa: E741  (l is the paper's column index)
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from subpixel_ref.arguments import Floats
 from subpixel_ref.multiframe.sensor import Grid, Index, Number, Sensor, Shift
 
 WHITE = 255  # a pixel's range is the interval from 0 to WHITE (decision M4)
@@ -16,7 +16,7 @@ DY, DX = 0, 1  # a shift's axes
 class Problem:
     """The frames G, on the scale 0..WHITE, with their sensor and the constants of (6)."""
 
-    frames: Sequence[Grid]
+    frames: Sequence[Grid] | Floats
     sensor: Sensor
     c: Number
     lambda_: Number
@@ -103,7 +103,7 @@ def shift_energies(
 def knot_below(shift: Number, scale: int, pad: int) -> tuple[int, Number]:
     """Return (j, t): the shift lies a share t of the way from knot j to knot j + 1."""
     place = shift * scale + pad
-    j = min(math.floor(place), 2 * pad - 1)
+    j = min(int(place), 2 * pad - 1)
     return j, place - j
 
 

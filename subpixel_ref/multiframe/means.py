@@ -14,7 +14,7 @@ import mpmath
 from subpixel_ref.multiframe.energy import WHITE, Problem, pixel_energy, residuals, shift_energies
 from subpixel_ref.multiframe.sensor import Grid, Index, Number, Shift
 
-# Doubles hold `_closed_form` to about 1e-9 of a grey level within these bounds on a and b.
+# Doubles hold `_closed_form` to 1e-6 of a grey level where these bounds meet, and better inside.
 DEEPEST_TAIL = 25  # a below this: erfc(a) underflows near 27
 NARROWEST_RANGE = 0.01  # b - a above this: both differences cancel as it falls
 

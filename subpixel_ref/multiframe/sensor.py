@@ -21,6 +21,8 @@ Grid: TypeAlias = Sequence[Sequence[Number]]
 Shift: TypeAlias = Sequence[Number]  # (dy, dx)
 Index: TypeAlias = tuple[int, int]
 
+ROUNDING = 1e-12  # allowed past the padding, in fine pixels: in doubles, 29 / 7 * 7 exceeds 29
+
 
 def overlap(m: int, k: int, shift: Number, scale: int, pad: int = 0) -> Number:
     """Return the share of frame pixel m that fine pixel k covers along one axis: a factor of (2).
@@ -98,7 +100,7 @@ class Sensor:
         return [(m, h) for m in near if (h := overlap(m, k, shift, self.scale, self.pad))]
 
     def _check(self, shift: Shift) -> None:
-        reach = self.pad + 1e-12  # in doubles, 29 / 7 * 7 exceeds 29
+        reach = self.pad + ROUNDING
         if not (abs(shift[0]) * self.scale <= reach and abs(shift[1]) * self.scale <= reach):
             place = f"shift ({shift[0]}, {shift[1]}) at scale {self.scale} with pad {self.pad}"
             raise InvariantError("shift-within-padding", place)

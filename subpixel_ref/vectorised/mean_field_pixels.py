@@ -92,22 +92,22 @@ class PixelSweep:
             (
                 slice(j, None, scale),
                 self.row_weights[k % scale],
-                self.slot_pairs[k // scale : rows[-1] // scale + 1 : scale + 1],
+                self.slot_pairs[k // scale :: scale + 1][: len(rows[j::scale])],
             )
             for j, k in enumerate(rows[:scale])
         ]
         by_slot = np.empty((count, 2 * scale, self.across.blocks + 1))
         for members, weights, errors in groups:
-            np.matmul(weights.T, errors[: len(by_slot[members])], out=by_slot[members])
+            np.matmul(weights.T, errors, out=by_slot[members])
         by_block = by_slot[:, scale:, :-1] + by_slot[:, :scale, 1:]
         pull = by_block.swapaxes(1, 2).reshape(count, -1)[:, : self.image.shape[1]]
 
         change = self._update_columns(slice(rows.start, rows.stop, rows.step), pull)
 
-        by_slot = self._in_slots(change)
-        for members, weights, errors in groups:
-            step = weights @ by_slot[members]
-            errors[: len(step)] -= step
+        if rows.start % rows.step < scale:  # nothing reads the residuals after the last class
+            by_slot = self._in_slots(change)
+            for members, weights, errors in groups:
+                errors -= weights @ by_slot[members]
         return float(max(change.max(), -change.min()))
 
     def _update_columns(self, rows: slice, data_pull: Floats) -> Floats:

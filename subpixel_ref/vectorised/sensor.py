@@ -8,6 +8,7 @@ from scipy import sparse
 
 from subpixel_ref.arguments import Floats, Ints
 from subpixel_ref.errors import InvariantError
+from subpixel_ref.multiframe.sensor import ROUNDING
 
 
 def taps(shifts: Floats, scale: int, pad: int) -> tuple[Ints, Floats]:
@@ -17,7 +18,7 @@ def taps(shifts: Floats, scale: int, pad: int) -> tuple[Ints, Floats]:
     agree with `multiframe.sensor.overlap`. `pad` is in fine pixels, and at least 1.
     """
     start = shifts * scale + pad
-    if not (pad >= 1 and start.min() >= 0 and start.max() <= 2 * pad):
+    if not (pad >= 1 and abs(start - pad).max() <= pad + ROUNDING):
         place = f"shifts up to {abs(shifts).max()} at scale {scale} with pad {pad}"
         raise InvariantError("shift-within-padding", place)
     first = np.minimum(start.astype(np.intp), 2 * pad - 1)  # keeps the last tap on the image
