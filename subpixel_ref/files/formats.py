@@ -46,6 +46,8 @@ def decode(path: Path) -> list[Stack]:
     try:
         with _logged_damage_raised():
             stacks: list[Stack] = decoder(path)
+        if any(stack.samples.ndim != len(stack.axes) or not stack.samples.size for stack in stacks):
+            raise ValueError("its pixels do not match its header")
     except InputError:
         raise
     except MemoryError:

@@ -46,16 +46,15 @@ def _lines(path: Path) -> list[Line]:
     """Return the lines that are neither blank nor comments."""
     if path.stat().st_size > MAX_GRID_BYTES:
         raise InputError(f"a text grid is past the limit of {MAX_GRID_BYTES:,} bytes")
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
-    if "\0" in text:
-        raise InputError("this is not UTF-8 text (it may be UTF-16): save it as CSV in UTF-8")
-    if text.count("\n") > MAX_GRID_SIDE:
-        raise InputError(f"a text grid is past the limit of {MAX_GRID_SIDE:,} lines")
-    lines = [
-        (number, line)
-        for number, line in enumerate(text.split("\n"), start=1)
-        if line.strip() and not line.lstrip().startswith("# ")
-    ]
+    lines = []
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        for number, line in enumerate(file, start=1):
+            if "\0" in line:
+                raise InputError("this is not UTF-8 text (it may be UTF-16): save it in UTF-8")
+            if number > MAX_GRID_SIDE:
+                raise InputError(f"a text grid is past the limit of {MAX_GRID_SIDE:,} lines")
+            if not (line.isspace() or line.lstrip().startswith("# ")):
+                lines.append((number, line.removesuffix("\n")))
     while lines and not lines[-1][1].strip(',;\t "'):
         lines.pop()
     return lines

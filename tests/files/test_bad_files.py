@@ -86,6 +86,13 @@ def test_any_text_gives_a_grid_or_one_line(tmp_path):
     check()
 
 
+def test_a_palette_of_the_wrong_length_is_damage(tmp_path):
+    WAYS["palette.tif"](tmp_path / "a.tif", SCENE)
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as tiff:
+        tiff.pages.first.tags["ColorMap"].overwrite(tuple(range(767)))
+    assert "damaged" in refusal(read_planes, tmp_path / "a.tif")
+
+
 def test_mislabelled_and_missing_files(tmp_path):
     Image.fromarray(SCENE).save(tmp_path / "a.tif", "JPEG")
     (tmp_path / "b.png").write_text("<html>Not found</html>")
