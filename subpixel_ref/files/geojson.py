@@ -39,7 +39,8 @@ def geojson_text(shapes: Shapes, table: Mapping[str, Any] | None = None) -> str:
         features.append(
             f'{{"type":"Feature","geometry":{geometry},"properties":{json.dumps(properties)}}}'
         )
-    return '{"type":"FeatureCollection","features":[\n' + ",\n".join(features) + "\n]}\n"
+    body = ",\n".join(features)
+    return f'{{"type":"FeatureCollection","features":[\n{body}\n]}}\n'
 
 
 def _valid_in_qupath(shapes: list[shapely.Geometry]) -> NDArray[np.object_]:
