@@ -21,7 +21,7 @@ Grid: TypeAlias = Sequence[Sequence[Number]]
 Shift: TypeAlias = Sequence[Number]  # (dy, dx)
 Index: TypeAlias = tuple[int, int]
 
-ROUNDING = 1e-12  # allowed past the padding, in fine pixels: in doubles, 29 / 7 * 7 exceeds 29
+ROUNDING = 1e-10  # allowed past the padding, in fine pixels: in doubles, 29 / 7 * 7 exceeds 29
 
 
 def overlap(m: int, k: int, shift: Number, scale: int, pad: int = 0) -> Number:

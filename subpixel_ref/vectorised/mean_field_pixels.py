@@ -11,7 +11,6 @@ such rows, their column classes are updated in turn, and the residuals are writt
 """
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from subpixel_ref.arguments import Floats
 from subpixel_ref.multiframe.energy import DX, DY, Problem
@@ -67,9 +66,7 @@ class PixelSweep:
         # Block u is the second of slot u and the first of slot u + 1. For each row of a block,
         # these are the weights that the frames in those two slots give it.
         self.row_weights = np.concatenate([h[:, self.scale :], h[:, : self.scale]]).swapaxes(0, 1)
-        self.slot_pairs = sliding_window_view(
-            self.errors.reshape(-1, self.errors.shape[2]), 2 * len(h), axis=0, writeable=True
-        )[:: len(h)].swapaxes(1, 2)
+        self.slot_pairs = _pairs(self.errors, size=len(frames))
         self.row_terms, self.column_terms = self._hessian()
 
     def run(self) -> float:
@@ -79,10 +76,10 @@ class PixelSweep:
         batch = max(_BATCH // width, 1)
         largest = 0.0
         for first_row in range(period):
+            self.errors.ravel()[self.absent] = 0
             rows = range(first_row, height, period)
             for start in range(0, len(rows), batch):
                 largest = max(largest, self._update_rows(rows[start : start + batch]))
-            self.errors.ravel()[self.absent] = 0
         return largest
 
     def _update_rows(self, rows: range) -> float:
@@ -165,26 +162,37 @@ class PixelSweep:
         return np.ascontiguousarray(self.gain * row_terms.T), column_terms
 
     def _residuals(self, frames: Floats, h: Floats) -> Floats:
+        """Return each frame less its prediction by NA (1), in slots."""
         count, rows, cols = frames.shape
-        scale = self.scale
-        lines = self._in_slots(self.image, above=scale, height=(self.down.blocks + 2) * scale)
-        patches = sliding_window_view(lines.reshape(-1, lines.shape[2]), 4 * scale**2, axis=0)
-        errors: Floats = -h.reshape(count, -1) @ patches[:: 2 * scale**2].swapaxes(1, 2)
+        scale, slots, width = self.scale, self.down.blocks + 1, self.image.shape[1]
+        image = np.zeros(((slots + 1) * scale, width))  # the outer slots reach a block beyond it
+        image[scale : scale + len(self.image)] = self.image
+        errors = np.empty((slots, count, self.across.blocks + 1))
+        batch = max(4 * _BATCH // (width * scale), 1)
+        for top in range(0, slots, batch):
+            lines = self._in_slots(image[top * scale : (top + batch + 1) * scale])
+            patches = _pairs(lines, size=2 * scale**2)
+            np.matmul(-h.reshape(count, -1), patches, out=errors[top : top + batch])
         for i, (top, left) in enumerate(zip(self.down.start, self.across.start, strict=True)):
             errors[top : top + rows, i, left : left + cols] += frames[i]
-        errors.ravel()[self.absent] = 0
         return errors
 
-    def _in_slots(self, lines: Floats, above: int = 0, height: int = 0) -> Floats:
-        """Return fine rows as (row, place in the slot's two blocks, slot), amid rows of zeros."""
+    def _in_slots(self, lines: Floats) -> Floats:
+        """Return fine rows as (row, place in a slot's two blocks, slot)."""
         scale = self.scale
-        result = np.zeros((height or len(lines), 2 * scale, self.across.blocks + 1))
-        inner = result[above : above + len(lines)]
+        result = np.zeros((len(lines), 2 * scale, self.across.blocks + 1))
         for place in range(scale):
             column = lines[:, place::scale]
-            inner[:, scale + place, : column.shape[1]] = column
-        inner[:, :scale, 1:] = inner[:, scale:, :-1]
+            result[:, scale + place, : column.shape[1]] = column
+            result[:, place, 1 : column.shape[1] + 1] = column
         return result
+
+
+def _pairs(array: Floats, size: int) -> Floats:
+    """Return a view whose u-th matrix is the runs u and u + 1 of `size` lines of the array."""
+    lines = array.reshape(-1, array.shape[-1])
+    shape = (len(lines) // size - 1, 2 * size, lines.shape[1])
+    return np.ndarray(shape, float, lines, strides=(size * lines.strides[0], *lines.strides))
 
 
 def _neighbour_counts(length: int) -> Floats:

@@ -2,7 +2,7 @@
 
 At a knot, a shift of whole fine pixels, the predicted frame is every `scale`-th value of the
 image's box means: call it a *view*. Between knots it is a bilinear blend of four views. So NA (13)
-expands into inner products of views with their neighbours, which all frames share, and with frames.
+expands into inner products of views with frames, and with their neighbours, which all frames share.
 """
 
 from collections.abc import Sequence
@@ -14,108 +14,128 @@ from numpy.lib.stride_tricks import sliding_window_view
 from subpixel_ref.arguments import Floats, Ints
 from subpixel_ref.multiframe.energy import DX, DY, Problem, between, knot_below
 
+_BAND = 2**17  # fine pixels summed over together, few enough for their arrays to stay in cache
+
 
 class ShiftSweep:
-    """The sweep of every frame's shift over `candidates`, with buffers kept between sweeps."""
+    """The sweep of every frame's shift over `candidates`."""
 
     def __init__(self, problem: Problem, frames: Floats, candidates: Sequence[float]) -> None:
-        count, rows, cols = frames.shape
-        scale, pad = problem.sensor.scale, problem.sensor.pad
-        self.c, self.scale, self.pad = problem.c, scale, pad
+        self.c, self.scale, self.pad = problem.c, problem.sensor.scale, problem.sensor.pad
         self.candidates = np.array(candidates)
         self.knots, self.shares = self._knots_below(candidates)
-        self.level = frames.mean()  # inner products cancel less when taken about this
-
-        # Knot j is place j % scale of block j // scale. Sorted by place and flattened, each view is
-        # one run of memory, which lines up with a frame that is widened with zeros.
-        blocks = 2 * pad // scale + 1
-        height, width = rows + blocks + 1, cols + blocks
-        self.frames = np.pad(frames - self.level, [(0, 0), (0, 0), (0, blocks)]).reshape(count, -1)
-        self.boxes = np.zeros((height * scale + 1, width * scale + 1))
-        self.planes = np.empty((scale + 1, scale + 1, height, width))
-        self.planes_of_boxes = sliding_window_view(self.boxes, (scale + 1, scale + 1))[
-            ::scale, ::scale
-        ].transpose(2, 3, 0, 1)
-        runs = sliding_window_view(self.planes.reshape(scale + 1, scale + 1, -1), rows * width, 2)
-        views = runs[:, :, : blocks * width].reshape(scale + 1, scale + 1, blocks, width, -1)
-        # [block across, place across, block along, place along] for each axis of the shift.
-        self.views = {
-            DY: views[:scale, :, :, :blocks].transpose(3, 1, 2, 0, 4),
-            DX: views[:, :scale, :, :blocks].transpose(2, 0, 3, 1, 4),
-        }
-        self.in_view_rows = _membership(rows, scale, pad)
-        self.in_view_cols = _membership(cols, scale, pad)
+        # Bands overlap by the padding, so each is several times taller than that.
+        rows = max(_BAND // problem.sensor.fine_shape[1], 8 * self.pad, self.scale) // self.scale
+        self.bands = [
+            _Band(frames[:, top : top + rows], top, self.scale, self.pad)
+            for top in range(0, frames.shape[1], rows)
+        ]
 
     def run(self, image: Floats, shifts: Floats, temperature: float) -> None:
         """Replace each frame's dx and then its dy by its mean, NA (12)."""
-        boxes = _box_means(image - self.level, self.scale)
-        self.boxes[: boxes.shape[0], : boxes.shape[1]] = boxes
-        self.planes[...] = self.planes_of_boxes
-        same, below, beside, diagonal = self._view_products(boxes)
-        for axis, other, tables in (
-            (DX, DY, (same, below, beside, diagonal)),
-            (DY, DX, (same.T, beside.T, below.T, diagonal.T)),
-        ):
-            energies = self._energies(axis, shifts[:, other], *tables)
-            exponents = (energies.min(axis=1, keepdims=True) - energies) / temperature
-            weights = np.exp(np.maximum(exponents, -700))  # underflow is slow
-            means = weights @ self.candidates / weights.sum(axis=1)
-            shifts[:, axis] = means.clip(self.candidates[0], self.candidates[-1])  # for rounding
+        tables = zip(*(band.look_at(image) for band in self.bands), strict=True)
+        same, below, beside, diagonal = (reduce(np.add, parts) for parts in tables)
+        energies = self._energies(DX, shifts[:, DY], same, below, beside, diagonal)
+        shifts[:, DX] = self._means(self.c * energies, temperature)
+        energies = self._energies(DY, shifts[:, DX], same.T, beside.T, below.T, diagonal.T)
+        shifts[:, DY] = self._means(self.c * energies, temperature)
 
     def _energies(
         self,
         axis: int,
-        other_shifts: Floats,
+        shifts_across: Floats,
         same: Floats,
         across: Floats,
         along: Floats,
         diagonal: Floats,
     ) -> Floats:
-        """Return (13), less the constant c ‖g‖², for each frame and candidate along `axis`.
+        """Return ‖g - ĝ‖² - ‖g‖² for each frame and each candidate along `axis`.
 
-        The tables are those of `_view_products`, indexed by (knot across, knot along).
+        The tables are those of `_Band.look_at`, indexed by (knot across, knot along).
         """
-        j, share = self._knots_below(other_shifts.tolist())
+        j, share = self._knots_below(shifts_across.tolist())
         t = share[:, None]
-        fits = np.array(
-            [
-                self.views[axis][block, place : place + 2] @ frame
-                for block, place, frame in zip(*divmod(j, self.scale), self.frames, strict=True)
-            ]
-        ).reshape(len(j), 2, -1)[:, :, : len(same)]
+        fits = reduce(np.add, (band.fits(axis, j) for band in self.bands))
         fit = (1 - t) * fits[:, 0] + t * fits[:, 1]
         squares = between(same[j], across[j], same[j + 1], t) - 2 * fit
         products = between(along[j], diagonal[j], along[j + 1], t) - fit[:, :-1] - fit[:, 1:]
         k = self.knots
         energies: Floats = between(squares[:, k], products[:, k], squares[:, k + 1], self.shares)
-        energies *= self.c
         return energies
 
-    def _view_products(self, b: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        """Return each view's inner product with itself, the next below and the next beside it.
-
-        The last table is the mean of the two diagonal products in each square of four views.
-        """
-        rows, cols = self.in_view_rows, self.in_view_cols.T
-        fewer_rows, fewer_cols = rows[:-1, :-1], cols[:-1, :-1]
-        diagonals = b[:-1, :-1] * b[1:, 1:] + b[:-1, 1:] * b[1:, :-1]
-        return (
-            rows @ (b * b) @ cols,
-            fewer_rows @ (b[:-1] * b[1:]) @ cols,
-            rows @ (b[:, :-1] * b[:, 1:]) @ fewer_cols,
-            fewer_rows @ diagonals @ fewer_cols / 2,
-        )
+    def _means(self, energies: Floats, temperature: float) -> Floats:
+        exponents = (energies.min(axis=1, keepdims=True) - energies) / temperature
+        weights = np.exp(np.maximum(exponents, -700))  # underflow is slow
+        means: Floats = weights @ self.candidates / weights.sum(axis=1)
+        return means
 
     def _knots_below(self, shifts: Sequence[float]) -> tuple[Ints, Floats]:
         knots, shares = zip(*(knot_below(d, self.scale, self.pad) for d in shifts), strict=True)
         return np.array(knots), np.array(shares)
 
 
+class _Band:
+    """The inner products over some rows of the frames, from row `top` down."""
+
+    def __init__(self, frames: Floats, top: int, scale: int, pad: int) -> None:
+        count, rows, cols = frames.shape
+        self.scale, self.knot_count = scale, 2 * pad + 1
+        self.fine_rows = slice(top * scale, (top + rows) * scale + 2 * pad)
+        self.level = frames.mean()  # the expansion cancels less when taken about this
+        self.in_view_rows = _membership(rows, scale, pad)
+        self.in_view_cols = _membership(cols, scale, pad).T
+
+        # Knot j is place j % scale of block j // scale. With the box means sorted into a plane for
+        # each place, a view is one run of memory, which lines up with a frame widened by zeros.
+        # Place `scale` repeats place 0 of the next block, so that knots j and j + 1 lie together.
+        blocks, places = 2 * pad // scale + 1, scale + 1
+        height, width = rows + blocks, cols + blocks
+        self.frames = np.pad(frames - self.level, [(0, 0), (0, 0), (0, blocks)]).reshape(count, -1)
+        self.boxes = np.zeros((height * scale + 1, width * scale + 1))
+        squares = sliding_window_view(self.boxes, (places, places))[::scale, ::scale]
+        self.boxes_by_place = squares.transpose(2, 3, 0, 1)
+        self.planes = np.empty((places, places, height, width))
+        runs = sliding_window_view(self.planes.reshape(places, places, -1), rows * width, axis=2)
+        views = runs[:, :, : blocks * width].reshape(places, places, blocks, width, -1)
+        self.views = {  # [block across, place across, block along, place along] for each axis
+            DY: views[:scale, :, :, :blocks].transpose(3, 1, 2, 0, 4),
+            DX: views[:, :scale, :, :blocks].transpose(2, 0, 3, 1, 4),
+        }
+
+    def look_at(self, image: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """Take the views of this image, and return four tables indexed by (row knot, column knot).
+
+        They hold each view's inner product with itself, with the next below and with the next
+        beside it, and the mean of the two diagonal products in each square of four views.
+        """
+        b = _box_means(image[self.fine_rows] - self.level, self.scale)
+        self.boxes[: b.shape[0], : b.shape[1]] = b
+        self.planes[...] = self.boxes_by_place
+        rows, cols = self.in_view_rows, self.in_view_cols
+        fewer_rows, fewer_cols = rows[:-1, :-1], cols[:-1, :-1]
+        return (
+            rows @ (b * b) @ cols,
+            fewer_rows @ (b[:-1] * b[1:]) @ cols,
+            rows @ (b[:, :-1] * b[:, 1:]) @ fewer_cols,
+            fewer_rows @ (b[:-1, :-1] * b[1:, 1:] + b[:-1, 1:] * b[1:, :-1]) @ fewer_cols / 2,
+        )
+
+    def fits(self, axis: int, knots_across: Ints) -> Floats:
+        """Return [i, n, k]: frame i's product with the view at (knots_across[i] + n, k along)."""
+        blocks, places = divmod(knots_across, self.scale)
+        products = [
+            self.views[axis][block, place : place + 2] @ frame
+            for block, place, frame in zip(blocks, places, self.frames, strict=True)
+        ]
+        return np.array(products).reshape(len(products), 2, -1)[:, :, : self.knot_count]
+
+
 def _box_means(image: Floats, scale: int) -> Floats:
     """Return the mean of each `scale` x `scale` square."""
     height, width = (side - scale + 1 for side in image.shape)
     tall = reduce(np.add, (image[j : j + height] for j in range(scale)))
-    return reduce(np.add, (tall[:, j : j + width] for j in range(scale))) / scale**2
+    sums: Floats = reduce(np.add, (tall[:, j : j + width] for j in range(scale)))
+    return sums * (1 / scale**2)
 
 
 def _membership(count: int, scale: int, pad: int) -> Floats:

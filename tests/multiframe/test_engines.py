@@ -8,7 +8,7 @@ from subpixel_ref.multiframe.annealing import PlainField, Schedule, anneal, pixe
 from subpixel_ref.multiframe.energy import Problem, energy
 from subpixel_ref.multiframe.means import pixel_mean, shift_candidates
 from subpixel_ref.multiframe.sensor import Sensor
-from subpixel_ref.vectorised import mean_field_pixels
+from subpixel_ref.vectorised import mean_field_pixels, mean_field_shifts
 from subpixel_ref.vectorised.mean_field import ArrayField
 from tests.multiframe.problems import rational_state, seeds
 
@@ -46,6 +46,7 @@ def test_the_engines_agree_at_extremes(lambda_, temperature):
 
 def test_the_engines_agree_when_rows_come_in_batches(monkeypatch):
     monkeypatch.setattr(mean_field_pixels, "_BATCH", 40)
+    monkeypatch.setattr(mean_field_shifts, "_BAND", 40)
     assert_same_sweep(Sensor(11, 3, scale=3, pad=2), 5, 0.01, 1.0)
 
 
