@@ -1,0 +1,99 @@
+"""Shifts to about a tenth of a pixel, by normalised cross-correlation."""
+
+import numpy as np
+from scipy import fft, ndimage
+
+from subpixel_ref.arguments import Bools, Floats
+
+REACH = 0.6  # the largest shift sought, as a share of the frame's side
+BAND = (0.9, 3.0)  # Gaussian sds in pixels: finer detail is aliased, and coarser is lighting
+PROBES = 5  # frames tried as the reference
+
+
+def coarse_shifts(frames: Floats) -> tuple[Floats, Bools]:
+    """Return the shifts from the first matched frame, and which frames are matched.
+
+    A frame is matched if it shows the same scene as a reference, which is frame 0 unless that agrees
+    badly with the others. If no two frames share any detail, frame 0 alone counts as matched. The
+    others get a shift of zero.
+    """
+    count, rows, cols = frames.shape
+    shifts, scores = np.zeros((count, 2)), np.zeros(count)
+    detail = _detail(frames)
+    reference = _choose_reference(detail)
+    matcher = _Matcher(detail[reference])
+    others = np.delete(np.arange(count), reference)
+    for i in others:
+        shifts[i], scores[i] = matcher.match(detail[i])
+    chance = min(22 / np.sqrt(rows * cols), 0.6)  # above the best peak between two noise frames
+    if scores.max() < chance:
+        return np.zeros((count, 2)), np.arange(count) == 0
+    matched = scores > 0.45 * np.median(scores[scores >= chance])
+    matched[reference] = True
+    return np.where(matched[:, None], shifts - shifts[np.argmax(matched)], 0), matched
+
+
+def _detail(frames: Floats) -> Floats:
+    """Band-pass the frames, and limit the values so that no intruder's edges can dominate."""
+    fine, coarse = (ndimage.gaussian_filter(frames, sd, axes=(1, 2)) for sd in BAND)
+    band = fine - coarse
+    detail: Floats = np.tanh(band / (3 * np.median(band.std(axis=(1, 2))) + 1e-9))
+    return detail
+
+
+def _choose_reference(detail: Floats) -> int:
+    probes = np.unique(np.linspace(0, len(detail) - 1, PROBES).round().astype(int))
+    scores = np.zeros((len(probes),) * 2)
+    for i, probe in enumerate(probes[:-1]):
+        matcher = _Matcher(detail[probe])
+        scores[i, i + 1 :] = [matcher.match(detail[other])[1] for other in probes[i + 1 :]]
+    agreement = (scores + scores.T).sum(axis=1)
+    return int(probes[np.argmax(agreement >= 0.9 * agreement.max())])
+
+
+class _Matcher:
+    """Correlates frames with one reference, each shift being judged on its own overlap."""
+
+    def __init__(self, reference: Floats) -> None:
+        self.lags = [np.arange(-int(REACH * n), int(REACH * n) + 1) for n in reference.shape]
+        self.size = [fft.next_fast_len(n + int(REACH * n), real=True) for n in reference.shape]
+        self.spectrum = fft.rfft2(reference.astype(np.float32), self.size)
+        self.energy = self._overlap_energy(reference)
+        # A periodic scene has many equal peaks, and a small frame has high ones by chance. A slight
+        # handicap on distance settles both in favour of the smallest shift.
+        distance2 = self.lags[0][:, None] ** 2 + self.lags[1] ** 2
+        self.handicap = (0.006 + 8 / reference.size) * np.log1p(distance2)
+
+    def match(self, frame: Floats) -> tuple[Floats, float]:
+        """Return the frame's shift from the reference, and their correlation at that shift."""
+        cross = self.spectrum * fft.rfft2(frame.astype(np.float32), self.size).conj()
+        products = fft.irfft2(cross, self.size)[np.ix_(*self.lags)]
+        energy = self.energy * self._overlap_energy(frame)[::-1, ::-1]
+        correlation = products / np.sqrt(energy + 1e-4 * energy.max() + 1e-9)
+        merit = correlation - self.handicap * correlation.max()
+        peaks = np.argwhere(merit == ndimage.maximum_filter(merit, 3))
+        steps, heights = _summits(correlation, peaks)
+        best = np.argmax(heights - self.handicap[*peaks.T] * correlation.max())
+        first_lags = [lags[0] for lags in self.lags]
+        return peaks[best] + steps[best] + first_lags, float(heights[best])
+
+    def _overlap_energy(self, plane: Floats) -> Floats:
+        """Return Σ plane² over the part that a frame shifted by each lag also sees."""
+        energy = plane**2
+        for lags, n in zip(self.lags, plane.shape, strict=True):
+            below = np.pad(energy.cumsum(axis=0), ((1, 0), (0, 0)))
+            energy = (below[np.minimum(n + lags, n)] - below[np.maximum(lags, 0)]).T
+        return np.maximum(energy, 0)
+
+
+def _summits(surface: Floats, peaks: np.ndarray) -> tuple[Floats, Floats]:
+    """Return the step from each peak to the top of a parabola along each axis, and its height."""
+    padded = np.pad(surface, 1, "reflect")
+    middle = surface[*peaks.T][:, None]
+    before, after = (
+        np.stack([padded[*(peaks + 1 + sign * axis).T] for axis in np.eye(2, dtype=int)], axis=1)
+        for sign in (-1, 1)
+    )
+    slope, bend = (after - before) / 2, np.maximum(2 * middle - before - after, 1e-2)
+    steps = np.clip(slope / bend, -0.5, 0.5)
+    return steps, middle[:, 0] + (slope * steps - bend * steps**2 / 2).sum(axis=1)

@@ -1,0 +1,29 @@
+"""Bounds on the noise, for the bursts in which the likelihood cannot tell it from fine detail."""
+
+import math
+
+import numpy as np
+
+from subpixel_ref.arguments import Floats
+
+FEW_FRAMES = 3
+
+
+def rounding_noise(frames: Floats) -> float:
+    """Return the sd of rounding to the frames' grey levels: the smallest gap between them, over √12."""
+    levels = np.unique(frames.ravel()[:: 1 + frames.size // 1_000_003])
+    return float(np.diff(levels).min() / math.sqrt(12)) if len(levels) > 16 else 0
+
+
+def bounded_noise(fitted: float, pixels: Floats, least: float) -> float:
+    """Return the noise sd to work with, given the (patches, P, rows, cols) it was fitted to.
+
+    A few frames pass off aliased detail as noise, so their smoothest parts set an upper bound. With
+    one frame the bound may be all texture, and keeping some noise is better than losing that.
+    """
+    count = pixels.shape[1]
+    if count > FEW_FRAMES:
+        return fitted
+    bends = np.diff(np.diff(pixels, 2, axis=2), 2, axis=3) / 6  # white noise keeps its sd
+    bound = float(np.quantile(abs(bends), 0.25)) / 0.32  # 0.32 is that quantile for a sd of 1
+    return max(min(fitted, bound) * (0.5 if count == 1 else 1), least)

@@ -1,0 +1,72 @@
+"""Which pixels and frames do not belong, judged by their residuals beside the other frames'."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from subpixel_ref.arguments import Bools, Floats
+from subpixel_ref.fusion.consensus import middle_values
+from subpixel_ref.fusion.stack import Alignment, Stack, moved
+
+# Each of these is a multiple of the usual mean square residual.
+REGION = 10  # over 3×3 pixels, it marks a region
+SPECK = 40  # at one pixel, it marks that pixel
+NOISY_FRAME = 3  # over a whole frame, it sets the frame aside
+
+LEAST_KEPT = 0.5  # the share of a frame below which the rest is not trusted either
+
+
+def screen(
+    alignment: Alignment,
+    stack: Stack,
+    residuals: Floats,
+    foreign: Bools,
+    *,
+    noise_sd: float,
+    aliasing: float,
+) -> Alignment:
+    """Return the alignment with its ignored pixels and set-aside frames chosen afresh.
+
+    `foreign` frames stay out whatever their residuals. `aliasing` is the share of the frames' finest
+    detail that the residuals may hold through no fault of a frame.
+    """
+    voters = stack.seen & ~foreign[:, None, None]
+    squares, detail = np.where(stack.seen, residuals**2, 0), _finest_detail(stack)
+    local = ndimage.uniform_filter(squares, 3, axes=(1, 2))
+    typical = middle_values(local, voters)[0]
+    floor = max(float(np.median(typical)), noise_sd**2)
+    usual = np.maximum(typical, floor) + aliasing * detail
+    stray = _regions(local > REGION * usual, local > REGION / 3 * usual) | (squares > SPECK * usual)
+    stray &= voters.sum(axis=0) > 1
+    # Where most frames disagree, as on something that moves, only the first is believed.
+    disputed = ndimage.uniform_filter(typical, 5) - REGION * floor - 30 * aliasing * detail > 0
+    disputed = _regions(
+        disputed[None], (typical > REGION / 3 * floor + 10 * aliasing * detail)[None]
+    )
+    first = np.arange(len(stray)) == np.argmin(alignment.set_aside)
+    stray = np.where(disputed, ~first[:, None, None], stray) & stack.seen
+
+    kept = (stack.seen & ~stray).sum(axis=(1, 2))
+    misfit = (squares * ~stray).sum(axis=(1, 2)) / kept.clip(1)
+    noisy = misfit > NOISY_FRAME * max(np.median(misfit[~foreign]), np.mean(usual))
+    set_aside = foreign | noisy | (kept < LEAST_KEPT * stack.seen.sum(axis=(1, 2)))
+    if set_aside.all():
+        set_aside, stray[first] = ~first, False
+    ignored = moved(stray, -alignment.whole_shifts, "edge") | foreign[:, None, None]
+    return replace(alignment, ignored=ignored, set_aside=set_aside)
+
+
+def _finest_detail(stack: Stack) -> Floats:
+    """Return the local mean square of what a blur of one pixel takes from a typical frame."""
+    detail = stack.frames - ndimage.gaussian_filter(stack.frames, 1, axes=(1, 2))
+    return middle_values(ndimage.uniform_filter(detail**2, 5, axes=(1, 2)), stack.weights > 0)[0]
+
+
+def _regions(certain: Bools, likely: Bools) -> Bools:
+    """Return the likely regions that hold a certain pixel, with gaps closed and a rim added."""
+    regions = np.zeros_like(certain)
+    for i in np.flatnonzero(certain.any(axis=(1, 2))):
+        grown = ndimage.binary_propagation(certain[i], mask=likely[i])
+        regions[i] = ndimage.minimum_filter(ndimage.maximum_filter(grown, 7), 5)
+    return regions

@@ -1,0 +1,44 @@
+"""What `superresolve` returns."""
+
+from dataclasses import dataclass, field
+
+from subpixel_ref.arguments import Bools, Floats
+from subpixel_ref.reference.burst import Reconstruction
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Superresolution(Reconstruction):
+    """A finer image with its shifts, and what was found out about the frames on the way.
+
+    Attributes
+    ----------
+    set_aside : (P,) array of bool
+        The frames that took no part. Each keeps a finite best estimate of its shift.
+    ignored : (P, rows, cols) array of bool
+        The pixels that took no part, each on its own frame's grid.
+    gains : (P,) array
+        Each frame's exposure, as a multiple of the image's.
+    noise_sd : float
+        The noise of one frame, in its grey levels, with whatever else the model cannot explain.
+    blur_sd : float
+        The Gaussian lens blur that was undone, in frame pixels: as given, as estimated, or 0.
+    notes : tuple of str
+        Sentences on anything that the user should know, such as why a frame was set aside.
+    """
+
+    set_aside: Bools = field(repr=False)
+    ignored: Bools = field(repr=False)
+    gains: Floats = field(repr=False)
+    noise_sd: float
+    blur_sd: float
+    notes: tuple[str, ...]
+
+    def summary(self) -> str:
+        """Return a few lines for a person to read."""
+        rows, cols = self.image.shape[:2]
+        count = len(self.set_aside)
+        used = f"{count - self.set_aside.sum()} of {count} frame{'s' * (count > 1)}"
+        found = f"noise sd {self.noise_sd:.3g}, lens blur {self.blur_sd:.2f} px"
+        return "\n".join(
+            [f"{cols}x{rows} image at {self.scale}x from {used}; {found}", *self.notes]
+        )

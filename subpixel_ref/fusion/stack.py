@@ -1,0 +1,83 @@
+"""Frames brought onto one grid and one exposure, as far as that needs no interpolation."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from subpixel_ref.arguments import Bools, Floats, Ints
+
+Singles = NDArray[np.float32]
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    """How each frame sees the scene: frame(y, x) = gain * scene(y + dy, x + dx) + offset."""
+
+    shifts: Floats  # (P, 2) as (dy, dx)
+    gains: Floats  # (P,)
+    offsets: Floats  # (P,)
+    set_aside: Bools  # (P,): frames that take no part
+    ignored: Bools  # (P, rows, cols), each on its own frame's grid: pixels that take no part
+
+    @classmethod
+    def plain(cls, shifts: Floats, foreign: Bools, shape: tuple[int, ...]) -> Self:
+        """Return an alignment with equal exposures that leaves out only the `foreign` frames."""
+        ignored = np.broadcast_to(foreign[:, None, None], shape)
+        return cls(shifts, np.ones(len(shifts)), np.zeros(len(shifts)), foreign, ignored)
+
+    @property
+    def whole_shifts(self) -> Ints:
+        return np.rint(self.shifts).astype(np.intp)
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """Frames moved by the whole pixels of their shifts, with their gains and offsets undone."""
+
+    frames: Floats  # (P, rows, cols)
+    fractions: Floats  # (P, 2): what is left of the shifts, within ±1/2
+    seen: Bools  # (P, rows, cols): False where a frame does not reach
+    usable: Bools  # (P, rows, cols): seen, and not ignored
+    trust: Floats  # (P,): 1 for a frame with the usual noise, 0 for one that is set aside
+
+    @classmethod
+    def of(cls, frames: Floats, alignment: Alignment) -> Self:
+        whole = alignment.whole_shifts
+        gains, offsets = alignment.gains[:, None, None], alignment.offsets[:, None, None]
+        seen = moved(np.ones(frames.shape, bool), whole)
+        usable = moved(~alignment.ignored, whole)
+        levelled = moved((frames - offsets) / gains, whole, "edge")
+        trust = np.where(alignment.set_aside, 0, alignment.gains**2)
+        return cls(levelled, alignment.shifts - whole, seen, usable, trust)
+
+    @property
+    def weights(self) -> Floats:
+        """Return each pixel's weight in the sum of squares."""
+        return self.usable * self.trust[:, None, None]
+
+    @property
+    def depth(self) -> float:
+        """Return the mean number of frames that bear on a pixel, and at least 1."""
+        return max(float(self.usable.mean(axis=(1, 2)) @ self.trust), 1)
+
+    def part(self, which: Ints | Bools | slice, rows: slice, cols: slice) -> Self:
+        """Return a rectangle of some of the frames."""
+        frames, seen, usable = (a[which, rows, cols] for a in (self.frames, self.seen, self.usable))
+        return type(self)(frames, self.fractions[which], seen, usable, self.trust[which])
+
+    def mean(self) -> Floats:
+        """Return the weighted mean frame. Where no frame has weight, all count alike."""
+        mean: Floats = np.average(self.frames, axis=0, weights=self.weights + 1e-9)
+        return mean
+
+
+def moved(planes: NDArray[Any], steps: Ints, fill: Any = "constant") -> NDArray[Any]:
+    """Return each plane moved down and right by its (dy, dx), filled as `np.pad` would."""
+    result = np.empty_like(planes)
+    rows, cols = planes.shape[1:]
+    for i, (dy, dx) in enumerate(steps):
+        padded = np.pad(planes[i], ((abs(dy),) * 2, (abs(dx),) * 2), fill)
+        result[i] = padded[abs(dy) - dy :, abs(dx) - dx :][:rows, :cols]
+    return result

@@ -1,0 +1,122 @@
+"""`superresolve`: one finer image from shifted frames, with everything chosen from the data."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from subpixel_ref.arguments import Floats, Ints, Progress, no_progress, non_negative
+from subpixel_ref.errors import InputError
+from subpixel_ref.fusion.blur import MOST_BLUR, estimate_blur
+from subpixel_ref.fusion.colour import Components, chroma_stack
+from subpixel_ref.fusion.likelihood import fit_likelihood
+from subpixel_ref.fusion.noise import rounding_noise
+from subpixel_ref.fusion.notes import describe
+from subpixel_ref.fusion.patches import Patches
+from subpixel_ref.fusion.result import Superresolution
+from subpixel_ref.fusion.solver import final_levels
+from subpixel_ref.fusion.stack import Stack
+from subpixel_ref.fusion.survey import survey
+from subpixel_ref.fusion.tiles import reconstruct
+from subpixel_ref.reference.burst import check_frames, check_scale
+
+LEAST_SIDE = 4
+
+
+def superresolve(
+    frames: ArrayLike,
+    scale: int = 2,
+    *,
+    blur_sd: float | None = None,
+    progress: Progress = no_progress,
+) -> Superresolution:
+    """Return a finer image of the scene that shifted frames show, and their shifts.
+
+    Parameters
+    ----------
+    frames : (P, rows, cols) array, or (P, rows, cols, 3) for colour
+        Views of one still scene that differ by shifts, of up to about half the frame.
+    scale : int
+        Pixels of the image to one of a frame, along each axis.
+    blur_sd : float, optional
+        The sd of the lens's Gaussian blur, in frame pixels. If it is left out, a blur is undone
+        only when the frames clearly show one.
+    progress : callable, optional
+        Called now and then with the share of the work done.
+
+    Returns
+    -------
+    Superresolution
+        Its `image` is on frame 0's grid and has frame 0's exposure.
+    """
+    burst = check_frames(frames, colour=True)
+    scale = check_scale(scale, burst)
+    if min(burst.shape[1:3]) < LEAST_SIDE:
+        raise InputError(
+            f"frames must be at least {LEAST_SIDE} pixels a side, but their shape is {burst.shape}; "
+            "the first axis counts the frames"
+        )
+    if blur_sd is not None and (blur_sd := non_negative("blur_sd", blur_sd)) > MOST_BLUR:
+        raise InputError(f"blur_sd must be at most {MOST_BLUR} frame pixels, not {blur_sd}")
+    if (burst == burst[:, :1, :1]).all():
+        progress(1)
+        return _flat(burst, scale)
+
+    # A repeated frame brings no news, and would pass for evidence that there is no noise.
+    distinct, source = _distinct(burst)
+    channels = distinct.reshape(*distinct.shape[:3], -1)
+    components = Components.of(channels)
+    grey, *chroma = components.split(channels)
+    least_noise = max(rounding_noise(distinct) / components.unit, 1e-3)
+
+    def stage(start: float, share: float) -> Progress:
+        return lambda done: progress((start + share * done) / (1.4 + len(chroma)))
+
+    found = survey(grey, least_noise, stage(0, 0.4))
+    if blur_sd is None:
+        blur_sd = estimate_blur(found.fit, found.draft)
+    levels = final_levels(scale, blur_sd)
+    stack = Stack.of(grey, found.alignment)
+    solution = reconstruct(stack, found.fit.noise_sd, blur_sd, levels, scale, stage(0.4, 1))
+    alignment = replace(found.alignment, shifts=found.alignment.whole_shifts + solution.fractions)
+
+    images = [solution.image]
+    for k, component in enumerate(chroma):
+        stack = chroma_stack(component, alignment)
+        noise_sd = fit_likelihood(Patches.of(stack), least_noise).noise_sd
+        fixed = [level._replace(registers=False) for level in levels]
+        images.append(reconstruct(stack, noise_sd, blur_sd, fixed, scale, stage(1.4 + k, 1)).image)
+    image = components.join(images).reshape(solution.image.shape + burst.shape[3:])
+    return Superresolution(
+        image=image,
+        shifts=alignment.shifts[source],
+        first_frame=burst[0].copy(),
+        set_aside=alignment.set_aside[source],
+        ignored=(alignment.ignored | alignment.set_aside[:, None, None])[source],
+        gains=alignment.gains[source],
+        noise_sd=found.fit.noise_sd * components.unit,
+        blur_sd=blur_sd,
+        notes=tuple(describe(found, source)),
+    )
+
+
+def _distinct(burst: Floats) -> tuple[Floats, Ints]:
+    """Return the different frames, in order, and the place among them of each frame."""
+    places: dict[bytes, int] = {}
+    source = np.array([places.setdefault(frame.tobytes(), len(places)) for frame in burst])
+    return burst[np.unique(source, return_index=True)[1]], source
+
+
+def _flat(burst: Floats, scale: int) -> Superresolution:
+    count = len(burst)
+    return Superresolution(
+        image=burst[0].repeat(scale, axis=0).repeat(scale, axis=1),
+        shifts=np.zeros((count, 2)),
+        first_frame=burst[0].copy(),
+        set_aside=np.zeros(count, bool),
+        ignored=np.zeros(burst.shape[:3], bool),
+        gains=np.ones(count),
+        noise_sd=0,
+        blur_sd=0,
+        notes=("The frames are flat, so they show neither shifts nor detail.",),
+    )

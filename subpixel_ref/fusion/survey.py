@@ -1,0 +1,85 @@
+"""What must be known before the final solve: shifts, exposures, outliers and noise."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from subpixel_ref.arguments import Bools, Floats, Progress
+from subpixel_ref.fusion.consensus import Consensus, median_frame
+from subpixel_ref.fusion.correlation import coarse_shifts
+from subpixel_ref.fusion.exposure import match_exposures
+from subpixel_ref.fusion.likelihood import Fit, fit_likelihood
+from subpixel_ref.fusion.motion import distorted_frames
+from subpixel_ref.fusion.outliers import screen
+from subpixel_ref.fusion.patches import Patches
+from subpixel_ref.fusion.solver import Level
+from subpixel_ref.fusion.stack import Alignment, Stack
+from subpixel_ref.fusion.tiles import reconstruct
+
+DRAFT = [Level(cells=3, rounds=4, steps=6)]
+MOST_DRAFTS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    alignment: Alignment
+    unmatched: Bools  # (P,): frames that share no detail with the rest
+    distorted: Bools  # (P,): frames that differ by more than a shift
+    fit: Fit
+    draft: Floats  # the scene as the lens shows it, on the frames' grid
+
+
+def survey(frames: Floats, least_noise: float, progress: Progress) -> Survey:
+    """Return what can be learnt from grey frames, first from their median and then from drafts."""
+    shifts, matched = coarse_shifts(frames)
+    alignment = match_exposures(frames, Alignment.plain(shifts, ~matched, frames.shape))
+    progress(0.25)
+    stack = Stack.of(frames, alignment)
+    consensus = Consensus(stack)
+    distorted = distorted_frames(consensus, matched)
+    if distorted.any() and not matched[0]:  # then the motion may be all that is wrong with frame 0
+        matched, distorted = np.ones_like(matched), np.arange(len(frames)) > 0
+    foreign = distorted | ~matched
+    if distorted.any():
+        alignment = match_exposures(frames, Alignment.plain(shifts, foreign, frames.shape))
+        stack = Stack.of(frames, alignment)
+        consensus = Consensus(stack)
+    alignment = screen(
+        alignment, stack, consensus.departures(), foreign, noise_sd=least_noise, aliasing=0.05
+    )
+    expected = median_frame(stack.frames, stack.weights > 0)
+    for done in range(MOST_DRAFTS):
+        progress(0.5 + done / MOST_DRAFTS / 2)
+        before = match_exposures(frames, alignment)
+        stack = Stack.of(frames, before)
+        # The likelihood needs whole frames, so the gaps are filled with what was expected there.
+        filled = replace(stack, frames=np.where(stack.usable, stack.frames, expected))
+        fit = fit_likelihood(Patches.of(filled), least_noise)
+        stack = replace(stack, fractions=_fitted_fractions(stack, fit))
+        draft = reconstruct(stack, fit.noise_sd, 0, DRAFT)
+        expected = stack.frames - draft.residuals
+        alignment = screen(
+            before, stack, draft.residuals, foreign, noise_sd=fit.noise_sd, aliasing=0.02
+        )
+        alignment = replace(alignment, shifts=before.whole_shifts + draft.fractions)
+        if _settled(before, alignment):
+            break
+    return Survey(alignment, ~matched, distorted, fit, draft.image)
+
+
+def _fitted_fractions(stack: Stack, fit: Fit) -> Floats:
+    """Return the stack's fractions with the fitted ones in place, and frame 0's still zero."""
+    members, fractions = fit.patches.members, stack.fractions.copy()
+    fractions[members] = fit.shifts - np.median(fit.shifts - fractions[members], axis=0)
+    fitted: Floats = np.clip(fractions - fractions[0], -0.99, 0.99)
+    return fitted
+
+
+def _settled(before: Alignment, after: Alignment) -> bool:
+    """Return whether another draft would be made from much the same pixels and shifts."""
+    in_use = ~after.set_aside
+    return bool(
+        (before.set_aside == after.set_aside).all()
+        and (before.ignored != after.ignored)[in_use].mean() < 0.001
+        and abs(after.shifts - before.shifts)[in_use].max() < 0.25
+    )
