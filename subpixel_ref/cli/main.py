@@ -29,8 +29,6 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:
-        if not __import__("importlib.util").util.find_spec(f"subpixel_ref.cli.{name}"):
-            continue
         module = import_module(f"subpixel_ref.cli.{name}")
         command = commands.add_parser(
             name,

@@ -15,7 +15,7 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
 
 def reading_options(args: argparse.Namespace) -> dict[str, Any]:
     """The keywords for `read_planes`, `read_plane` and `read_frames`."""
-    return _given(args, "channel", "plane", "axes")
+    return given(args, "channel", "plane", "axes")
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
@@ -39,8 +39,8 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 
 def model_options(args: argparse.Namespace) -> dict[str, Any]:
     """The keywords for `restore` and `measure`."""
-    return _given(args, "foreground", "background", "noise_sd", "blur_sd", "objects")
+    return given(args, "foreground", "background", "noise_sd", "blur_sd", "objects")
 
 
-def _given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+def given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
     return {name: getattr(args, name) for name in names if getattr(args, name) is not None}

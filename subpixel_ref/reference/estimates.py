@@ -13,6 +13,7 @@ from subpixel_ref.arguments import Bools, Floats
 from subpixel_ref.errors import InputError
 
 LEAST_NOISE = 0.005  # as a share of the contrast: below it the model's own errors dominate
+SMOOTHING_GAIN = 3 / 8  # what `smoothed` leaves of the sd of independent noise
 BLURS = np.linspace(0, 4, 81)  # the values of blur_sd that can be estimated
 LEAST_BLUR = 0.3  # less cannot be told from the averaging within a pixel
 
@@ -25,13 +26,20 @@ def smoothed(record: Floats) -> Floats:
     return record
 
 
-def otsu_threshold(values: Floats) -> float:
-    """Return the level that splits the histogram into the two classes furthest apart."""
-    low, span = values.min(), np.ptp(values)
-    counts, edges = np.histogram((values - low) / span, 256)
-    below, mass = counts.cumsum()[:-1], (counts * edges[1:]).cumsum()
-    spread = (mass[:-1] - below * mass[-1] / values.size) ** 2 / below / (values.size - below)
-    return float(low + span * edges[1:-1][spread == spread.max()].mean())
+def _edge_level(record: Floats) -> float:
+    """Return the grey level half way up the steepest edges, which lies between the two colours.
+
+    The histogram's best split does not, when objects are rare or the background is uneven.
+    """
+    steps = np.concatenate([abs(np.diff(y)).ravel() for y in (record, record.T)])
+    middles = np.concatenate([(y[:, 1:] + y[:, :-1]).ravel() / 2 for y in (record, record.T)])
+    clear = steps > min(6 * np.median(steps), steps.max() / 2)  # of the noise
+    steps, middles = steps[clear], middles[clear]
+    cap = np.sort(steps)[-min(32, len(steps))]  # so that no few steps outweigh the rest
+    weights = np.minimum(steps / cap, 1) ** 3
+    order = np.argsort(middles)
+    cumulative = weights[order].cumsum()
+    return float(middles[order[np.searchsorted(cumulative, cumulative[-1] / 2)]])
 
 
 def _eroded(region: Bools) -> Bools:
@@ -50,6 +58,25 @@ def _core(region: Bools, share: float) -> Bools:
     return region
 
 
+def _two_levels(record: Floats, quiet: Floats, middle: float) -> tuple[float, float]:
+    """Return the typical value on each side of `middle`, away from where the two sides meet."""
+    above = record > middle if record.max() > middle else record >= middle
+    # Smoothing removes specks of noise, but spreads a thin object over pixels outside it.
+    sure = (quiet > middle) == above
+    high, low = (
+        float(np.median(record[_core(side & sure if (side & sure).any() else side, 0.03)]))
+        for side in (above, ~above)
+    )
+    return high, low
+
+
+def _without_hot_pixels(record: Floats) -> Floats:
+    """Return the record with its few most extreme values clipped, unless they are all it shows."""
+    few = min(record.size // 4096, 8)
+    low, high = np.partition(record.ravel(), (few, -1 - few))[[few, -1 - few]]
+    return record.clip(low, high) if low < high else record
+
+
 def levels(
     record: Floats, foreground: float | None, background: float | None, objects: str | None
 ) -> tuple[float, float]:
@@ -61,19 +88,9 @@ def levels(
             f"record is {record.flat[0]:g} everywhere, so its two levels cannot be estimated: "
             "give foreground and background"
         )
+    record = _without_hot_pixels(record)
     quiet = smoothed(record)
-    bright = quiet > otsu_threshold(quiet)
-    if record[bright].mean() <= record[~bright].mean():  # the detail is too fine to smooth
-        bright = record > otsu_threshold(record)
-    # Smoothing spreads a thin object over pixels that the record itself shows to be outside it.
-    middle = (record[bright].mean() + record[~bright].mean()) / 2
-    high, low = (
-        float(np.median(record[_core(part if part.any() else side, 0.03)]))
-        for side, part in (
-            (record > middle, bright & (record > middle)),
-            (record <= middle, ~bright & (record <= middle)),
-        )
-    )
+    high, low = _two_levels(record, quiet, _edge_level(quiet if np.ptp(quiet) > 0 else record))
     known = background if foreground is None else foreground
     if objects is not None:
         is_bright = objects == "bright"
@@ -86,13 +103,26 @@ def levels(
 
 
 def noise_sd(record: Floats, foreground: float, background: float) -> float:
-    """Return the spread of the record where it has one colour, with outliers set aside."""
-    above = smoothed(record) > (foreground + background) / 2
-    samples = record[_core(above if above.mean() > 0.5 else ~above, 0.2)]
-    deviations = abs(samples - np.median(samples))
-    contrast = abs(foreground - background)
+    """Return the spread of the record where it has one colour, with outliers set aside.
+
+    The model's noise is independent. Where neighbours vary together, as under uneven light, this
+    is the sd of the independent noise that would make small patches vary as much.
+    """
+    quiet, contrast = smoothed(record), abs(foreground - background)
+    above = quiet > (foreground + background) / 2
+    larger = above if above.mean() > 0.5 else ~above
+    flat = _core(larger, 0.2)
     rounding = min(1 / math.sqrt(12), contrast / 50) if (record == record.round()).all() else 0
     floor = max(rounding, LEAST_NOISE * contrast)
+    single = _spread(record[flat], floor)
+    patches = quiet[flat & _eroded(_eroded(larger))]  # whose smoothing reaches no boundary
+    if len(patches) < 100:
+        return single
+    return max(single, _spread(patches, floor * SMOOTHING_GAIN) / SMOOTHING_GAIN)
+
+
+def _spread(samples: Floats, floor: float) -> float:
+    deviations = abs(samples - np.median(samples))
     rough = max(float(np.median(deviations)) / NormalDist().inv_cdf(0.75), floor)
     return max(math.sqrt(np.mean(deviations[deviations <= 4 * rough] ** 2)), floor)
 

@@ -65,7 +65,7 @@ def restore(
         objects: "bright" or "dark". By default the foreground is the level that covers less.
         noise_sd: σ, in grey levels.
         blur_sd: The optical Gaussian blur in pixels; 0 is none.
-        kernel: In place of `blur_sd`, any odd-sided point spread function. It is scaled to sum to 1.
+        kernel: In place of `blur_sd`, any odd-sided point spread function; scaled to sum to 1.
         beta: The energy of one pixel's length of boundary.
         sweeps, start_temperature, end_temperature: The schedule of Stages 1, 2 and 4.
         seed: A whole number below 2⁶⁴, which fixes every random choice.
@@ -73,7 +73,7 @@ def restore(
         watch: Called with a `Sweep`, which has the image and the energy, after each sweep.
         progress: Called now and then with the share of the work done.
 
-    >>> record = [[0, 0.1, 0.2, 0, 0], [0.2, 0.9, 1, 0.6, 0], [0.3, 1, 1, 0.7, 0], [0, 0.4, 0.5, 0.1, 0]]
+    >>> record = [[0, .1, .2, 0, 0], [.2, .9, 1, .6, 0], [.3, 1, 1, .7, 0], [0, .4, .5, .1, 0]]
     >>> result = restore(record, foreground=1, background=0, noise_sd=0.1, beta=5, blur_sd=0)
     >>> print(result.image)
     ·▗▖··

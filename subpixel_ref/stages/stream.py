@@ -1,4 +1,4 @@
-"""The random stream: each uniform is a pure function of the seed and of where it is used.
+"""The random stream: each uniform is a pure function of the seed and of where it is used (D19).
 
 So any language can reproduce it, and the order in which sites are evaluated cannot change it.
 The same lines serve a Python integer and an array of `uint64`.
@@ -22,7 +22,7 @@ def splitmix64(seed: int, index: Any) -> Any:
     return z ^ (z >> 31)
 
 
-def uniform(seed: int, stage: int, sweep: int, site: Any, draw: int = 0) -> Any:
+def uniform(seed: int, stage: int, sweep: Any, site: Any, draw: int = 0) -> Any:
     """Return (k + ½) / 2⁵² for 52 random bits k, which is exact and strictly inside (0, 1).
 
     Sweeps count from 1. `site` counts from 0 in raster order: pixels in Stages 1 and 2, and

@@ -36,11 +36,12 @@ class ArrayProblem:
         rows, cols = np.indices([2 * reach + 1 for reach in self.reach]).reshape(2, -1)
         rows, cols = rows - self.reach[0], cols - self.reach[1]
         down, across = self.blur.margin
-        self.is_side = abs(rows) + abs(cols) == 1
-        self._coupled = self.is_side | ((abs(rows) <= 2 * down) & (abs(cols) <= 2 * across))
+        is_side = abs(rows) + abs(cols) == 1
+        self._coupled = is_side | ((abs(rows) <= 2 * down) & (abs(cols) <= 2 * across))
         #: From a pixel to each one whose energy it enters, in raster order; the middle one is 0.
         self.steps: Ints = (rows * self.width + cols)[self._coupled]
-        self.is_side = self.is_side[self._coupled]
+        self.middle = len(self.steps) // 2
+        self.is_side = is_side[self._coupled]
 
     def to_grid(self, scene: np.ndarray, border: float) -> np.ndarray:
         grid = np.full((len(scene) + 2 * self.reach[0], self.width), border, scene.dtype).ravel()

@@ -8,7 +8,7 @@ from subpixel_ref.arguments import Floats
 from subpixel_ref.model.image import HALF, Image
 from subpixel_ref.model.problem import Model
 from subpixel_ref.model.states import BOTTOM, RIGHT
-from subpixel_ref.vectorised import conversion, finish, gibbs
+from subpixel_ref.vectorised import conversion, finish, gibbs_scan
 from subpixel_ref.vectorised.blur import ArrayProblem
 from subpixel_ref.vectorised.image import AREA, INNER_LENGTH, SIDE_LENGTH, ArrayImage, States
 from subpixel_ref.vectorised.metropolis import MetropolisChain
@@ -42,18 +42,18 @@ class VectorisedEngine:
             vertices = MetropolisChain(self._route(x.states), self._thetas(x), self.seed)
             for t, temperature in enumerate(temperatures, start=1):
                 energy += vertices.sweep(t, temperature)
-                yield ArrayImage(stage, x.states, x.margin, vertices.thetas), energy
+                yield ArrayImage(stage, x.states, x.margin, vertices.old.copy()), energy
         else:
-            pixels = gibbs.GibbsChain(stage, x.states, self.problem, self.seed)
-            for t, temperature in enumerate(temperatures, start=1):
-                energy += pixels.sweep(t, temperature)
-                yield ArrayImage(stage, pixels.states, x.margin), energy
+            scan = gibbs_scan.sweeps(stage, x.states, self.problem, self.seed, list(temperatures))
+            for states, rise in scan:
+                energy += rise
+                yield ArrayImage(stage, states, x.margin), energy
 
     def finish(self, stage: int, x: ArrayImage) -> ArrayImage:
         if stage == 4:
             thetas = finish.finish(self._route(x.states), self._thetas(x))
             return ArrayImage(stage, x.states, x.margin, thetas)
-        return ArrayImage(stage, gibbs.finish(stage, x.states, self.problem), x.margin)
+        return ArrayImage(stage, gibbs_scan.finish(stage, x.states, self.problem), x.margin)
 
     def convert(self, x: ArrayImage) -> ArrayImage:
         return ArrayImage(3, conversion.convert(x.states, self.problem), x.margin)

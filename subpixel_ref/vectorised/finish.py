@@ -14,46 +14,61 @@ from subpixel_ref.stages.metropolis import CLEARANCE, ESCAPE, best_theta, leaves
 from subpixel_ref.stages.slide import Slide
 from subpixel_ref.vectorised.edges import Edges
 from subpixel_ref.vectorised.route import Route
+from subpixel_ref.vectorised.scan import runs
 
 PATCH_RADIUS = 6  # edges on each side of a restless vertex
-LOG = []
+PATCH_SIZE = 2**14  # restless vertices in one patch, which bounds the memory
 
 
-def finish(route: Route, thetas: Floats) -> Floats:
+def finish(route: Route, start: Floats) -> Floats:
     from subpixel_ref.vectorised.newton import Patch  # scipy is slow to import
 
-    thetas, tie = thetas.copy(), tie_tolerance(route.problem.model)
-    edges, slope = Edges.of(route.state), route.slope(thetas)
-    areas = edges.areas(thetas[route.ends])
-
-    def move(vertices: Ints, to: Floats) -> None:
-        thetas[vertices] = to
-        grown = edges.areas(thetas[route.ends]) - areas
-        areas[:] += grown
-        slope[:] += route.coupling @ grown
-
-    def slide(vertices: Ints) -> Slide:
-        others, slopes = thetas[route.other[:, vertices]], slope[route.edge[:, vertices]]
-        return route.slide(vertices, thetas[vertices], others, slopes)[0]
-
-    restless = everyone = np.arange(route.size)
-    LOG.clear()
-    import time
-
+    descent, restless = _Descent(route, start), np.arange(route.size)
     while len(restless):
-        t0 = time.process_time()
-        patch = Patch(route, _edges_near(route, restless))
-        move(patch.vertices, patch.improve(thetas[patch.vertices], slope[patch.numbers], 0.3))
-        unsure = everyone[_may_gain(slide(everyone), tie)]
-        path = slide(unsure)
-        best = best_theta(path)
+        for run in runs(len(restless), PATCH_SIZE):
+            patch = Patch(route, _edges_near(route, restless[run]))
+            thetas, slope = descent.thetas[patch.vertices], descent.slope[patch.numbers]
+            descent.move(patch.vertices, patch.improve(thetas, slope))
+        restless, best, gain = descent.restless()
+        apart = _far_apart(route, restless, gain)
+        descent.move(restless[apart], best[apart])
+    return descent.thetas
+
+
+class _Descent:
+    """The θ so far, with the data term's slope in each edge's pixel kept up to date."""
+
+    def __init__(self, route: Route, thetas: Floats) -> None:
+        self.route, self.thetas, self.slope = route, thetas.copy(), route.slope(thetas)
+        self.stale = np.ones(len(route.state), bool)  # edges whose ends need a fresh look
+
+    def move(self, vertices: Ints, to: Floats) -> None:
+        route = self.route
+        numbers = np.unique(route.edge[:, vertices])
+        edges, ends = Edges.of(route.state[numbers]), route.ends[:, numbers]
+        before = edges.areas(self.thetas[ends])
+        self.thetas[vertices] = to
+        rows = route.coupling[numbers]
+        self.slope += (edges.areas(self.thetas[ends]) - before) @ rows
+        self.stale[numbers] = self.stale[rows.indices] = True
+
+    def restless(self) -> tuple[Ints, Floats, Floats]:
+        """Return the vertices that would keep the plain finish going, their best θ and gains."""
+        tie = tie_tolerance(self.route.problem.model)
+        stale = np.flatnonzero(self.stale[self.route.edge].any(axis=0))
+        self.stale[:] = False
+        batches = (stale[run] for run in runs(len(stale), PATCH_SIZE))
+        unsure = np.concatenate([some[_may_gain(self._slide(some), tie)] for some in batches])
+        path = self._slide(unsure)
+        best = best_theta(path) if len(unsure) else path.theta
         gain = -path.rise(best)
         moving = (gain >= tie) | ((gain > 0) & leaves_corner(path.theta, best))
-        restless, best = unsure[moving], best[moving]
-        apart = _far_apart(route, restless, gain[moving])
-        move(restless[apart], best[apart])
-        LOG.append((len(patch.numbers), len(restless), round(time.process_time() - t0, 3)))
-    return thetas
+        return unsure[moving], best[moving], gain[moving]
+
+    def _slide(self, vertices: Ints) -> Slide:
+        route, thetas = self.route, self.thetas
+        others, slopes = thetas[route.other[:, vertices]], self.slope[route.edge[:, vertices]]
+        return route.slide(vertices, thetas[vertices], others, slopes)[0]
 
 
 def _may_gain(path: Slide, tie: float) -> Bools:
@@ -61,8 +76,8 @@ def _may_gain(path: Slide, tie: float) -> Bools:
     theta, slope = path.theta, path.slope(path.theta)
     short = np.minimum(tie / np.maximum(abs(slope), tie), ESCAPE * theta * (1 - theta))
     probe = theta - np.sign(slope) * short
-    inside = (probe > CLEARANCE) & (probe < 1 - CLEARANCE)
-    return inside & (path.slope(probe) * slope > 0)
+    steep: Bools = (probe > CLEARANCE) & (probe < 1 - CLEARANCE) & (path.slope(probe) * slope > 0)
+    return steep
 
 
 def _edges_near(route: Route, vertices: Ints) -> Bools:
@@ -76,11 +91,11 @@ def _edges_near(route: Route, vertices: Ints) -> Bools:
 
 
 def _far_apart(route: Route, vertices: Ints, gain: Floats) -> Bools:
-    """Choose vertices that share no term of the energy, the one of greatest gain among them."""
-    rank, edges = np.argsort(np.argsort(gain)), route.edge[:, vertices]
+    """Choose vertices that share no term of the energy, among them the one of greatest gain."""
+    rank, edges = np.argsort(np.argsort(gain)), route.edge[:, vertices].ravel()
     top = np.full(len(route.state), -1)
-    np.maximum.at(top, edges.ravel(), np.tile(rank, 2))
-    which, others = route.coupling[edges.ravel()].nonzero()
-    rival = top[edges].ravel()
-    np.maximum.at(rival, which, top[others])
-    return rival.reshape(2, -1).max(axis=0) == rank
+    np.maximum.at(top, edges, np.tile(rank, 2))
+    rows, rival = route.coupling[edges], top[edges]
+    np.maximum.at(rival, np.arange(len(edges)).repeat(np.diff(rows.indptr)), top[rows.indices])
+    chosen: Bools = rival.reshape(2, -1).max(axis=0) == rank
+    return chosen

@@ -1,14 +1,7 @@
-"""Stages 1 and 2 on arrays. This is the raster scan of `stages.gibbs`, pixel for pixel.
-
-Two facts make it fast.
-
-A scan is a triangular system: a pixel's new state depends on its uniform, on the new states of
-earlier pixels and on the old states of later ones. So decide all pixels at once as if none had
-moved, then decide again those that come after a pixel whose answer changed, and repeat. The first
-wrong answer is put right in every round, so this ends, at the one solution; a few rounds suffice.
+"""The updates of `stages.gibbs`, for many pixels at once. `gibbs_scan` puts them in raster order.
 
 Most pixels cannot move. Each keeps a lower bound on its `gap`, the rise in energy to its next best
-state. It stays if min(u, 1 - u) > 13 exp(-gap / T), and is then never looked at.
+state. It stays if min(u, 1 - u) > 13 exp(-gap / T), and its states are then never weighed.
 """
 
 import math
@@ -22,10 +15,10 @@ from subpixel_ref.stages.annealing import tie_tolerance
 from subpixel_ref.stages.stream import uniform
 from subpixel_ref.vectorised.blur import ArrayProblem
 from subpixel_ref.vectorised.image import AREA, INNER_LENGTH, OUTSIDE, SIDE_LENGTH, States
+from subpixel_ref.vectorised.scan import runs
 
 RIVALS = len(STATES) - 1
 FROZEN = math.log(RIVALS * 2.0**53)  # past this gap / T, no uniform of the stream moves a pixel
-BATCH = 4096  # pixels decided at a time, so that their energies stay in the processor's cache
 
 
 class GibbsChain:
@@ -34,56 +27,45 @@ class GibbsChain:
     def __init__(self, stage: int, states: States, problem: ArrayProblem, seed: int) -> None:
         self.stage, self.problem, self.seed = stage, problem, seed
         self.allowed = np.array(SOLID_STATES if stage == 1 else STATES, np.uint8)
+        self.index_of = np.searchsorted(self.allowed, np.arange(OUTSIDE))
+        self.tie = tie_tolerance(problem.model)
+        self.weighed = 0  # how many times a pixel's states were weighed
         self.old = problem.to_grid(states, OUTSIDE)
         self.new = self.old.copy()
         self.slope = problem.to_grid(problem.slope(AREA[states]), 0)
         self.gap = problem.to_grid(np.zeros(states.shape), np.inf)
         self.rise = np.zeros(len(self.old))  # of the energy, by each pixel's latest decision
-        self.number = problem.to_grid(
-            np.arange(states.size, dtype=np.uint32).reshape(states.shape), 0
-        )
+        numbers = np.arange(states.size, dtype=np.uint32)
+        self.number = problem.to_grid(numbers.reshape(states.shape), 0)
 
-        # β × the length on two sides, indexed by [allowed state, the two neighbours across them]
-        length = {side: problem.beta * table[self.allowed] for side, table in SIDE_LENGTH.items()}
-        inside = problem.beta * INNER_LENGTH[self.allowed, None, None]
+        # β × length, indexed by [allowed state, the two earlier or the two later neighbours]
+        length = {side: table[self.allowed] for side, table in SIDE_LENGTH.items()}
+        inside = INNER_LENGTH[self.allowed, None, None]
         earlier = inside + length[TOP][:, :, None] + length[LEFT][:, None]
         later = length[BOTTOM][:, :, None] + length[RIGHT][:, None]
-        self.prior = [table.reshape(len(self.allowed), -1) for table in (earlier, later)]
-        self.position = np.searchsorted(self.allowed, np.arange(OUTSIDE))
-        self.middle = len(problem.steps) // 2
-        # A strip is settled before the next starts, which bounds memory and wasted rounds.
-        self.strip = min(2**18, 2**23 // len(problem.steps))
+        self.prior = [problem.beta * t.reshape(len(self.allowed), -1) for t in (earlier, later)]
 
-    @property
-    def states(self) -> States:
-        return self.problem.from_grid(self.old).copy()
+    def guess(self, sites: Ints, chosen: States) -> Ints:
+        """Take these as the sites' new states, and return the later sites that feel a change."""
+        changed = (chosen != self.new.take(sites)).nonzero()[0]
+        sites, chosen = sites[changed], chosen[changed]
+        before, self.new[sites] = self.new[sites], chosen
+        return self._spread(sites, before, np.s_[self.problem.middle + 1 :])
 
-    def sweep(self, t: int, temperature: float) -> float:
-        """Run sweep t, or one of iterated conditional modes at T = 0. Return the rise in energy."""
-        rise = 0.0
-        for start in range(0, len(self.old), self.strip):
-            strip = slice(start, start + self.strip)
-            sites = start + np.flatnonzero(self.gap[strip] <= FROZEN * temperature)
-            while len(sites):
-                chosen = self._decide(sites, t, temperature)
-                moved = chosen != self.new[sites]
-                sites, chosen = sites[moved], chosen[moved]
-                growth = AREA[chosen] - AREA[self.new[sites]]
-                self.new[sites] = chosen
-                reached = self._spread(sites, growth, np.s_[self.middle + 1 :])
-                unsure = (reached < strip.stop) & (self.gap[reached] <= FROZEN * temperature)
-                sites = distinct(reached[unsure])
-            sites = start + np.flatnonzero(self.new[strip] != self.old[strip])
-            growth = AREA[self.new[sites]] - AREA[self.old[sites]]
-            self._spread(sites, growth, np.s_[: self.middle + 1])
-            self.old[sites] = self.new[sites]
-            self.gap[sites] = -np.inf
-            rise += self.rise[sites].sum()
-        return rise
+    def commit(self, moved: Ints) -> None:
+        """Make the guesses at these sites final, and tell the earlier sites too."""
+        self._spread(moved, self.old[moved], np.s_[: self.problem.middle + 1])
+        self.old[moved], self.gap[moved] = self.new[moved], -np.inf
 
-    def _spread(self, sites: Ints, growth: Floats, part: slice) -> Ints:
-        """Tell a part of each site's neighbourhood that its area grew, and return who was told."""
-        problem = self.problem
+    def move(self, sites: Ints, chosen: States) -> None:
+        """Guess and commit in one, for sites that do not feel each other."""
+        self.new[sites] = chosen
+        self._spread(sites, self.old[sites], np.s_[:])
+        self.old[sites], self.gap[sites] = chosen, -np.inf
+
+    def _spread(self, sites: Ints, before: States, part: slice) -> Ints:
+        """Tell a part of each site's neighbourhood of its new state, and return who was told."""
+        problem, growth = self.problem, AREA.take(self.new[sites]) - AREA.take(before)
         reached = (sites[:, None] + problem.steps[part]).ravel()
         change = problem.coupling[problem.kind[sites], part] * growth[:, None]
         np.add.at(self.slope, reached, change.ravel())
@@ -92,71 +74,62 @@ class GibbsChain:
         np.subtract.at(self.gap, reached, doubt.ravel())
         return reached
 
-    def _decide(self, sites: Ints, t: int, temperature: float) -> States:
-        """Return the state that each site takes, given the present guess at earlier ones."""
-        chosen = self.old[sites]
-        if temperature > 0:
-            u = uniform(self.seed, self.stage, t, self.number[sites].astype(np.uint64))
-            needed = temperature * np.log(RIVALS / np.minimum(u, 1 - u))
-        else:
-            u = needed = np.zeros(len(sites))
-        awake = np.flatnonzero(self.gap[sites] <= needed)
-        for start in range(0, len(awake), BATCH):
-            batch = awake[start : start + BATCH]
-            changes = self._energy_changes(sites[batch])
-            restless = np.flatnonzero(self.gap[sites[batch]] <= needed[batch])
-            batch, changes = batch[restless], changes.take(restless, axis=1)
-            now = self.position[chosen[batch]], np.arange(len(batch))
-            changes[now] = 0
-            index = self._draw(changes, temperature, u[batch], now[0])
-            chosen[batch] = self.allowed[index]
-            self.rise[sites[batch]] = changes[index, now[1]]
+    def decide(self, sites: Ints, sweep: Ints | int, temperature: Floats | float) -> States:
+        """Return the state that each site takes, given the present guess at earlier ones.
+
+        Each site may be in a sweep of its own. A temperature of 0 must be given as one number.
+        """
+        chosen = self.old.take(sites)
+        cold = isinstance(temperature, float) and temperature == 0
+        u = reach = np.zeros(len(sites))  # `reach` is the widest gap that u could cross
+        if not cold:
+            u = uniform(self.seed, self.stage, sweep, self.number.take(sites).astype(np.uint64))
+            tail = np.minimum(u, 1 - u).astype(np.float32)  # a much faster log; + 1 covers it
+            reach = (math.log(RIVALS + 1) - np.log(tail)).astype(float) * temperature
+        awake = (self.gap.take(sites) <= reach).nonzero()[0]
+        self.weighed += len(awake)
+        for run in runs(len(awake), 2**15 // len(self.allowed)):
+            which = awake[run]
+            changes, gap = self._energy_changes(sites[which])
+            self.gap[sites[which]] = gap
+            restless = (gap <= reach[which]).nonzero()[0]
+            which, changes = which[restless], changes.take(restless, axis=1)
+            if cold:
+                index = _mode(changes, self.index_of[chosen[which]], self.tie)
+            else:
+                index = _draw(changes, np.take(temperature, which, mode="clip"), u[which])
+            chosen[which] = self.allowed[index]
+            self.rise[sites[which]] = changes[index, np.arange(len(which))]
         return chosen
 
-    def _energy_changes(self, sites: Ints) -> Floats:
-        """Return `gibbs.energy_changes` by [state, site], with ∞ for staying. Renew the gaps."""
-        width, old = self.problem.width, self.old[sites]
-        earlier = self.new[sites - width] * np.intp(OUTSIDE + 1) + self.new[sites - 1]
-        later = self.old[sites + width] * np.intp(OUTSIDE + 1) + self.old[sites + 1]
-        curvature = self.problem.coupling[:, self.middle][self.problem.kind[sites]]
-        changes: Floats = Parabola(self.slope[sites], curvature).at(
-            AREA[self.allowed, None] - AREA[old]
-        )
+    def _energy_changes(self, sites: Ints) -> tuple[Floats, Floats]:
+        """Return `gibbs.energy_changes`, indexed by [allowed state, site], and each site's gap."""
+        width, old, base = self.problem.width, self.old.take(sites), np.intp(OUTSIDE + 1)
+        earlier = self.new.take(sites - width) * base + self.new.take(sites - 1)
+        later = self.old.take(sites + width) * base + self.old.take(sites + 1)
+        curvature = self.problem.coupling[:, self.problem.middle].take(self.problem.kind[sites])
+        data = Parabola(self.slope.take(sites), curvature)
+        changes: Floats = data.at(AREA[self.allowed, None] - AREA.take(old))
         changes += self.prior[0].take(earlier, axis=1)
         changes += self.prior[1].take(later, axis=1)
-        now = self.position[old], np.arange(len(sites))
-        changes -= changes[now]
-        changes[now] = np.inf
-        self.gap[sites] = changes.min(axis=0)
-        return changes
-
-    def _draw(self, changes: Floats, temperature: float, u: Floats, now: Ints) -> Ints:
-        """Return each site's index into `allowed`, as `gibbs.update` or `mode_update` picks it."""
-        lowest = changes.min(axis=0)
-        if temperature == 0:
-            tie = tie_tolerance(self.problem.model)
-            return np.where(lowest < -tie, (changes <= lowest + tie).argmax(axis=0), now)
-        # Far smaller weights change nothing, and exp is slow on them.
-        weights = np.exp(np.maximum(lowest - changes, -100 * temperature) / temperature)
-        cumulative = weights.cumsum(axis=0)
-        index: Ints = (cumulative[:-1] <= u * cumulative[-1]).sum(axis=0)
-        return index
+        flat, staying = changes.ravel(), self.index_of.take(old) * len(old) + np.arange(len(old))
+        changes -= flat[staying]
+        flat[staying] = np.inf
+        gap = changes.min(axis=0)
+        flat[staying] = 0
+        return changes, gap
 
 
-def distinct(sites: Ints) -> Ints:
-    """Return the values once each, in order. Marking them is several times faster than sorting."""
-    if not len(sites):
-        return sites
-    low = sites.min()
-    marks = np.zeros(sites.max() - low + 1, bool)
-    marks[sites - low] = True
-    found: Ints = low + np.flatnonzero(marks)
-    return found
+def _draw(changes: Floats, temperature: Floats, u: Floats) -> Ints:
+    """Return the index that `gibbs.update` draws from each column."""
+    # Far smaller weights change nothing, and exp is slow on them.
+    weights = np.exp(np.maximum(changes.min(axis=0) - changes, -100 * temperature) / temperature)
+    cumulative = weights.cumsum(axis=0)
+    index: Ints = (cumulative[:-1] <= u * cumulative[-1]).sum(axis=0)
+    return index
 
 
-def finish(stage: int, states: States, problem: ArrayProblem) -> States:
-    """Return the local optimum that `gibbs.finish` reaches."""
-    chain = GibbsChain(stage, states, problem, seed=0)
-    while chain.sweep(0, temperature=0) < 0:
-        pass
-    return chain.states
+def _mode(changes: Floats, now: Ints, tie: float) -> Ints:
+    """Return the index that `gibbs.mode_update` picks from each column."""
+    lowest = changes.min(axis=0)
+    return np.where(lowest < -tie, (changes <= lowest + tie).argmax(axis=0), now)

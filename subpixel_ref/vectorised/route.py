@@ -12,26 +12,26 @@ import numpy as np
 
 from subpixel_ref.arguments import Floats, Ints
 from subpixel_ref.model.energy import Parabola
-from subpixel_ref.model.states import (
-    BACKGROUND,
-    FOREGROUND,
-    SOLID_STATES,
-)
+from subpixel_ref.model.states import BACKGROUND, FOREGROUND, SOLID_STATES, State
 from subpixel_ref.stages.slide import Anchor, Slide, pixel_terms
 from subpixel_ref.vectorised.blur import ArrayProblem
 from subpixel_ref.vectorised.edges import ARRAYS, SIDES, Edges
 from subpixel_ref.vectorised.image import AREA, States, by_state
+from subpixel_ref.vectorised.scan import runs
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-#: `pixel_terms` is linear in the other vertex's θ: [state, end, its value at 0 or 1, term]
-_TERMS = by_state(
-    lambda state: [
-        [(0.0,) * 3 if state in SOLID_STATES else pixel_terms(state, end, at) for at in (0, 1)]
-        for end in (0, 1)
-    ]
-)
+
+def _linear_terms(state: State) -> Floats:
+    """`pixel_terms` is linear in the other θ. Return [end, constant or factor, term]."""
+    if state in SOLID_STATES:
+        return np.zeros((2, 2, 3))
+    at_0, at_1 = np.array([[pixel_terms(state, end, at) for end in (0, 1)] for at in (0, 1)])
+    return np.stack([at_0, at_1 - at_0], axis=1)
+
+
+_TERMS = by_state(_linear_terms).reshape(-1, 2, 3).transpose(1, 2, 0)
 
 
 class Route:
@@ -46,21 +46,21 @@ class Route:
         self.ends: Ints = ends.reshape(2, -1)
         self.size, edges = len(sides), len(self.state)
 
-        #: For each vertex, its two places in `ends.ravel()`. One on the frame has the same twice.
-        self.places = np.full((2, self.size), -1)
-        self.places[1 - (row | col), self.ends] = np.arange(2 * edges).reshape(2, -1)
-        self.present = self.places >= 0
-        self.places = np.where(self.present, self.places, self.places[::-1])
-        end, self.edge = np.divmod(self.places, max(edges, 1))
+        #: For each end of each edge, its place in a flattened array of shape (2, vertices).
+        self.slots = (1 - (row | col)) * self.size + self.ends
+        places = np.full((2, self.size), -1)
+        places.put(self.slots, np.arange(2 * edges))
+        #: The edges before and after each vertex. One on the frame has the same edge twice.
+        end, self.edge = np.divmod(np.where(places >= 0, places, places[::-1]), max(edges, 1))
         #: The vertex at the far end of each of a vertex's edges.
         self.other = self.ends[1 - end, self.edge]
-        at_0, at_1 = _TERMS[self.state[self.edge], end].transpose(2, 3, 0, 1)
-        self._terms = np.array([at_0, at_1 - at_0])
-        self._terms[:, 2] *= self.present
-        self._beta = problem.beta * self.present
+        self._terms = _TERMS.take(2 * self.state[self.edge] + end, axis=2)
+        # A pixel beyond the frame has no area to grow and no length to pay for.
+        self._terms[:, 2] *= places >= 0
+        self._beta = problem.beta * (places >= 0)
 
     def proportions(self, thetas: Floats) -> Floats:
-        proportions = AREA[self.states]
+        proportions: Floats = AREA[self.states]
         proportions[self.rows, self.cols] = Edges.of(self.state).areas(thetas[self.ends])
         return proportions
 
@@ -81,17 +81,14 @@ class Route:
         edge_at = np.full(len(problem.kind), -1, np.int32)
         edge_at[sites] = np.arange(edges)
         blocks = []
-        for part in np.array_split(sites, 1 + edges * len(problem.steps) // 2**20):
-            others, weights = (
-                edge_at[part[:, None] + problem.steps],
-                problem.coupling[problem.kind[part]],
-            )
+        for run in runs(edges, 2**19 // len(problem.steps)):
+            others = edge_at.take(sites[run, None] + problem.steps)
+            weights = problem.coupling[problem.kind[sites[run]]]
             coupled = (others >= 0) & (weights != 0)
-            starts = np.concatenate([[0], coupled.sum(axis=1).cumsum()]).astype(np.int32)
-            blocks.append(
-                csr_array((weights[coupled], others[coupled], starts), (len(part), edges))
-            )
-        return blocks[0] if len(blocks) == 1 else vstack(blocks, format="csr")
+            starts = np.append(0, coupled.sum(axis=1).cumsum()).astype(np.int32)
+            shape = len(others), edges
+            blocks.append(csr_array((weights[coupled], others[coupled], starts), shape))
+        return vstack(blocks, format="csr") if blocks else csr_array((0, 0))
 
     @cached_property
     def _own_coupling(self) -> Floats:
@@ -108,14 +105,15 @@ class Route:
         Each vertex is at its entry of `thetas`, and sees `others` at the far ends of its two edges
         and the data term's `slopes` in its two pixels.
         """
-        fixed, growth = columns(self._terms, vertices)
-        along, away, rate = fixed + growth * others
+        constant, factor = columns(self._terms, vertices)
+        along, away, rate = constant + factor * others
         before, after, across = columns(self._own_coupling, vertices)
         data = Parabola(
             slope=rate[0] * slopes[0] + rate[1] * slopes[1],
             curvature=rate[0] * (before * rate[0] + 2 * across * rate[1]) + after * rate[1] ** 2,
         )
-        anchors = list(map(Anchor, along, away, columns(self._beta, vertices)))
+        beta = columns(self._beta, vertices)
+        anchors = [Anchor(along[k], away[k], beta[k]) for k in (0, 1)]
         return Slide(thetas, anchors, data, ARRAYS), rate
 
 
