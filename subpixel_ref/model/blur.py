@@ -23,7 +23,7 @@ NO_BLUR: Kernel = ((1,),)
 def gaussian_kernel(variance: float, radius: int | None = None) -> Floats:
     """Return a Gaussian sampled at pixel centres, cut off at `radius`, and scaled to sum to 1.
 
-    By default the radius is the least whose square holds 99% of the Gaussian's mass.
+    See D8 and D9. By default the radius is the least whose square holds 99% of the mass (D40).
 
     >>> gaussian_kernel(variance=0.75, radius=1)[1].round(4)  # GJ97 §4.1
     array([0.125 , 0.2434, 0.125 ])
@@ -45,7 +45,7 @@ def gaussian_kernel(variance: float, radius: int | None = None) -> Floats:
 
 
 def normalised(kernel: Floats) -> Floats:
-    """Return the kernel scaled to sum to 1, so that a flat scene keeps its level."""
+    """Return the kernel scaled to sum to 1, so that a flat scene keeps its level (D8)."""
     total = math.fsum(kernel.flat)
     if not total > 0:
         raise InputError(f"kernel must have a positive sum, not {total}")
@@ -54,7 +54,7 @@ def normalised(kernel: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Blur:
-    """The matrix K for one kernel and one size of record. It is a convolution."""
+    """The matrix K for one kernel and one size of record. It is a convolution (D7, D10)."""
 
     kernel: Kernel
     record_shape: tuple[int, int]
@@ -87,7 +87,7 @@ class Blur:
     def own_element(self, site: Site) -> Element:
         """Return the record element to which a pixel contributes most (§3.4.1, Remark).
 
-        Among equal weights it is the nearest, and then the first in raster order.
+        Among equal weights it is the nearest, and then the first in raster order (D35).
         """
         row, col = site[0] - self.margin[0], site[1] - self.margin[1]
 

@@ -57,7 +57,7 @@ def data_term(x: Image, problem: Problem) -> Real:
 
 
 def energy(x: Image, problem: Problem) -> Real:
-    """Return -log φ(x) = β L(x) + ‖y - K h(x)‖² / (2σ²), from (3.1)."""
+    """Return -log φ(x) = β L(x) + ‖y - K h(x)‖² / (2σ²), from (3.1). μ plays no part (D12)."""
     return prior_term(x, problem) + data_term(x, problem)
 
 

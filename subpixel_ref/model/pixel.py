@@ -1,6 +1,6 @@
 """Vertex, Edge and Pixel: the parts that an image is made of (GJ97 §2.3).
 
-Rows, columns and points here count from the top left of the scene, margin included.
+Rows, columns and points here count from the top left of the scene, margin included (D3).
 """
 
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ def check_state(state: State, site: Site) -> None:
 class Vertex:
     """The point at which a boundary crosses one side of a pixel.
 
-    Invariant `vertex-interior`: 0 < θ < 1, so no edge passes through a corner.
+    Invariant `vertex-interior`: 0 < θ < 1, so no edge passes through a corner (D11).
     """
 
     side: Side

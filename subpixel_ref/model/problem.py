@@ -24,7 +24,7 @@ def _grid(name: str, rows: Sequence[Sequence[Real]]) -> tuple[tuple[Real, ...], 
 class Model:
     """The two colours, the noise, the prior's strength and the blur. Numbers may be `Fraction`s.
 
-    The kernel is used as it is given; `restore` scales a user's kernel to sum to 1 first.
+    The kernel is used as it is given; `restore` scales a user's kernel to sum to 1 first (D8).
     """
 
     foreground: Real  # c¹

@@ -1,6 +1,6 @@
 """The 14 colourings of one pixel (GJ97 Figure 2), and the geometry inside that pixel.
 
-A state says which corners have the foreground colour (§3.4), one bit each:
+A state says which corners have the foreground colour (§3.4), one bit each (D1):
 
     NW=1 ─ top ── NE=2        A side whose two corners differ holds a vertex, at a distance θ
      │             │          from the side's top or left end. A pixel has two such sides or
@@ -30,7 +30,7 @@ CORNERS = {NW: (0, 0), NE: (0, 1), SE: (1, 1), SW: (1, 0)}
 class Side(NamedTuple):
     """The unit side that runs right, or down if `vertical`, from the lattice point (row, col).
 
-    Tuple order is the raster order of sides.
+    Tuple order is the raster order of sides (D2).
     """
 
     row: int
@@ -102,7 +102,7 @@ def inner_length(state: State, thetas: tuple[Real, ...], arithmetic: Arithmetic)
 def unlike_halves(state: State, side: Side, neighbour: State) -> int:
     """Return how many halves of `side` differ in colour from the neighbour across it.
 
-    Each is an edge of length ½ that lies on the pixel's boundary (GJ97 Figure 3).
+    Each is an edge of length ½ that lies on the pixel's boundary (GJ97 Figure 3, D5).
     """
     ours, theirs = end_colours(state, side), end_colours(neighbour, OPPOSITE[side])
     return (ours[0] != theirs[0]) + (ours[1] != theirs[1])

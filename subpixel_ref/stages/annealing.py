@@ -7,7 +7,7 @@ from subpixel_ref.model.problem import Model
 
 X = TypeVar("X")
 
-TIE = 1e-9  # energies this close are equal; else the order of summation would decide
+TIE = 1e-9  # energies this close are equal; else the order of summation would decide (D23)
 
 
 def tie_tolerance(model: Model) -> float:
@@ -16,7 +16,7 @@ def tie_tolerance(model: Model) -> float:
 
 
 def best_of(start: tuple[X, float], sweeps: Iterable[tuple[X, float]]) -> tuple[X, float]:
-    """Return the (image, energy) pair of least energy. A tie keeps the earlier.
+    """Return the (image, energy) pair of least energy. A tie keeps the earlier (D21 to D23).
 
     >>> best_of(("start", 9.0), [("first", 7.0), ("second", 7.0), ("third", 8.0)])
     ('first', 7.0)

@@ -25,7 +25,7 @@ def agreed_colour(x: Omega2Image, point: LatticePoint, problem: Problem) -> bool
 
 
 def first_sweep(x: Omega2Image, problem: Problem) -> Lattice:
-    """Return one colour for each lattice point."""
+    """Return one colour for each lattice point. The order of visits does not matter (D33)."""
     rows, cols = x.shape
     points = product(range(rows + 1), range(cols + 1))
     return {point: agreed_colour(x, point, problem) for point in points}
@@ -36,7 +36,10 @@ def state_from(lattice: Lattice, site: Site) -> State:
 
 
 def second_sweep(lattice: Lattice, shape: tuple[int, int]) -> list[list[State]]:
-    """Return the states, having switched the south-east corner of each chequered pixel in turn."""
+    """Return the states, having switched the south-east corner of each chequered pixel in turn.
+
+    A switch touches no earlier pixel, so one pass leaves none chequered (D36).
+    """
     colours = dict(lattice)
     rows, cols = shape
     for r, c in product(range(rows), range(cols)):
@@ -46,5 +49,8 @@ def second_sweep(lattice: Lattice, shape: tuple[int, int]) -> list[list[State]]:
 
 
 def convert(x: Omega2Image, problem: Problem) -> OmegaImage:
-    """Return the image of Ω that Algorithm 2 makes of `x`, with every θ at ½."""
+    """Return the image of Ω that Algorithm 2 makes of `x`, with every θ at ½.
+
+    It can delete small objects (D38), and treats a mirror image differently (D37).
+    """
     return OmegaImage(second_sweep(first_sweep(x, problem), x.shape), margin=x.margin)

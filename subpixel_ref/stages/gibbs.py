@@ -44,7 +44,7 @@ def energy_changes(x: Omega2Image, site: Site, problem: Problem) -> list[Real]:
 
 
 def conditional(x: Omega2Image, site: Site, temperature: Real, problem: Problem) -> list[Real]:
-    """Return the probability of each of `x.allowed_states`, in proportion to φ(x')^(1/T)."""
+    """Return the probability of each of `x.allowed_states`, in proportion to φ(x')^(1/T) (D18)."""
     arithmetic, changes = problem.arithmetic, energy_changes(x, site, problem)
     lowest, temperature = min(changes), arithmetic.number(temperature)
     weights = [arithmetic.exp(-(change - lowest) / temperature) for change in changes]
@@ -53,7 +53,7 @@ def conditional(x: Omega2Image, site: Site, temperature: Real, problem: Problem)
 
 
 def draw(probabilities: Sequence[Real], u: Real) -> int:
-    """Return the first index at which the cumulative probability exceeds the uniform u.
+    """Return the first index at which the cumulative probability exceeds the uniform u (D20).
 
     >>> [draw([0.25, 0.5, 0.25], u) for u in (0.2, 0.25, 0.8)]
     [0, 1, 2]
@@ -75,7 +75,10 @@ def sweep(x: X, temperature: Real, uniforms: Iterable[Real], problem: Problem) -
 
 
 def mode_update(x: X, site: Site, problem: Problem) -> X:
-    """Return the image after an update at T = 0: the first best state, unless the pixel ties it."""
+    """Return the image after an update at T = 0.
+
+    The pixel takes the first best state, unless its present state ties with that (D24).
+    """
     changes, tie = energy_changes(x, site, problem), tie_tolerance(problem.model)
     lowest = min(changes)
     if lowest >= -tie:

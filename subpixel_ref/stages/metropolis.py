@@ -8,8 +8,8 @@ from subpixel_ref.model.problem import Problem
 from subpixel_ref.stages.annealing import tie_tolerance
 from subpixel_ref.stages.slide import Slide, slide
 
-CLEARANCE = 1e-9  # θ lies in the open (0, 1), so the finish stops this far short of a corner
-ESCAPE = 1e-3
+CLEARANCE = 1e-9  # θ lies in the open (0, 1), so the finish stops this far short of a corner (D11)
+ESCAPE = 1e-3  # see `leaves_corner`
 HALVINGS = 44  # places θ to within 1e-13
 
 
@@ -29,7 +29,7 @@ def acceptance(rise: Real, temperature: Real, arithmetic: Arithmetic = FLOAT) ->
 def update(
     x: OmegaImage, i: int, temperature: Real, proposal: Real, u: Real, problem: Problem
 ) -> OmegaImage:
-    """Return the image after vertex i is offered the uniform `proposal`, and u < α accepts it."""
+    """Return the image after vertex i is offered `proposal`, which u < α accepts (D20)."""
     rise = slide(x, i, problem).rise(problem.arithmetic.number(proposal))
     return x.with_theta(i, proposal) if u < acceptance(rise, temperature, problem.arithmetic) else x
 
@@ -37,7 +37,7 @@ def update(
 def sweep(
     x: OmegaImage, temperature: Real, uniforms: Iterable[tuple[Real, Real]], problem: Problem
 ) -> OmegaImage:
-    """Return the image after Algorithm 3, which uses one (proposal, u) for each vertex."""
+    """Return the image after Algorithm 3, with one (proposal, u) for each vertex (D29, D30)."""
     for i, (proposal, u) in zip(range(len(x.thetas)), uniforms, strict=True):
         x = update(x, i, temperature, proposal, u, problem)
     return x
@@ -56,21 +56,27 @@ def leaves_corner(old: Real, new: Real) -> Real:
     """Return whether a move takes a vertex 0.1% further from the corners, going by θ(1 - θ).
 
     An edge that has shrunk into a corner can grow back only by a factor in each sweep. The first
-    gains are far below a tie, and the finish must not mistake them for convergence.
+    gains are far below a tie, and the finish must not mistake them for convergence (D27).
     """
     return new * (1 - new) > (1 + ESCAPE) * old * (1 - old)
 
 
+def uphill_pass(x: OmegaImage, problem: Problem) -> tuple[OmegaImage, bool]:
+    """Return the image with each θ minimised in turn (D26), and whether it has settled (D27)."""
+    tie, settled = tie_tolerance(problem.model), True
+    for i in range(len(x.thetas)):
+        path = slide(x, i, problem)
+        theta = best_theta(path)
+        gain = -path.rise(theta)
+        if gain > 0:
+            settled &= gain < tie and not leaves_corner(path.theta, theta)
+            x = x.with_theta(i, theta)
+    return x, settled
+
+
 def finish(x: OmegaImage, problem: Problem) -> OmegaImage:
-    """Return the image reached by minimising each θ in turn until no vertex gains (§4.1)."""
-    tie, settled = tie_tolerance(problem.model), False
+    """Return the image reached by going uphill in φ until no vertex gains (§4.1, D25)."""
+    settled = False
     while not settled:
-        settled = True
-        for i in range(len(x.thetas)):
-            path = slide(x, i, problem)
-            theta = best_theta(path)
-            gain = -path.rise(theta)
-            if gain > 0:
-                settled &= gain < tie and not leaves_corner(path.theta, theta)
-                x = x.with_theta(i, theta)
+        x, settled = uphill_pass(x, problem)
     return x

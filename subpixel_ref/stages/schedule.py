@@ -22,7 +22,7 @@ class Schedule:
 
     @property
     def temperatures(self) -> list[float]:
-        """T(t) = a (b/a)^((t-1)/(N-1)) for t = 1..N. A single sweep runs at a.
+        """T(t) = a (b/a)^((t-1)/(N-1)) for t = 1..N. A single sweep runs at a (D17).
 
         >>> Schedule(sweeps=3, start=4, end=1).temperatures
         [4.0, 2.0, 1.0]

@@ -25,7 +25,7 @@ class Slide:
     """E as a function of one vertex's θ: two distances and a parabola, so it is convex."""
 
     theta: Real  # where the vertex is now: A in Figure 6
-    anchors: Sequence[Anchor]  # two, or one on the frame
+    anchors: Sequence[Anchor]  # two, or one on the frame (D31)
     data: Parabola
     arithmetic: Arithmetic
 

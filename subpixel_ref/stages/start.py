@@ -1,4 +1,4 @@
-"""The image that Stage 1 starts from: the record, thresholded half way (GJ97 §3.3)."""
+"""The image that Stage 1 starts from: the record, thresholded half way (GJ97 §3.3, D15, D16)."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from subpixel_ref.model.states import BACKGROUND, FOREGROUND
 
 
 def nearer_foreground(values: Sequence[Real], model: Model) -> bool:
-    """Return whether the mean of `values` is nearer c¹ than c². Exactly half way is background."""
+    """Return whether the mean of `values` is nearer c¹ than c². Half way is background (D34)."""
     mean = sum(map(rational, values)) / rational(len(values))  # exact, so no order of summation
     return abs(mean - rational(model.foreground)) < abs(mean - rational(model.background))
 
