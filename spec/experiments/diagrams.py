@@ -1,0 +1,101 @@
+"""Our versions of Figures 2, 3, 5 and 6, each drawn from the objects that it explains."""
+
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from spec.experiments.drawing import ACCENT, INK, draw_grid, draw_shape, panels, save
+from subpixel_ref import Image, Model, Omega2Image, OmegaImage, Problem
+from subpixel_ref.model.states import CORNERS, OPPOSITE, STATES, end_colours
+from subpixel_ref.stages import conversion, metropolis, start
+
+STAGE_2 = Omega2Image([[15, 11, 0], [7, 1, 4], [0, 6, 11]])
+PROBLEM = Problem(
+    [[1, 0.7, 0.1], [0.8, 0.5, 0.4], [0.1, 0.6, 0.8]],
+    Model(foreground=1, background=0, noise_sd=0.1, beta=5),
+)
+
+
+def states() -> Figure:
+    figure, axes = panels([str(state) for state in STATES], (1, 1), 7, (7, 2.5))
+    for ax, state in zip(axes, STATES, strict=True):
+        draw_shape(ax, Omega2Image([[state]]))
+    return figure
+
+
+def _mark_length(ax: Axes, x: Image, site: tuple[int, int]) -> None:
+    style = {"color": ACCENT, "linewidth": 2.5, "zorder": 4}
+    for side, other in x.neighbours(site).items():
+        ours, theirs = end_colours(x.state(site), side), end_colours(other, OPPOSITE[side])
+        for half in (0, 1):
+            if ours[half] != theirs[half]:
+                points = [side.moved(*site).point((half + end) / 2) for end in (0, 1)]
+                ax.plot(*np.transpose(points), dashes=(2.5, 1), **style)
+    if vertices := x[site].vertices:
+        ax.plot(*np.transpose([vertex.point for vertex in vertices]), ":", **style)
+
+
+def lengths() -> Figure:
+    stage_3 = conversion.convert(STAGE_2, PROBLEM)
+    images = start.threshold(PROBLEM), STAGE_2, stage_3, metropolis.finish(stage_3, PROBLEM)
+    titles = ["Stage 1, in Ω1", "Stage 2, in Ω2", "Stage 3, in Ω", "Stage 4, in Ω"]
+    figure, axes = panels(titles, (3, 3), 4, (8.4, 2.4))
+    for ax, x in zip(axes, images, strict=True):
+        draw_shape(ax, x)
+        draw_grid(ax, x.shape)
+        _mark_length(ax, x, (1, 1))
+    return figure
+
+
+def _draw_corners(
+    ax: Axes, grid: Sequence[Sequence[int]], labels: dict[str, tuple[int, int]]
+) -> None:
+    for (r, c), (bit, (dr, dc)) in product(np.ndindex(3, 3), CORNERS.items()):
+        colour = INK if grid[r][c] & bit else "white"
+        ax.plot(c + 0.12 + 0.76 * dc, r + 0.12 + 0.76 * dr, "o", ms=7, mfc=colour, mec=INK)
+    for label, (r, c) in labels.items():
+        ax.plot(c, r, "o", ms=30, mfc="none", mec=ACCENT, clip_on=False)
+        ax.text(c + 0.3, r + 0.42, label, color=ACCENT, weight="bold", ha="center")
+
+
+def converting() -> Figure:
+    titles = ["Stage 2", "Its corners, and the record", "After Sweep 1", "After Sweep 2"]
+    figure, axes = panels(titles, (3, 3), 4, (9.6, 2.9))
+    lattice = conversion.first_sweep(STAGE_2, PROBLEM)
+    agreed = [[conversion.state_from(lattice, (r, c)) for c in range(3)] for r in range(3)]
+    draw_shape(axes[0], STAGE_2)
+    _draw_corners(axes[1], STAGE_2.states, {"A": (0, 2), "B": (2, 2), "C": (2, 1)})
+    for r, c in STAGE_2.sites:
+        axes[1].text(c + 0.5, r + 0.6, PROBLEM.record[r][c], ha="center", va="center", size=8)
+    _draw_corners(axes[2], agreed, {"1": (2, 2), "2": (3, 3)})
+    draw_shape(axes[3], conversion.convert(STAGE_2, PROBLEM))
+    for ax in axes:
+        draw_grid(ax, (3, 3))
+        ax.set(xlim=(-0.1, 3.4), ylim=(3.5, -0.3), frame_on=False)
+    return figure
+
+
+def sliding() -> Figure:
+    x = OmegaImage([[12, 12]], [0.5, 0.7, 0.35])
+    c, a, d = (vertex.point for vertex in x.vertices)
+    b = x.with_theta(1, 0.2).vertices[1].point
+    figure, [ax] = panels([""], (1, 2), 1, (4.4, 2.2))
+    draw_shape(ax, x)
+    draw_grid(ax, x.shape)
+    for anchor, hatch in ((c, "//"), (d, "\\\\")):
+        ax.fill(*np.transpose([anchor, a, b]), fill=False, hatch=hatch, edgecolor=ACCENT)
+    for name, point, offset in zip("ABCD", (a, b, c, d), (-14, 6, 6, 6), strict=True):
+        ax.plot(*point, "o", color=ACCENT, clip_on=False, zorder=5)
+        shift = {"C": -14, "D": 6}.get(name, 4), offset
+        colour = "white" if name == "A" else "black"
+        ax.annotate(name, point, shift, textcoords="offset points", color=colour, weight="bold")
+    return figure
+
+
+def draw(folder: Path) -> None:
+    for number, make in {2: states, 3: lengths, 5: converting, 6: sliding}.items():
+        save(make(), folder / f"figure-{number}.png")
