@@ -4,7 +4,7 @@
     g(m, n)    a frame
     (dy, dx)   the frame's shift in frame pixels: frame(y, x) = scene(y + dy, x + dx)
 
-Indices are (row, col) from 0. Any number type serves, and `Fraction`s give exact results.
+Indices are (row, col) from 0 (decision M1). Any number type serves, and `Fraction`s stay exact.
 """
 
 # ruff: noqa: E741  (l is the paper's column index)

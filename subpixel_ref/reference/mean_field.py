@@ -136,7 +136,7 @@ def mean_field(
     sweeps_made = anneal(means, schedule, progress)
 
     image, found = means.on_first_frame()
-    edge = reach - shift_step / 2 if candidates else math.inf
+    edge = reach - shift_step / 2 if candidates else math.inf  # decision M12
     return MeanFieldResult(
         image=np.clip(low + np.array(image) / WHITE * (high - low), low, high),
         shifts=np.array(found),
