@@ -60,19 +60,33 @@ def restore(
 
     A model parameter that is left out is estimated, and listed in the result's `estimated`.
 
-    Args:
-        foreground, background: The two colours, c¹ and c², in the record's grey levels.
-        objects: "bright" or "dark". By default the foreground is the level that covers less.
-        noise_sd: σ, in grey levels.
-        blur_sd: The optical Gaussian blur in pixels; 0 is none.
-        kernel: In place of `blur_sd`, any odd-sided point spread function; scaled to sum to 1.
-        beta: The energy of one pixel's length of boundary.
-        sweeps, start_temperature, end_temperature: The schedule of Stages 1, 2 and 4.
-        seed: A whole number below 2⁶⁴, which fixes every random choice.
-        engine: "vectorised", or "plain" for the readable specification. Both run the same chain.
-        watch: Called with a `Sweep`, which has the image and the energy, after each sweep.
-        progress: Called now and then with the share of the work done.
+    Parameters
+    ----------
+    foreground, background : float, optional
+        The two colours, c¹ and c², in the record's grey levels.
+    objects : "bright" or "dark", optional
+        Which estimated level is the foreground. By default it is the one that covers less.
+    noise_sd : float, optional
+        σ, in grey levels.
+    blur_sd : float, optional
+        The optical Gaussian blur in pixels; 0 is none.
+    kernel : 2-D array, optional
+        In place of `blur_sd`, any odd-sided point spread function. It is scaled to sum to 1.
+    beta : float, optional
+        The energy of one pixel's length of boundary.
+    sweeps, start_temperature, end_temperature : int, float, float
+        The geometric schedule of Stages 1, 2 and 4.
+    seed : int
+        A whole number below 2⁶⁴, which fixes every random choice.
+    engine : "vectorised" or "plain"
+        Both run the same chain. The plain engine is for reading, and for small records.
+    watch : function, optional
+        Called after each sweep with a `Sweep`, which has the image and its energy.
+    progress : function
+        Called after each sweep with the share of the work done.
 
+    Examples
+    --------
     >>> record = [[0, .1, .2, 0, 0], [.2, .9, 1, .6, 0], [.3, 1, 1, .7, 0], [0, .4, .5, .1, 0]]
     >>> result = restore(record, foreground=1, background=0, noise_sd=0.1, beta=5, blur_sd=0)
     >>> print(result.image)
