@@ -93,7 +93,7 @@ def test_the_finish_stops_short_of_a_corner():
 
 
 def test_the_finish_lets_an_edge_grow_back_out_of_a_corner():
-    # The first passes gain about 1e-12 each, far below the tie tolerance.
-    problem = Problem([[0.125]], replace(MODEL, noise_sd=1, beta=0))
-    collapsed = OmegaImage([[1]], [1e-12, 1e-12])
-    assert energy(metropolis.finish(collapsed, problem), problem) < 1e-9
+    # The first passes gain less than a tie each, yet the optimum is far from the corner.
+    problem = Problem([[0.2, 0.8], [0.7, 0.1]], replace(MODEL, noise_sd=0.5, beta=0.25))
+    collapsed = OmegaImage([[15, 11], [11, 1]], [0.5, 1e-9, 1e-9, 0.5])
+    assert min(metropolis.finish(collapsed, problem).thetas) > 0.2
