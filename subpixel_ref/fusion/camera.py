@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 from scipy import ndimage
 
 from subpixel_ref.arguments import Floats
@@ -59,4 +59,5 @@ class Camera:
 
 def _bands(image: Singles, height: int, step: int) -> Singles:
     """Return a view of the bands of `height` rows that start every `step` rows."""
-    return sliding_window_view(image, height, axis=0)[::step].swapaxes(1, 2)
+    shape = ((len(image) - height) // step + 1, height, image.shape[1])
+    return as_strided(image, shape, (step * image.strides[0], *image.strides), writeable=False)

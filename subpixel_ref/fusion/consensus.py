@@ -43,9 +43,3 @@ def middle_values(planes: Floats, present: Bools) -> tuple[Floats, Floats]:
     ordered = np.sort(np.where(present, planes, np.inf), axis=0)
     low, high = (np.take_along_axis(ordered, k, axis=0)[0] for k in ((count - 1) // 2, count // 2))
     return low, high
-
-
-def robust_weights(residuals: Floats, width: float) -> tuple[Floats, float]:
-    """Return weights that fade beyond `width` times the residuals' spread, and that spread."""
-    spread = 1.5 * float(np.median(abs(residuals))) + 1e-6
-    return 1 / (1 + (residuals / (width * spread)) ** 2) ** 2, spread

@@ -1,5 +1,7 @@
 """Shifts to about a tenth of a pixel, by normalised cross-correlation."""
 
+from typing import Any
+
 import numpy as np
 from scipy import fft, ndimage
 
@@ -19,26 +21,41 @@ def coarse_shifts(frames: Floats) -> tuple[Floats, Bools]:
     """
     count, rows, cols = frames.shape
     shifts, scores = np.zeros((count, 2)), np.zeros(count)
-    detail = _detail(frames)
+    detail, intruding = _detail(frames)
     reference = _choose_reference(detail)
     matcher = _Matcher(detail[reference])
     others = np.delete(np.arange(count), reference)
     for i in others:
-        shifts[i], scores[i] = matcher.match(detail[i])
-    chance = min(22 / np.sqrt(rows * cols), 0.6)  # above the best peak between two noise frames
-    if scores.max() < chance:
+        matches = [matcher.match(detail[i])]
+        if matches[0][1] < 0.8 and intruding[i].any():  # something may cover part of the frame
+            matches.append(matcher.match(detail[i] * ~intruding[i]))
+        shifts[i], scores[i] = max(matches, key=lambda match: match[1])
+    significant = scores > min(4.5 * _chance(rows * cols), 0.5)
+    if not significant.any():
         return np.zeros((count, 2)), np.arange(count) == 0
-    matched = scores > 0.45 * np.median(scores[scores >= chance])
+    # A partly covered frame scores low, and is believed more readily if its shift is small.
+    needed = 0.25 + 0.04 * np.log1p((shifts**2).sum(axis=1))
+    matched = scores > needed * np.median(scores[significant])
     matched[reference] = True
     return np.where(matched[:, None], shifts - shifts[np.argmax(matched)], 0), matched
 
 
-def _detail(frames: Floats) -> Floats:
-    """Band-pass the frames, and limit the values so that no intruder's edges can dominate."""
+def _chance(pixels: Any) -> Any:
+    """Return the sd of the correlation between unrelated patches of `_detail`."""
+    return np.sqrt(8 / pixels)
+
+
+def _detail(frames: Floats) -> tuple[Floats, Bools]:
+    """Return the frames band-passed, and where each has far more contrast than most have nearby.
+
+    Contrast is evened out, so that one strong feature cannot outvote all the rest.
+    """
     fine, coarse = (ndimage.gaussian_filter(frames, sd, axes=(1, 2)) for sd in BAND)
     band = fine - coarse
-    detail: Floats = np.tanh(band / (3 * np.median(band.std(axis=(1, 2))) + 1e-9))
-    return detail
+    energy = ndimage.uniform_filter(band**2, 9, axes=(1, 2))
+    floor = np.median(energy.mean(axis=(1, 2))) + 1e-12
+    usual = ndimage.maximum_filter(np.median(energy, axis=0), 7) + floor / 2
+    return band / np.sqrt(energy + floor), energy > 2 * usual
 
 
 def _choose_reference(detail: Floats) -> int:
@@ -59,23 +76,27 @@ class _Matcher:
         self.size = [fft.next_fast_len(n + int(REACH * n), real=True) for n in reference.shape]
         self.spectrum = fft.rfft2(reference.astype(np.float32), self.size)
         self.energy = self._overlap_energy(reference)
-        # A periodic scene has many equal peaks, and a small frame has high ones by chance. A slight
-        # handicap on distance settles both in favour of the smallest shift.
-        distance2 = self.lags[0][:, None] ** 2 + self.lags[1] ** 2
-        self.handicap = (0.006 + 8 / reference.size) * np.log1p(distance2)
+        down, across = (n - abs(lags) for n, lags in zip(reference.shape, self.lags, strict=True))
+        self.luck = 3 * (_chance(np.outer(down, across)) - _chance(reference.size))
+        self.distance = np.log1p(self.lags[0][:, None] ** 2 + self.lags[1] ** 2)
 
     def match(self, frame: Floats) -> tuple[Floats, float]:
-        """Return the frame's shift from the reference, and their correlation at that shift."""
+        """Return the frame's shift from the reference, and a score: their correlation, or less."""
         cross = self.spectrum * fft.rfft2(frame.astype(np.float32), self.size).conj()
         products = fft.irfft2(cross, self.size)[np.ix_(*self.lags)]
         energy = self.energy * self._overlap_energy(frame)[::-1, ::-1]
         correlation = products / np.sqrt(energy + 1e-4 * energy.max() + 1e-9)
-        merit = correlation - self.handicap * correlation.max()
+        # A small overlap gives high peaks by luck, and a periodic scene gives many equal ones. The
+        # handicap settles both in favour of the smallest shift.
+        top = correlation.max()
+        handicap = self.luck * (1 - 0.7 * top) + 0.006 * top * self.distance
+        merit = correlation - handicap
         peaks = np.argwhere(merit == ndimage.maximum_filter(merit, 3))
         steps, heights = _summits(correlation, peaks)
-        best = np.argmax(heights - self.handicap[*peaks.T] * correlation.max())
+        scores = heights - handicap[*peaks.T]
+        best = np.argmax(scores)
         first_lags = [lags[0] for lags in self.lags]
-        return peaks[best] + steps[best] + first_lags, float(heights[best])
+        return peaks[best] + steps[best] + first_lags, float(scores[best])
 
     def _overlap_energy(self, plane: Floats) -> Floats:
         """Return Σ plane² over the part that a frame shifted by each lag also sees."""

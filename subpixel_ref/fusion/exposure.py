@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from subpixel_ref.arguments import Bools, Floats
-from subpixel_ref.fusion.consensus import Consensus, robust_weights
+from subpixel_ref.fusion.consensus import Consensus
+from subpixel_ref.fusion.robust import fading_weights, spread_of
 from subpixel_ref.fusion.stack import Alignment, Stack
 
 BLOCKS = 20  # along each side; the line is fitted to their means, which hold little aliasing
+ALIASING = 0.01  # what they still hold, as a share of their contrast
 
 
 class _Line(NamedTuple):
@@ -54,18 +56,16 @@ def _block_means(plane: Floats, valid: Bools) -> Floats:
 def _fit_line(x: Floats, y: Floats) -> _Line:
     """Return a fit that outliers cannot pull. With too few points, exposures count as equal."""
     if x.size < 6:
-        return _Line(0, 0, 1, 1)
-    line = _Line(0, float(np.median(y - x)), 1, 1)
+        return _Line(0.0, 0.0, 1.0, 1.0)
+    line = _Line(0.0, 0.0, 1.0, 1.0)
+    spread = np.inf
     for _ in range(6):
-        weights, spread = robust_weights(y - line.y - line.slope * (x - line.x), width=6)
+        residuals = y - line.y - line.slope * (x - line.x)
+        spread = min(spread, spread_of(residuals) + ALIASING * x.std())
+        weights = fading_weights(residuals, 4 * spread) + 1e-12
         x_mean, y_mean = weights @ x / weights.sum(), weights @ y / weights.sum()
         lever = weights * (x - x_mean)
         leverage = lever @ x + spread**2
         slope = min(max((lever @ y + spread**2) / leverage, 0.1), 10)
-        line = _Line(
-            x_mean,
-            y_mean,
-            slope,
-            weights @ (y - y_mean - slope * (x - x_mean)) ** 2 / weights.sum() / leverage + 1e-8,
-        )
+        line = _Line(x_mean, y_mean, slope, spread**2 / leverage)
     return line

@@ -3,7 +3,8 @@
 import numpy as np
 
 from subpixel_ref.arguments import Bools, Floats
-from subpixel_ref.fusion.consensus import SHARED_NOISE, Consensus, robust_weights
+from subpixel_ref.fusion.consensus import SHARED_NOISE, Consensus
+from subpixel_ref.fusion.robust import fading_weights, spread_of
 from subpixel_ref.fusion.tiles import TILE
 
 TOLERANCE = 0.12  # RMS pixels of distortion at which a frame does about as much harm as good
@@ -42,7 +43,8 @@ def _distortion(frame: Floats, reference: Floats, valid: Bools) -> float:
     terms = np.vstack([slopes, np.ones_like(y), reference.ravel()[where], bends])
     residuals = difference = (frame - reference).ravel()[where]
     for _ in range(4):
-        weights, spread = robust_weights(residuals, width=6)
+        spread = spread_of(residuals) + 0.02 * float(slopes.std())
+        weights = fading_weights(residuals, 10 * spread)
         normal = (terms * weights) @ terms.T + spread**2 * np.eye(len(terms))
         root = np.linalg.cholesky(normal)
         explained = np.linalg.solve(root, terms @ (weights * difference))

@@ -26,4 +26,4 @@ def bounded_noise(fitted: float, pixels: Floats, least: float) -> float:
         return fitted
     bends = np.diff(np.diff(pixels, 2, axis=2), 2, axis=3) / 6  # white noise keeps its sd
     bound = float(np.quantile(abs(bends), 0.25)) / 0.32  # 0.32 is that quantile for a sd of 1
-    return max(min(fitted, bound) * (0.5 if count == 1 else 1), least)
+    return max(bound / 2 if count == 1 else min(fitted, bound), least)

@@ -14,7 +14,7 @@ REGION = 10  # over 3×3 pixels, it marks a region
 SPECK = 40  # at one pixel, it marks that pixel
 NOISY_FRAME = 3  # over a whole frame, it sets the frame aside
 
-LEAST_KEPT = 0.5  # the share of a frame below which the rest is not trusted either
+LEAST_KEPT = 0.2  # the share of a frame's detail below which the rest is no use
 
 
 def screen(
@@ -40,20 +40,21 @@ def screen(
     stray = _regions(local > REGION * usual, local > REGION / 3 * usual) | (squares > SPECK * usual)
     stray &= voters.sum(axis=0) > 1
     # Where most frames disagree, as on something that moves, only the first is believed.
-    disputed = ndimage.uniform_filter(typical, 5) - REGION * floor - 30 * aliasing * detail > 0
-    disputed = _regions(
-        disputed[None], (typical > REGION / 3 * floor + 10 * aliasing * detail)[None]
-    )
+    disputed = ndimage.uniform_filter(typical, 5) - REGION * floor - 0.5 * detail > 0
+    disputed = _regions(disputed[None], (typical > REGION / 3 * floor + 0.2 * detail)[None])
     first = np.arange(len(stray)) == np.argmin(alignment.set_aside)
     stray = np.where(disputed, ~first[:, None, None], stray) & stack.seen
 
     kept = (stack.seen & ~stray).sum(axis=(1, 2))
     misfit = (squares * ~stray).sum(axis=(1, 2)) / kept.clip(1)
     noisy = misfit > NOISY_FRAME * max(np.median(misfit[~foreign]), np.mean(usual))
-    set_aside = foreign | noisy | (kept < LEAST_KEPT * stack.seen.sum(axis=(1, 2)))
-    if set_aside.all():
-        set_aside, stray[first] = ~first, False
-    ignored = moved(stray, -alignment.whole_shifts, "edge") | foreign[:, None, None]
+    # A blurred frame is wrong at every edge, and what is left of it cannot even tell its shift.
+    detail_kept = (detail * ~stray * stack.seen).sum(axis=(1, 2))
+    useless = foreign | (detail_kept < LEAST_KEPT * (detail * stack.seen).sum(axis=(1, 2)))
+    if (useless | noisy).all():
+        useless, noisy, stray[first] = ~first, ~first, False
+    ignored = moved(stray, -alignment.whole_shifts, extend=True) | useless[:, None, None]
+    set_aside = useless | noisy
     return replace(alignment, ignored=ignored, set_aside=set_aside)
 
 

@@ -20,7 +20,7 @@ from subpixel_ref.fusion.stack import Singles, Stack
 NEARBY = 0.125  # the sd, in frame pixels, over which J is averaged
 FALL_ACROSS, FALL_ALONG = 0.91, 0.63  # each weight is (1 + eigenvalue / edge²) ** -fall
 CHEQUER = 0.07  # the weight on the one pattern of a 2×2 block that has no gradient
-T = dict(e=0.82, k=1.4, b=3.0, bp=2.0, kp=0.5)
+T = dict(e=0.82, k=1.4, b=3.0, bp=2.0, kp=0.5, om=1, keep=0)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from subpixel_ref.fusion.stack import Singles, Stack
 
 MOMENTUM = 0.8  # edges sharpen a little with each round, so each round starts further along
 SETTLING = 2  # rounds before the image is good enough to register against
+OVERSHOOT = 1.7  # the image has absorbed part of each shift's error, so steps fall short
 DAMPING = 0.05  # pixels: a shift that the tile leaves less certain than this hardly moves
 
 
@@ -106,13 +107,15 @@ class Solver:
         self.fine = solution.reshape(shape)
 
     def _improve_shifts(self) -> None:
-        """Take a Gauss-Newton step for every frame, set aside or not. Frame 0 keeps its place."""
+        """Take a Gauss-Newton step for every frame, set aside or not."""
         count, cells = len(self.frames), self.camera.cells
         slopes = np.stack([self.camera.observe(d) * cells for d in np.gradient(self.fine)], axis=1)
         slopes = (slopes * self.stack.usable[:, None]).reshape(count, 2, -1)
         normal = slopes @ slopes.swapaxes(1, 2) + (self.noise_sd / DAMPING) ** 2 * np.eye(2)
         steps = np.linalg.solve(normal, slopes @ self.residuals().reshape(count, -1, 1))[..., 0]
-        self.fractions = np.clip(self.fractions + steps - steps[0], -0.99, 0.99)
+        self.fractions = np.clip(
+            self.fractions + OVERSHOOT * (steps - steps[self.stack.anchor]), -0.99, 0.99
+        )
         self.firmness = normal.diagonal(axis1=1, axis2=2)
         self._aim(cells)
 

@@ -27,6 +27,12 @@ class Alignment:
         ignored = np.broadcast_to(foreign[:, None, None], shape)
         return cls(shifts, np.ones(len(shifts)), np.zeros(len(shifts)), foreign, ignored)
 
+    def patched(self, frames: Floats, stand_ins: Floats) -> Floats:
+        """Return the frames with their ignored pixels taken from planes on the stack's grid."""
+        own = moved(np.broadcast_to(stand_ins, frames.shape), -self.whole_shifts, extend=True)
+        exposed = self.gains[:, None, None] * own + self.offsets[:, None, None]
+        return np.where(self.ignored, exposed, frames)
+
     @property
     def whole_shifts(self) -> Ints:
         return np.rint(self.shifts).astype(np.intp)
@@ -48,7 +54,7 @@ class Stack:
         gains, offsets = alignment.gains[:, None, None], alignment.offsets[:, None, None]
         seen = moved(np.ones(frames.shape, bool), whole)
         usable = moved(~alignment.ignored, whole)
-        levelled = moved((frames - offsets) / gains, whole, "edge")
+        levelled = moved((frames - offsets) / gains, whole, extend=True)
         trust = np.where(alignment.set_aside, 0, alignment.gains**2)
         return cls(levelled, alignment.shifts - whole, seen, usable, trust)
 
@@ -62,6 +68,12 @@ class Stack:
         """Return the mean number of frames that bear on a pixel, and at least 1."""
         return max(float(self.usable.mean(axis=(1, 2)) @ self.trust), 1)
 
+    @property
+    def anchor(self) -> int:
+        """Return the first frame that is in use and nearly whole. Its shift is held fixed."""
+        share = (self.trust > 0) * self.usable.sum(axis=(1, 2)) / self.seen.sum(axis=(1, 2)).clip(1)
+        return int(np.argmax(share >= 0.9 * share.max()))
+
     def part(self, which: Ints | Bools | slice, rows: slice, cols: slice) -> Self:
         """Return a rectangle of some of the frames."""
         frames, seen, usable = (a[which, rows, cols] for a in (self.frames, self.seen, self.usable))
@@ -73,11 +85,14 @@ class Stack:
         return mean
 
 
-def moved(planes: NDArray[Any], steps: Ints, fill: Any = "constant") -> NDArray[Any]:
-    """Return each plane moved down and right by its (dy, dx), filled as `np.pad` would."""
+def moved(planes: NDArray[Any], steps: Ints, *, extend: bool = False) -> NDArray[Any]:
+    """Return each plane moved down and right by its (dy, dx), with zeros or its edge `extend`ed."""
     result = np.empty_like(planes)
     rows, cols = planes.shape[1:]
     for i, (dy, dx) in enumerate(steps):
-        padded = np.pad(planes[i], ((abs(dy),) * 2, (abs(dx),) * 2), fill)
-        result[i] = padded[abs(dy) - dy :, abs(dx) - dx :][:rows, :cols]
+        down, across = np.arange(rows) - dy, np.arange(cols) - dx
+        result[i] = planes[i].take(down, axis=0, mode="clip").take(across, axis=1, mode="clip")
+        if not extend:
+            result[i, (down < 0) | (down >= rows)] = 0
+            result[i, :, (across < 0) | (across >= cols)] = 0
     return result

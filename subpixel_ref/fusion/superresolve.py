@@ -89,7 +89,7 @@ def superresolve(
     image = components.join(images).reshape(solution.image.shape + burst.shape[3:])
     return Superresolution(
         image=image,
-        shifts=alignment.shifts[source],
+        shifts=alignment.shifts[source] - alignment.shifts[0],
         first_frame=burst[0].copy(),
         set_aside=alignment.set_aside[source],
         ignored=(alignment.ignored | alignment.set_aside[:, None, None])[source],

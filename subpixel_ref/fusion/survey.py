@@ -47,32 +47,32 @@ def survey(frames: Floats, least_noise: float, progress: Progress) -> Survey:
     alignment = screen(
         alignment, stack, consensus.departures(), foreign, noise_sd=least_noise, aliasing=0.05
     )
-    expected = median_frame(stack.frames, stack.weights > 0)
+    # The likelihood needs whole frames, so ignored pixels take the values expected there.
+    patched = alignment.patched(frames, median_frame(stack.frames, stack.weights > 0))
     for done in range(MOST_DRAFTS):
         progress(0.5 + done / MOST_DRAFTS / 2)
-        before = match_exposures(frames, alignment)
-        stack = Stack.of(frames, before)
-        # The likelihood needs whole frames, so the gaps are filled with what was expected there.
-        filled = replace(stack, frames=np.where(stack.usable, stack.frames, expected))
-        fit = fit_likelihood(Patches.of(filled), least_noise)
-        stack = replace(stack, fractions=_fitted_fractions(stack, fit))
+        before = match_exposures(frames, alignment) if alignment.ignored.any() else alignment
+        fit = fit_likelihood(Patches.of(Stack.of(patched, before)), least_noise)
+        stack = _with_fitted_shifts(Stack.of(frames, before), fit)
         draft = reconstruct(stack, fit.noise_sd, 0, DRAFT)
-        expected = stack.frames - draft.residuals
         alignment = screen(
-            before, stack, draft.residuals, foreign, noise_sd=fit.noise_sd, aliasing=0.02
+            before, stack, draft.residuals, foreign, noise_sd=fit.noise_sd, aliasing=0.007
         )
-        alignment = replace(alignment, shifts=before.whole_shifts + draft.fractions)
+        patched = alignment.patched(frames, stack.frames - draft.residuals)
+        # The draft is too coarse to improve on the likelihood, and registers only the other frames.
+        draft.fractions[fit.patches.members] = stack.fractions[fit.patches.members]
+        located = ~alignment.ignored.all(axis=(1, 2))[:, None]
+        refined = np.where(located, before.whole_shifts + draft.fractions, shifts)
+        alignment = replace(alignment, shifts=refined - refined[np.argmax(matched)])
         if _settled(before, alignment):
             break
     return Survey(alignment, ~matched, distorted, fit, draft.image)
 
 
-def _fitted_fractions(stack: Stack, fit: Fit) -> Floats:
-    """Return the stack's fractions with the fitted ones in place, and frame 0's still zero."""
+def _with_fitted_shifts(stack: Stack, fit: Fit) -> Stack:
     members, fractions = fit.patches.members, stack.fractions.copy()
     fractions[members] = fit.shifts - np.median(fit.shifts - fractions[members], axis=0)
-    fitted: Floats = np.clip(fractions - fractions[0], -0.99, 0.99)
-    return fitted
+    return replace(stack, fractions=fractions.clip(-0.99, 0.99))
 
 
 def _settled(before: Alignment, after: Alignment) -> bool:
