@@ -1,14 +1,21 @@
 """`measure`: the outlines and sizes of the objects in one record."""
 
-import contourpy
+from dataclasses import asdict
+
 import numpy as np
-import shapely
 from numpy.typing import ArrayLike
 
 from subpixel_ref import arguments
-from subpixel_ref.arguments import Progress, no_progress
-from subpixel_ref.measurement.result import FittedModel, MeasuredObject, Measurement
-from subpixel_ref.measurement.sizes import sizes
+from subpixel_ref.arguments import Floats, Progress, no_progress
+from subpixel_ref.errors import InputError
+from subpixel_ref.measurement import report
+from subpixel_ref.measurement.fitting import fit
+from subpixel_ref.measurement.levels import MOST_BLUR
+from subpixel_ref.measurement.result import Measurement
+from subpixel_ref.measurement.scene import Given
+from subpixel_ref.measurement.sensor import Readings
+from subpixel_ref.measurement.starting import first_scene
+from subpixel_ref.measurement.survey import survey
 
 
 def measure(
@@ -24,39 +31,96 @@ def measure(
     mask: ArrayLike | None = None,
     progress: Progress = no_progress,
 ) -> Measurement:
-    """Return the objects in `record`, outlined at the level half way between the two colours."""
-    y = arguments.real_array("record", record, (2,), allow_nan=True)
-    if mask is not None:
-        y[~np.asarray(mask, bool)] = np.nan
-    low, middle, high = np.nanpercentile(y, [0.5, 50, 99.5])
-    bright = objects == "bright" if objects else high - middle >= middle - low
-    model = FittedModel(
-        foreground=float(high if bright else low) if foreground is None else foreground,
-        background=float(middle) if background is None else background,
-        noise_sd=noise_sd or float(np.nanmedian(np.abs(np.diff(y)))),
-        blur_sd=blur_sd or 0.0,
-    )
-    share = np.nan_to_num((y - model.background) / (model.foreground - model.background or 1))
-    points, offsets = contourpy.contour_generator(z=np.pad(share, 2, "edge")).filled(0.5, np.inf)
-    frame = shapely.box(0, 0, *y.shape[::-1])
-    found = [np.split(p - 1.5, o[1:-1]) for p, o in zip(points, offsets, strict=True)]
-    polygons = shapely.get_parts([shapely.Polygon(r[0], r[1:]).buffer(0) & frame for r in found])
-    polygons = polygons[shapely.area(polygons) > 2]
-    height, width = np.broadcast_to(1.0 if pixel_size is None else pixel_size, 2).tolist()
-    cut = shapely.intersection(shapely.boundary(polygons), frame.boundary)
-    columns = sizes(polygons, cut, (height, width))
-    rows = [{name: column[i].tolist() for name, column in columns.items()} for i in range(len(cut))]
-    measured = tuple(
-        MeasuredObject(
-            number=i + 1,
-            polygon=polygons[i],
-            area_sd=row["perimeter"] ** 0.5 * model.noise_sd,
-            brightness=model.foreground,
-            misfit=1.0,
-            **(row | {"centroid": tuple(row["centroid"])}),
-        )
-        for i, row in enumerate(rows)
-    )
+    """Return the outlines and sizes of the objects in a grey image.
+
+    The outlines are fitted to the continuous model GJ97 (2.3). Whatever is left out is estimated
+    with them and reported in the result's `model`.
+
+    Args:
+        record: A (rows, cols) array. NaN and masked entries are not used.
+        foreground: The grey level of every object. Without it, objects may differ.
+        background: The grey level around them. Without it, the background may be uneven.
+        noise_sd: The standard deviation of one pixel's noise, in grey levels.
+        blur_sd: The optics' Gaussian blur in pixels, before a pixel averages the light.
+        objects: "bright" or "dark". By default the objects are what covers less of the record.
+        pixel_size: One number or (height, width), for sizes in physical units.
+        unit: The name of the unit of `pixel_size`.
+        mask: True where a pixel is to be used.
+        progress: Called now and then with the share of the work done.
+
+    >>> record = np.zeros((20, 30))
+    >>> record[4:14, 5:17] = 255
+    >>> (block,) = measure(record, pixel_size=0.5, unit="µm").objects
+    >>> round(block.area), round(block.perimeter), block.touches_frame
+    (30, 22, False)
+    """
+    values = _usable(record, mask)
+    given = _given(foreground, background, noise_sd, blur_sd, objects)
+    size, unit = _calibration(pixel_size, unit)
+
+    first = survey(values, given, objects)
+    fitted = None
+    if first.anything:
+        readings, fixed = Readings.of(first.scale.to_fit(values)), given.on(first.scale)
+        fitted = fit(readings, first_scene(readings, first, fixed), fixed, progress)
+    found = report.objects(fitted, ~np.isnan(values), first.scale, size) if fitted else ()
+    known = {name: value for name, value in asdict(given).items() if value is not None}
+    model = report.model(fitted if found else None, first, known)
+    notes = report.notes(fitted) if fitted and found else (report.NOTHING,)
     progress(1.0)
-    notes = () if measured else ("No objects were found.",)
-    return Measurement(y, measured, model, (height, width), unit or "px", notes)
+    return Measurement(values, found, model, size, unit, notes)
+
+
+def _usable(record: ArrayLike, mask: ArrayLike | None) -> Floats:
+    """Return the record as doubles, with NaN wherever it is not to be used."""
+    values = arguments.real_array("record", record, (2,), allow_nan=True)
+    if mask is not None:
+        keep = arguments.real_array("mask", mask, (2,))
+        if keep.shape != values.shape:
+            raise InputError(f"mask has shape {keep.shape}, but record has {values.shape}")
+        values[keep == 0] = np.nan
+    if np.isnan(values).all():
+        raise InputError("record has no pixel to use: all are NaN or outside the mask")
+    return values
+
+
+def _given(
+    foreground: float | None,
+    background: float | None,
+    noise_sd: float | None,
+    blur_sd: float | None,
+    objects: str | None,
+) -> Given:
+    given = Given(
+        None if foreground is None else arguments.finite("foreground", foreground),
+        None if background is None else arguments.finite("background", background),
+        None if noise_sd is None else arguments.non_negative("noise_sd", noise_sd),
+        None if blur_sd is None else arguments.non_negative("blur_sd", blur_sd),
+    )
+    if given.blur_sd is not None and given.blur_sd > MOST_BLUR:
+        raise InputError(f"blur_sd must be at most {MOST_BLUR:g} px, not {blur_sd}: bin the record")
+    if objects is not None:
+        arguments.one_of("objects", objects, ("bright", "dark"))
+    if given.foreground is not None and given.background is not None:
+        if given.foreground == given.background:
+            raise InputError(f"foreground and background must differ, but both are {foreground}")
+        if objects == ("dark" if given.foreground > given.background else "bright"):
+            raise InputError(
+                f"objects is {objects!r}, but foreground is {foreground} and background {background}"
+            )
+    return given
+
+
+def _calibration(pixel_size: object, unit: object) -> tuple[tuple[float, float], str]:
+    """Return a pixel's (height, width) and their unit."""
+    if unit is not None and not (isinstance(unit, str) and unit):
+        raise InputError(f"unit must be a name, such as 'µm', not {unit!r}")
+    if pixel_size is None:
+        if unit not in (None, "px"):
+            raise InputError("unit needs pixel_size too: it is the unit of that size")
+        return (1.0, 1.0), "px"
+    sides = np.array(pixel_size, dtype=object)
+    if sides.shape not in ((), (2,)):
+        raise InputError(f"pixel_size must be one number or (height, width), not {pixel_size!r}")
+    height, width = (arguments.positive("pixel_size", side) for side in np.broadcast_to(sides, 2))
+    return (height, width), unit or ("px" if height == width == 1 else "units")

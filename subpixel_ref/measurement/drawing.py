@@ -1,0 +1,77 @@
+"""Decide how many objects and holes there are, by deblurring the record and tracing the result."""
+
+import contourpy
+import numpy as np
+import shapely
+from scipy import ndimage
+
+from subpixel_ref.arguments import Bools, Floats, Ints
+from subpixel_ref.measurement import optics
+from subpixel_ref.measurement.outlines import Polygons
+
+KNEE = 0.3  # the slope, in contrasts per pixel, above which a step costs its height, not its square
+
+
+def draw(
+    signal: Floats, used: Bools, territory: Ints, contrasts: Floats, blur: float, noise_sd: float
+) -> Polygons:
+    """Return rough polygons of the objects in a record less its background.
+
+    The object in territory k has about the contrast `contrasts[k]`. One that reaches the frame or
+    an unused region is continued well into it and closed there.
+    """
+    margin = int(4.5 + 2.5 * optics.spread(blur))
+    known = np.pad(used, margin + 2)
+    distance, (rows, cols) = ndimage.distance_transform_edt(~known, return_indices=True)
+    nearest = (rows - margin - 2) * used.shape[1] + cols - margin - 2
+    signal, territory = signal.take(nearest), territory.take(nearest)
+    sharp = _deblurred(signal, contrasts[territory], blur, noise_sd)
+    # An object too small to reach its contrast is traced at half of what it does reach.
+    peaks = np.zeros(len(contrasts), np.float32)
+    np.maximum.at(peaks, territory.ravel(), sharp.ravel())
+    share = sharp / np.maximum(peaks, contrasts / 5)[territory] * (distance <= margin)
+    return _traced(_doubled(_doubled(share).T).T, origin=0.5 - margin - 2)
+
+
+def _deblurred(signal: Floats, ceiling: Floats, blur: float, noise_sd: float) -> Floats:
+    """Minimise |blur(u) - signal|² / 2 + weight × total variation, for u from 0 to `ceiling`.
+
+    The method is projected gradient descent with momentum, on the pixel grid.
+    """
+    signal, ceiling = signal.astype(np.float32), ceiling.astype(np.float32)
+    weight = float(0.4 * noise_sd / (1 + blur) + 0.5 * noise_sd**2)
+    rate = 1 / (1 + 8 * weight / KNEE)
+    target = ndimage.gaussian_filter(signal, blur, truncate=3)
+    u = ahead = np.clip(signal, 0, ceiling)
+    dx, dy = np.zeros((2, *u.shape), np.float32)
+    for k in range(int(min(5 + 20 * blur + 60 * weight, 50))):
+        slope = ndimage.gaussian_filter(ahead, blur * np.sqrt(2), truncate=3) - target
+        dx[:, :-1], dy[:-1] = np.diff(ahead, axis=1), np.diff(ahead, axis=0)
+        scale = weight / np.sqrt(dx * dx + dy * dy + KNEE**2)
+        dx *= scale
+        dy *= scale
+        slope -= dx + dy
+        slope[:, 1:] += dx[:, :-1]
+        slope[1:] += dy[:-1]
+        new = np.minimum(np.maximum(ahead - rate * slope, 0), ceiling)
+        u, ahead = new, new + k / (k + 3) * (new - u)
+    return u
+
+
+def _doubled(image: Floats) -> Floats:
+    """Interpolate a row between each pair, so that a line that straddles two rows is not lost."""
+    doubled = np.zeros((2 * len(image) - 1, image.shape[1]))
+    doubled[::2] = image
+    doubled[3:-3:2] = (9 * (image[1:-2] + image[2:-1]) - image[:-3] - image[3:]) / 16
+    return doubled
+
+
+def _traced(share: Floats, origin: float) -> Polygons:
+    """Return the regions above a half, on a grid of half pixels."""
+    tracer = contourpy.contour_generator(z=share, fill_type="ChunkCombinedOffsetOffset")
+    (points,), (ring_starts,), (polygon_starts,) = tracer.filled(0.4999, np.inf)
+    if points is None:
+        return np.empty(0, object)
+    offsets = (ring_starts.astype(np.intp), polygon_starts.astype(np.intp))
+    polygons = shapely.from_ragged_array(shapely.GeometryType.POLYGON, points / 2 + origin, offsets)
+    return np.asarray(polygons)

@@ -1,0 +1,77 @@
+"""The order of work: draw and fit roughly a few times, then fit the shapes in earnest."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from subpixel_ref.arguments import Floats, Progress
+from subpixel_ref.measurement import background, levels, noise, starting
+from subpixel_ref.measurement.likelihood import Likelihood
+from subpixel_ref.measurement.posterior import Posterior
+from subpixel_ref.measurement.priors import PRIORS, SMOOTH, Belief
+from subpixel_ref.measurement.scene import Given, Scene, vertex_spacing
+from subpixel_ref.measurement.sensor import Readings
+
+ROUGH_STEPS = (3, 3, 2)  # after each drawing
+ROUGH_VARIANCE = 0.03  # of a bend, in those steps
+FINE_STEPS = 11
+LEVEL_STEPS = (2, 6, 10)  # the fine steps that also fit the levels, the blur and the noise
+RESAMPLED_STEPS = (2, 4, 7)  # and those that start by spacing the vertices evenly
+STRIDE = 0.9  # of a full step, which could overshoot where an outline crosses into another pixel
+#: A prior that smooths a filament's tips would rather it were wider and dimmer. The levels are
+#: fitted under one with this many times the variance, which has no such wish.
+LOOSENING = 100.0
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The fitted scene, and what the last step knew of its errors."""
+
+    scene: Scene
+    posterior: Posterior
+    levels: levels.LevelStep
+
+
+def fit(readings: Readings, scene: Scene, given: Given, progress: Progress) -> Fit | None:
+    """Return the fit that grows from a first drawing, or None if no object survives."""
+    surfaces = background.Surfaces(readings.values.shape)
+
+    def refit_levels(
+        scene: Scene, likelihood: Likelihood, variances: Floats
+    ) -> tuple[Scene, levels.LevelStep]:
+        posterior = Posterior(likelihood, [Belief(SMOOTH, variances, likelihood)])
+        step = levels.step(scene, posterior, given, readings.brightest)
+        scene = noise.refitted(step.scene, readings, likelihood, step.residuals, given)
+        return background.refitted(scene, surfaces, likelihood, step.residuals, given), step
+
+    for drawing, steps in enumerate(ROUGH_STEPS, 1):
+        if scene.is_empty:
+            return None
+        for _ in range(steps):
+            variances = np.full(len(scene.outlines.points), ROUGH_VARIANCE)
+            scene, step = refit_levels(scene, Likelihood(readings, scene), variances)
+            moved = scene.outlines.moved(STRIDE * (step.moves + step.following))
+            scene = replace(scene, outlines=moved.resampled(vertex_spacing(scene.blur))[0])
+        if drawing < len(ROUGH_STEPS):
+            scene = starting.redrawn(readings, scene, given)
+        progress(0.45 * drawing / len(ROUGH_STEPS))
+    scene = starting.tidied(scene)
+    if scene.is_empty:
+        return None
+
+    learned = {prior: np.full(len(scene.outlines.points), prior.start) for prior in PRIORS}
+    for k in range(FINE_STEPS):
+        if k in RESAMPLED_STEPS:
+            outlines, where = scene.outlines.resampled(vertex_spacing(scene.blur))
+            learned = {p: scene.outlines.rings.interpolate(v, where) for p, v in learned.items()}
+            scene = replace(scene, outlines=outlines)
+        likelihood = Likelihood(readings, scene)
+        posterior = Posterior(likelihood, [Belief(p, v, likelihood) for p, v in learned.items()])
+        learned = {b.prior: b.learned(maturity=min(k / 5, 1)) for b in posterior.beliefs}
+        moves = posterior.best_moves(steps=2).distances
+        if k in LEVEL_STEPS:
+            scene, step = refit_levels(scene, likelihood, LOOSENING * learned[SMOOTH])
+            moves = moves + step.following
+        scene = replace(scene, outlines=scene.outlines.moved(STRIDE * moves))
+        progress(0.45 + 0.5 * (k + 1) / FINE_STEPS)
+    return Fit(scene, posterior, step)

@@ -1,0 +1,79 @@
+"""The record's verdict on small moves of the vertices: the Gauss-Newton form of GJ97 (2.4)."""
+
+from functools import cached_property
+
+import numpy as np
+
+from subpixel_ref.arguments import Floats
+from subpixel_ref.measurement import bending, optics
+from subpixel_ref.measurement.banded import LAGS, Band
+from subpixel_ref.measurement.scene import Scene, vertex_spacing
+from subpixel_ref.measurement.sensor import Readings
+
+WIDEST_KERNEL = 2.3  # the standard deviation, in vertices, of a Gaussian that fits in the band
+
+
+class Likelihood:
+    """Moves u along the normals change the record by J u; the misfit is |residuals - J u|² in W.
+
+    The Hessian JᵀWJ couples any two vertices that light the same pixel. `along` is the part of it
+    that couples neighbours on a ring, which is banded and so can be factorised.
+    """
+
+    def __init__(self, readings: Readings, scene: Scene) -> None:
+        outlines, shape = scene.outlines, readings.values.shape
+        self.outlines, self.band = outlines, Band(outlines.rings)
+        self.footprints = optics.footprints(outlines, scene.blur, shape)
+        self._transposed = self.footprints.T
+        residuals, trust = readings.compare(scene.background + scene.light, scene.noise_sd)
+        self.residuals, self.trust = residuals.ravel(), trust.ravel()
+        self.weights = self.trust / scene.variances[scene.territory.ravel()]
+        self.variances = scene.variances
+        self.bare = scene.light < 0.05 * scene.contrasts[scene.territory]
+        lighting = scene.lighting[outlines.pixels(shape)]
+        self.gains = scene.contrasts[outlines.rings.owner] * lighting * outlines.sweeps
+        self.gradient = self.pull(self.residuals)
+        #: Where the record says something. Past the frame or under a mask, outlines are left alone.
+        self.seen = outlines.rings.widen(self.near(readings.used) > 0.01, 3)
+        #: A mild reluctance to move, which keeps the unseen vertices still.
+        self.damping = 0.5 / vertex_spacing(scene.blur) ** 2
+        self.diagonals = self._diagonals(scene.blur)
+        self.along = self.band.matrix(self.diagonals)
+
+    @cached_property
+    def turns(self) -> bending.Bending:
+        return bending.turns(self.outlines, self.band)
+
+    @cached_property
+    def curvature_changes(self) -> bending.Bending:
+        return bending.curvature_changes(self.outlines, self.band)
+
+    def near(self, image: Floats) -> Floats:
+        """Return the mean of a value per pixel over each vertex's footprint."""
+        return np.asarray(self.footprints @ image.astype(np.float32).ravel(), float)
+
+    def change(self, moves: Floats) -> Floats:
+        """Return J u."""
+        return np.asarray(self._transposed @ (self.gains * moves).astype(np.float32))
+
+    def pull(self, image: Floats) -> Floats:
+        """Return Jᵀ W image."""
+        return self.gains * self.near(self.weights * image)
+
+    def across(self, moves: Floats) -> Floats:
+        """Return the Hessian times u, less `along` times u: the pull across gaps and filaments."""
+        return np.asarray(self.pull(self.change(moves)) + self.damping * moves - self.along @ moves)
+
+    def _diagonals(self, blur: float) -> Floats:
+        """Two Gaussian footprints of variance v, a distance r apart, overlap by N(r; 0, 2v)."""
+        spacing = self.outlines.spacing
+        variance = optics.spread(blur) ** 2 + spacing**2 / 24
+        width = np.sqrt(2 * variance) / spacing
+        kept = np.minimum(width, WIDEST_KERNEL)
+        # A kernel that had to be narrowed is raised, so that it still has the right total.
+        size = self.gains * np.sqrt(self.near(self.weights) / (4 * np.pi * variance) * width / kept)
+        kernel = np.exp(np.arange(LAGS)[:, None] ** 2 * (-0.5 / kept**2))
+        diagonals = size * size[self.band.neighbours] * kernel
+        # The extra 1% outweighs the tails that were cut off, so the band stays positive definite.
+        diagonals[0] = 1.01 * diagonals[0] + self.damping
+        return np.asarray(diagonals)

@@ -1,0 +1,80 @@
+"""Estimates of the noise: before any fit, and then from the residuals."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from subpixel_ref.arguments import Floats
+from subpixel_ref.measurement import optics
+from subpixel_ref.measurement.detection import MEDIAN_TO_SD, noise_gain, smooth
+from subpixel_ref.measurement.likelihood import Likelihood
+from subpixel_ref.measurement.scene import Given, Scene
+from subpixel_ref.measurement.sensor import Readings
+
+LEAST = 0.002  # as a share of the contrast: the size of the model's own errors
+CORRELATION_SCALE = 1.2  # px
+
+
+def robust_sd(values: Floats) -> float:
+    """Return the spread about 0, ignoring outliers, even if most values are rounded to 0."""
+    sizes = np.abs(values[:: 1 + len(values) // 50_000 * 2])
+    if not len(sizes):
+        return 0.0
+    rough = max(MEDIAN_TO_SD * np.median(sizes), 0.5 * np.quantile(sizes, 0.8))
+    return float(np.sqrt(np.mean(sizes[sizes <= 4 * rough] ** 2)))
+
+
+def weighted_median(values: Floats, weights: Floats) -> float:
+    order = np.argsort(values)
+    running = weights[order].cumsum()
+    return float(values[order][np.searchsorted(running, running[-1] / 2)])
+
+
+def before_fitting(record: Floats) -> float:
+    """Return the noise in a record that is NaN where unused.
+
+    Second differences, down and across, remove slopes and most edges. In a tiny record the edges
+    may dominate even so, but then most pixels have one value.
+    """
+    rough = np.diff(np.diff(record, 2, axis=0), 2, axis=1) / 6
+    rough, values = rough[~np.isnan(rough)], record[~np.isnan(record)]
+    if len(rough) < 200:
+        spread = float(MEDIAN_TO_SD * np.median(np.abs(values - np.median(values))))
+        return min(spread, robust_sd(rough)) if len(rough) > 10 else spread
+    return robust_sd(rough)
+
+
+def refitted(
+    scene: Scene, readings: Readings, likelihood: Likelihood, residuals: Floats, given: Given
+) -> Scene:
+    """Return the scene with the noise that these residuals show."""
+    image = residuals.reshape(readings.plain.shape) * readings.plain
+    noise_sd = robust_sd(image[readings.plain]) if given.noise_sd is None else given.noise_sd
+    noise_sd = max(noise_sd, LEAST)
+    smoothed = smooth(image.astype(np.float32), CORRELATION_SCALE) / noise_gain(CORRELATION_SCALE)
+    low = max(noise_sd, robust_sd(smoothed[readings.plain]))
+    squares, pixels = near_objects(likelihood, residuals, scene.blur)
+    variances = _allowed(squares, pixels, least=low**2)
+    squares, _ = near_objects(likelihood, smoothed, scene.blur)
+    variances = np.maximum(
+        variances, _allowed(squares, pixels / (2 * np.pi * CORRELATION_SCALE**2), 0)
+    )
+    return replace(scene, noise_sd=noise_sd, low_frequency_sd=low, variances=variances)
+
+
+def near_objects(likelihood: Likelihood, residuals: Floats, blur: float) -> tuple[Floats, Floats]:
+    """Return the mean square residual round each object, and the number of pixels behind it."""
+    outlines = likelihood.outlines
+    squares = likelihood.near(likelihood.trust * residuals.ravel() ** 2) * outlines.arcs
+    length = outlines.rings.object_sum(likelihood.near(likelihood.trust) * outlines.arcs) + 1e-9
+    pixels = length * 2 * np.sqrt(np.pi) * optics.spread(blur)
+    return outlines.rings.object_sum(squares) / length, pixels
+
+
+def _allowed(squares: Floats, pixels: Floats, least: float) -> Floats:
+    """Return a variance for each object: `least`, unless its residuals or most others' are larger.
+
+    A mean of n squares has a relative error of √(2/n), and two of those are forgiven.
+    """
+    usual = weighted_median(squares, pixels) / (1 + np.sqrt(2 / pixels.sum()))
+    return np.maximum(squares / (1 + 2 * np.sqrt(2 / pixels)), max(usual, least))

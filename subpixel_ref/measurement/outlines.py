@@ -1,0 +1,194 @@
+"""Every boundary in a record, as closed rings of vertices in one flat array.
+
+A point is the complex number x + iy. Rings run with their object on the side that multiplying by i
+turns towards, so an outer ring has positive area and a hole negative.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from subpixel_ref.arguments import Floats, Ints
+
+Points = NDArray[np.complex128]
+Polygons = NDArray[np.object_]
+
+FEWEST_VERTICES = 16
+LONGEST_MOVE = 0.8  # in sides
+
+
+@dataclass(frozen=True, eq=False)
+class Rings:
+    """Which vertex follows which. Ring k has `counts[k]` vertices, stored in order."""
+
+    counts: Ints
+    objects: Ints  # the object that each ring bounds; an object's outer ring comes first
+
+    @cached_property
+    def ring(self) -> Ints:
+        """The ring of each vertex."""
+        return np.repeat(np.arange(len(self.counts)), self.counts)
+
+    @cached_property
+    def owner(self) -> Ints:
+        """The object of each vertex."""
+        return self.objects[self.ring]
+
+    @cached_property
+    def firsts(self) -> Ints:
+        return np.cumsum(self.counts) - self.counts
+
+    @cached_property
+    def object_count(self) -> int:
+        return int(self.objects[-1]) + 1
+
+    @cached_property
+    def place(self) -> Ints:
+        """How far along its ring each vertex is."""
+        return np.arange(len(self.ring)) - self.firsts[self.ring]
+
+    @cached_property
+    def ahead(self) -> Ints:
+        following = np.arange(1, len(self.ring) + 1)
+        following[self.firsts + self.counts - 1] = self.firsts
+        return following
+
+    @cached_property
+    def behind(self) -> Ints:
+        previous = np.arange(-1, len(self.ring) - 1)
+        previous[self.firsts] += self.counts
+        return previous
+
+    def sum(self, values: Floats) -> Floats:
+        """Return each ring's total of a value per vertex."""
+        return np.add.reduceat(values, self.firsts)
+
+    def object_sum(self, values: Floats) -> Floats:
+        """Return each object's total of a value per vertex."""
+        return np.bincount(self.objects, self.sum(values)).astype(float)
+
+    def widen(self, values: NDArray[Any], by: int) -> NDArray[Any]:
+        """Return the largest value within `by` places of each vertex."""
+        for _ in range(by):
+            values = np.maximum(values, np.maximum(values[self.behind], values[self.ahead]))
+        return values
+
+    def smooth(self, values: Floats, passes: int) -> Floats:
+        """Return values averaged along the rings, by a kernel of variance `passes` / 2."""
+        for _ in range(passes):
+            values = (values[self.behind] + 2 * values + values[self.ahead]) / 4
+        return values
+
+    def interpolate(self, values: NDArray[Any], where: Floats) -> NDArray[Any]:
+        """Return a value per vertex at fractional vertex indices."""
+        index = where.astype(np.intp)
+        return values[index] + (where - index) * (values[self.ahead[index]] - values[index])
+
+
+@dataclass(frozen=True, eq=False)
+class Outlines:
+    """The rings and where their vertices lie. Side i runs from vertex i to the next."""
+
+    points: Points
+    rings: Rings
+
+    @classmethod
+    def of(cls, polygons: Polygons) -> "Outlines":
+        """Return the outlines of polygons, each of which is one object."""
+        loops, objects = shapely.get_rings(shapely.orient_polygons(polygons), return_index=True)
+        counts = shapely.get_num_coordinates(loops).astype(np.intp)
+        points = shapely.get_coordinates(loops).view(np.complex128)[:, 0]
+        return cls(np.delete(points, np.cumsum(counts) - 1), Rings(counts - 1, objects))
+
+    def polygons(self) -> Polygons:
+        """Return one polygon for each object. They are not checked for crossings."""
+        xy = np.column_stack([self.points.real, self.points.imag])
+        loops = shapely.linearrings(xy, indices=self.rings.ring)
+        return np.asarray(shapely.polygons(loops, indices=self.rings.objects))
+
+    @cached_property
+    def sides(self) -> Points:
+        return self.points[self.rings.ahead] - self.points
+
+    @cached_property
+    def lengths(self) -> Floats:
+        return np.maximum(np.abs(self.sides), 1e-9)
+
+    @cached_property
+    def spacing(self) -> Floats:
+        """The mean length of a side, on each vertex's ring."""
+        return (self.rings.sum(self.lengths) / self.rings.counts)[self.rings.ring]
+
+    @cached_property
+    def arcs(self) -> Floats:
+        """The length of outline that each vertex stands for."""
+        return (self.lengths + self.lengths[self.rings.behind]) / 2
+
+    @cached_property
+    def turns(self) -> Floats:
+        """The change of direction at each vertex, positive where the object is convex."""
+        return np.angle(self.sides * self.sides[self.rings.behind].conj())
+
+    @cached_property
+    def normals(self) -> Points:
+        """Unit vectors that point out of the object and halve the angle at each vertex."""
+        return -1j * self.sides / self.lengths * np.exp(-0.5j * self.turns)
+
+    @cached_property
+    def sweeps(self) -> Floats:
+        """The area that each vertex adds to its object by moving one unit along its normal."""
+        return self.arcs * np.cos(self.turns / 2)
+
+    def moved(self, distances: Floats) -> "Outlines":
+        """Move the vertices along their normals, slowing any stretch that would go too far."""
+        excess = self.rings.widen(np.abs(distances), 3) / (LONGEST_MOVE * self.spacing)
+        slowed = distances / self.rings.smooth(np.maximum(excess, 1), 3)
+        return Outlines(self.points + slowed * self.normals, self.rings)
+
+    def pixels(self, shape: tuple[int, ...]) -> tuple[Ints, Ints]:
+        """Return the row and column of the record's pixel nearest to each vertex."""
+        rows = self.points.imag.astype(np.intp).clip(0, shape[0] - 1)
+        return rows, self.points.real.astype(np.intp).clip(0, shape[1] - 1)
+
+    @cached_property
+    def curve(self) -> "Outlines":
+        """The curve that the vertices stand for: a point is added to each side.
+
+        As in Akima's interpolation, a vertex gives its turn to the side whose far end turns more.
+        Along an arc the shares are equal, and the new point lies on the arc. A side that cuts off a
+        corner gets the whole of both turns, and the new point is the corner.
+        """
+        rings, size = self.rings, np.abs(self.turns) + 1e-6
+        forward = size[rings.ahead] / (size[rings.ahead] + size[rings.behind])
+        backward = 1 - forward[rings.ahead]
+        a, b = self.turns * forward, self.turns[rings.ahead] * backward
+        a, b = np.tan(np.clip([a, b], -1.2, 1.2))
+        # Where the tangents at the two ends meet, on a side that runs from 0 to 1.
+        bent = a * b > 1e-12
+        apex = np.where(bent, b * (1 - 1j * a) / np.where(bent, a + b, 1), 0.5)
+        added = self.points + self.sides * (0.5 + (apex - 0.5) * (forward + backward) / 2)
+        return self._with(added)
+
+    def halved(self) -> "Outlines":
+        """Return the same polygons with a vertex at the middle of each side."""
+        return self._with(self.points + self.sides / 2)
+
+    def _with(self, added: Points) -> "Outlines":
+        points = np.column_stack([self.points, added]).ravel()
+        return Outlines(points, replace(self.rings, counts=2 * self.rings.counts))
+
+    def resampled(self, spacing: float) -> tuple["Outlines", Floats]:
+        """Return evenly spaced vertices on the curve, and their fractional indices in `self`."""
+        curve = self.curve
+        perimeters = curve.rings.sum(curve.lengths)
+        counts = np.maximum(np.rint(perimeters / spacing).astype(np.intp), FEWEST_VERTICES)
+        rings = replace(self.rings, counts=counts)
+        travelled = np.concatenate([[0], np.cumsum(curve.lengths)])
+        steps = (perimeters / counts)[rings.ring]
+        wanted = travelled[curve.rings.firsts][rings.ring] + rings.place * steps
+        where = np.interp(wanted, travelled, np.arange(len(travelled)))
+        return Outlines(curve.rings.interpolate(curve.points, where), rings), where / 2

@@ -1,0 +1,43 @@
+"""How large an object or a hole must be to be believed."""
+
+import numpy as np
+
+from subpixel_ref.arguments import Floats
+from subpixel_ref.measurement import detection, optics
+from subpixel_ref.measurement.noise import weighted_median
+from subpixel_ref.measurement.scene import Scene
+from subpixel_ref.measurement.topology import SMALLEST
+
+#: As shares of a typical object's height: nothing fainter is an object, and anything brighter may be.
+FAINTEST, PLAIN = 0.06, 0.3
+
+
+def least_areas(scene: Scene, strictness: float) -> Floats:
+    """Return the least area of a piece of each object, or of a hole in it.
+
+    It must stand clear of the noise, and be brighter than the model's own failings.
+    """
+    variance = optics.spread(scene.blur) ** 2
+    # The squares of the pixels of a patch of area A sum to about A² / (A + 4π variance).
+    sigmas = strictness * detection.sigmas(scene.territory.size)
+    need = (sigmas * scene.low_frequency_sd / scene.contrasts) ** 2
+    for_noise = (need + np.sqrt(need**2 + 16 * np.pi * variance * need)) / 2
+    # Its height is about 1 - exp(-A / 2π variance).
+    share = strictness * least_heights(scene) / scene.contrasts
+    for_failings = -2 * np.pi * variance * np.log1p(-np.minimum(share, 0.99))
+    return np.where(share < 1, np.maximum(np.maximum(for_noise, for_failings), SMALLEST), np.inf)
+
+
+def least_heights(scene: Scene) -> Floats:
+    """Return the height, near each object, of what texture, halos and the like could mimic.
+
+    They show as residuals beyond the pixels' own noise. A clean record can hold faint objects.
+    """
+    failings = 4 * np.sqrt(np.maximum(scene.variances - scene.white_sd**2, 0))
+    if scene.is_empty:
+        return np.zeros(len(failings))
+    light = np.maximum(scene.territory_sum(scene.light), 1e-9)
+    heights = np.minimum(scene.territory_sum(scene.light**2) / light * 1.3, scene.contrasts)
+    typical = weighted_median(heights, light)
+    anywhere = np.clip(weighted_median(failings, light), FAINTEST * typical, PLAIN * typical)
+    return np.maximum(anywhere, np.minimum(failings, PLAIN * heights))

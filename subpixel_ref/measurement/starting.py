@@ -1,0 +1,127 @@
+"""Draw a scene afresh: from the first survey, or from an earlier scene and what it missed."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from subpixel_ref.arguments import Bools, Floats, Ints
+from subpixel_ref.measurement import detection, significance, topology
+from subpixel_ref.measurement.drawing import draw
+from subpixel_ref.measurement.levels import MOST_BLUR
+from subpixel_ref.measurement.noise import weighted_median
+from subpixel_ref.measurement.outlines import Outlines, Polygons
+from subpixel_ref.measurement.scene import Given, Scene, nearest_label, owners, vertex_spacing
+from subpixel_ref.measurement.sensor import Readings
+from subpixel_ref.measurement.survey import Survey
+
+LENIENCE = 0.8  # a drawn object has not been fitted yet, so it need not be quite as convincing
+NO_OUTLINES = Outlines.of(np.empty(0, object))
+
+
+def first_scene(readings: Readings, first: Survey, given: Given) -> Scene:
+    """Return the scene in which each patch that stands out has its own height as its contrast."""
+    signal = (readings.values - first.background) * readings.used
+    found = detection.detect(signal, readings.used, first.noise_sd)
+    patches, heights = found.patches(significance.FAINTEST * found.typical, readings.used)
+    contrasts = _contrasts(heights, given)
+    scene = Scene(
+        outlines=NO_OUTLINES,
+        contrasts=contrasts,
+        territory=nearest_label(patches),
+        background=first.background,
+        shading=0.0,
+        blur=given.blur_sd or 0.0,
+        noise_sd=first.noise_sd,
+        white_sd=first.noise_sd,
+        low_frequency_sd=first.noise_sd,
+        variances=first.noise_sd**2 + (0.03 * contrasts) ** 2,
+    )
+    if not len(heights):
+        return scene
+    if given.blur_sd is None:
+        scene = replace(scene, blur=_edge_blur(found, heights[scene.territory], readings.used))
+    return _drawn(scene, signal, readings.used, significance.least_areas(scene, LENIENCE))
+
+
+def redrawn(readings: Readings, scene: Scene, given: Given) -> Scene:
+    """Return the scene drawn with its fitted blur and contrasts, and with any objects it missed."""
+    signal = (readings.values - scene.background) / scene.lighting * readings.used
+    residuals = (signal - scene.light / scene.lighting) * readings.used
+    found = detection.detect_at(max(0.7, scene.blur), residuals, readings.used, scene.noise_sd)
+    # A real lens puts a faint halo round a bright object, which must not become another.
+    nearby = scene.contrasts[scene.territory]
+    clear = (scene.light < 0.05 * nearby) & (found.smoothed > 0.15 * nearby) & readings.used
+    patches, heights = found.patches(significance.least_heights(scene).min(), clear)
+    least = significance.least_areas(scene, LENIENCE)
+    if len(heights):
+        labels = np.where(patches < 0, -1, patches + len(scene.contrasts))
+        labels = np.maximum(labels, owners(scene.outlines, labels.shape))
+        scene = replace(
+            scene,
+            territory=nearest_label(labels),
+            contrasts=np.append(scene.contrasts, _contrasts(heights, given)),
+            variances=np.append(scene.variances, np.full(len(heights), np.median(scene.variances))),
+        )
+        least = np.append(least, np.full(len(heights), np.median(least)))
+    return _drawn(scene, signal, readings.used, least)
+
+
+def tidied(scene: Scene) -> Scene:
+    """Return the scene with crossed outlines mended, and without what noise could explain."""
+    return _holding(scene, *significant_polygons(scene))
+
+
+def significant_polygons(scene: Scene) -> tuple[Polygons, Ints]:
+    """Return the valid polygons that stand clear of the noise, and the object that each is from."""
+    polygons, sources = topology.untangled(scene.outlines.curve.polygons())
+    least = significance.least_areas(scene, strictness=1.0)
+    polygons, kept = topology.pruned(polygons, least[sources], scene.territory.shape)
+    return polygons, sources[kept]
+
+
+def _contrasts(heights: Floats, given: Given) -> Floats:
+    """Guess the contrasts of patches, whose upper halves fall a little short of them."""
+    return 1.15 * heights if given.foreground is None else np.ones(len(heights))
+
+
+def _drawn(scene: Scene, signal: Floats, used: Bools, least_areas: Floats) -> Scene:
+    """Return the scene with new objects, each taking after an old one on whose ground it lies."""
+    polygons = draw(signal, used, scene.territory, scene.contrasts, scene.blur, scene.noise_sd)
+    outlines = Outlines.of(polygons)
+    met = scene.territory[outlines.pixels(used.shape)]
+    counts = np.bincount(outlines.rings.owner)
+    order = np.lexsort([scene.contrasts[met], outlines.rings.owner])
+    middling = met[order[np.cumsum(counts) - (counts + 1) // 2]]
+    polygons, kept = topology.pruned(polygons, least_areas[middling], used.shape)
+    return _holding(scene, polygons, middling[kept])
+
+
+def _holding(scene: Scene, polygons: Polygons, sources: Ints) -> Scene:
+    """Return the scene with these objects, which have the contrasts of the old `sources`."""
+    if not len(polygons):
+        return replace(scene, outlines=NO_OUTLINES)
+    outlines = Outlines.of(polygons).resampled(vertex_spacing(scene.blur))[0]
+    return replace(
+        scene,
+        outlines=outlines,
+        contrasts=scene.contrasts[sources],
+        variances=scene.variances[sources],
+        territory=nearest_label(owners(outlines, scene.territory.shape)),
+    )
+
+
+def _edge_blur(found: detection.Detection, heights: Floats, used: Bools) -> float:
+    """Return the blur under which a straight edge is as steep as the patches' are, half way up.
+
+    Such an edge has slope 1 / √(2π variance), where the variance includes the smoothing, and about
+    0.6 px² from the pixel's width and the central difference.
+    """
+    inside = found.smoothed > heights / 2
+    edge = inside & ~ndimage.binary_erosion(inside, border_value=1) & ndimage.binary_erosion(used)
+    if not edge.any():
+        return 0.0
+    steepest = ndimage.maximum_filter(np.hypot(*np.gradient(found.smoothed)), 3)
+    slope = weighted_median((steepest / (1.15 * heights))[edge], heights[edge] ** 2)
+    variance = 1 / (2 * np.pi * slope**2 + 1e-9) - found.scale**2 - 0.6
+    return float(np.sqrt(np.clip(variance, 0, MOST_BLUR**2)))
