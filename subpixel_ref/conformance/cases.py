@@ -1,0 +1,83 @@
+"""The conformance vectors, which `spec/conformance.md` defines and `generate` writes."""
+
+import os
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from subpixel_ref import arguments
+from subpixel_ref.errors import InputError
+from subpixel_ref.files.json_text import read_json
+from subpixel_ref.files.writing import OutputFolder
+
+FORMAT = "subpixel-ref/vectors"
+VERSION = "1.0"  # the major part rises when a case changes its meaning, the minor when one is added
+FOLDER = Path(__file__).with_name("vectors")
+
+PAPERS = ("gj97", "na")
+LEVELS = ("model", "step", "replay", "distribution", "outcome")
+BASES = ("paper", "convention")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    """One request and the way to judge its reply. The id is PAPER/LEVEL/NAME, and never changes."""
+
+    id: str
+    equation: str
+    slip: str  # the mistake that the case is there to catch
+    basis: str  # whether the paper settles that point, or one of our conventions does
+    op: str
+    input: Mapping[str, Any] = field(repr=False)
+    expected: Mapping[str, Any] = field(repr=False)
+    tolerance: Mapping[str, float] = field(repr=False)
+
+    @property
+    def paper(self) -> str:
+        return self.id.split("/")[0]
+
+    @property
+    def level(self) -> str:
+        return self.id.split("/")[1]
+
+
+def load_cases(
+    *,
+    paper: str | Collection[str] = (),
+    level: str | Collection[str] = (),
+    basis: str | Collection[str] = (),
+    id: str | Collection[str] = (),
+) -> list[Case]:
+    """Return the cases that pass every filter given. An `id` may hold the wildcards * and ?.
+
+    >>> [case.op for case in load_cases(id="gj97/model/length-frame")]
+    ['length']
+    """
+    papers = [arguments.one_of("paper", name, PAPERS) for name in _several(paper)] or PAPERS
+    levels = [arguments.one_of("level", name, LEVELS) for name in _several(level)] or LEVELS
+    bases = [arguments.one_of("basis", name, BASES) for name in _several(basis)] or BASES
+    every = [
+        Case(**entry) for name in PAPERS for entry in read_json(FOLDER / f"{name}.json")["cases"]
+    ]
+    for pattern in _several(id):
+        if not any(fnmatchcase(case.id, pattern) for case in every):
+            raise InputError(f"no case has the id {pattern!r}")
+    return [
+        case
+        for case in every
+        if case.paper in papers and case.level in levels and case.basis in bases
+        if any(fnmatchcase(case.id, pattern) for pattern in _several(id) or ["*"])
+    ]
+
+
+def _several(names: str | Collection[str]) -> Collection[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def export_vectors(folder: str | os.PathLike[str]) -> list[Path]:
+    """Copy the vectors and their JSON Schemas to a folder, and return the new files."""
+    sources = sorted(FOLDER.glob("*.json"))
+    output = OutputFolder(folder, sources, [source.name for source in sources])
+    return [output.write(source.name, source.read_bytes()) for source in sources]

@@ -1,0 +1,81 @@
+"""What `verify` and `compare_results` share: opening a result, and the report of checks on it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from subpixel_ref.conformance.divergence import Divergence
+from subpixel_ref.errors import InputError, InvariantError
+from subpixel_ref.files.json_text import read_json
+from subpixel_ref.files.results import result_from_json
+from subpixel_ref.reference.results import Restoration
+
+#: What `restore` returned, the path of a result file, or the JSON in one.
+AnyResult: TypeAlias = Restoration | str | os.PathLike[str] | Mapping[str, Any]
+
+
+class Check(NamedTuple):
+    """A check has passed if it has no `divergence`. The `note` is what it measured."""
+
+    name: str
+    divergence: Divergence | None = None
+    note: str = ""
+
+    def __str__(self) -> str:
+        details = "; ".join(str(part) for part in (self.divergence, self.note) if part)
+        verdict = "FAILED" if self.divergence else "passed"
+        return f"{verdict}  {self.name}" + f": {details}" * bool(details)
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """True if every check passed. As text it is a line for each."""
+
+    checks: Sequence[Check]
+
+    @property
+    def passed(self) -> bool:
+        return not any(check.divergence for check in self.checks)
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __repr__(self) -> str:
+        return "\n".join(map(str, self.checks))
+
+
+def open_result(source: AnyResult) -> Restoration | Check:
+    """Return the result, or the failed check if it is well formed but breaks an invariant."""
+    prefix, document = "", source
+    if isinstance(source, str | os.PathLike):
+        prefix, document = f"{source}: ", read_json(source)
+    try:
+        result = document if isinstance(document, Restoration) else result_from_json(document)
+        for stage in result.stages:
+            _ = stage.image  # making the objects checks the invariants
+        return result
+    except InvariantError as broken:
+        found = Divergence(f"invariant {broken.rule}", "it to hold", broken.place)
+        return Check(f"{prefix}every image lies in its space", found)
+    except InputError as error:
+        raise InputError(f"{prefix}{error}") from None
+
+
+def same_grid(name: str, quantity: str, wanted: np.ndarray, got: np.ndarray) -> Check:
+    """Check that two 2-D arrays are equal. The first difference is in raster order."""
+    if wanted.shape != got.shape:
+        return Check(name, Divergence(f"shape of {quantity}", wanted.shape, got.shape))
+    differs = wanted != got
+    if not differs.any():
+        return Check(name)
+    r, c = divmod(int(differs.argmax()), differs.shape[1])
+    found = Divergence(quantity, wanted[r, c].item(), got[r, c].item(), place={"row": r, "col": c})
+    return Check(name, found, f"{differs.sum():,} of {differs.size:,} differ")
+
+
+def at_stage(number: int, check: Check) -> Check:
+    found = check.divergence
+    return check._replace(divergence=found and found.within({"stage": number}))

@@ -1,0 +1,108 @@
+"""`verify`: check a result of Algorithm 1 from any program, on any record."""
+
+import math
+from collections.abc import Iterator
+
+from subpixel_ref import arguments
+from subpixel_ref.arguments import Progress, no_progress
+from subpixel_ref.conformance.audit import Audit
+from subpixel_ref.conformance.checks import (
+    AnyResult,
+    Check,
+    Report,
+    at_stage,
+    open_result,
+    same_grid,
+)
+from subpixel_ref.conformance.divergence import Divergence
+from subpixel_ref.model.image import HALF
+from subpixel_ref.reference.results import Restoration, Stage
+from subpixel_ref.stages.annealing import best_of
+from subpixel_ref.vectorised.engine import VectorisedEngine
+
+MAX_SEEDS = 1000
+_SEEDS, _FURTHER_SEEDS = 3, 32
+_LARGE = 2**20  # pixels; over so many, chance averages out and one run stands for all
+
+
+def verify(
+    result: AnyResult, *, seeds: int | None = None, progress: Progress = no_progress
+) -> Report:
+    """Return the checks on a result. A file that is not a well-formed result raises `InputError`.
+
+    Each image must lie in its space, have the energy claimed, and be a local optimum. The last
+    energy must also be near what the reference reaches with `seeds` seeds: by default 3, or 1
+    past a megapixel. 0 leaves that out.
+
+    >>> from subpixel_ref.reference.restoration import restore
+    >>> record = [[0, 0.1, 0.2, 0], [0.2, 0.9, 1, 0.6], [0.3, 1, 1, 0.7]]
+    >>> verify(restore(record, noise_sd=0.1, beta=5, blur_sd=0)).passed
+    True
+    """
+    if seeds is not None:
+        seeds = arguments.whole("seeds", seeds, 0, MAX_SEEDS)
+    opened = open_result(result)
+    if isinstance(opened, Check):
+        return Report([opened])
+    audit = Audit(opened)
+    checks = [Check("every image lies in its space"), *_stage_checks(opened, audit)]
+    if seeds is None:
+        seeds = _SEEDS if opened.record.size <= _LARGE else 1
+    if seeds:
+        checks.append(_against_reference(opened, audit, seeds, progress))
+    return Report(checks)
+
+
+def _stage_checks(result: Restoration, audit: Audit) -> Iterator[Check]:
+    before = None
+    for stage in result.stages:
+        if before and before.number == 2:
+            yield audit.conversion(before, stage)
+        if before and before.number == 3:
+            routes = before.arrays.states, stage.arrays.states
+            yield at_stage(4, same_grid("Stage 4 keeps Stage 3's route", "states", *routes))
+        yield _midpoints(stage) if stage.number == 3 else audit.optimality(stage)
+        yield audit.energy(stage)
+        before = stage
+
+
+def _midpoints(stage: Stage) -> Check:
+    name, thetas = "Stage 3's vertices are midway", stage.arrays.thetas
+    if thetas is None or (thetas == HALF).all():
+        return Check(name)
+    i = int((thetas != HALF).argmax())
+    return Check(
+        name, Divergence("thetas", HALF, thetas[i].item(), None, {"stage": 3, "vertex": i})
+    )
+
+
+def _against_reference(result: Restoration, audit: Audit, seeds: int, progress: Progress) -> Check:
+    """Annealing promises no energy, so only one far above all of the reference's fails.
+
+    Before it does, the reference gets further seeds, in case its runs vary more than they seemed.
+    """
+    energy = audit.engine.energy(result.stages[-1].arrays)
+    further = min(max(_LARGE // result.record.size, 2), _FURTHER_SEEDS)
+    reached: list[float] = []
+    for n in range(seeds + further):
+        # The result's own seed comes first, so that a rare run of ours is met again.
+        reached.append(_reference_energy(result, (result.seed or 0) ^ n))
+        progress(min(len(reached) / seeds, 1))
+        least, most = min(reached), max(reached)
+        allowance = 3 * (most - least) + most / 20 + 4 * math.sqrt(most) + 4 * audit.pixel_energy
+        if len(reached) >= seeds and energy <= most + allowance:
+            break
+    note = f"{energy - least:+.6f} from the best of {len(reached)}, which span {most - least:.6f}"
+    found = Divergence("energy", most, energy, allowance, {"stage": 4})
+    return Check("near the reference", found if energy > most + allowance else None, note)
+
+
+def _reference_energy(result: Restoration, seed: int) -> float:
+    """Run Algorithm 1 on the model as it stands. `restore` would scale the kernel again."""
+    engine = VectorisedEngine(result.record, result.model, seed)
+    x, temperatures = engine.threshold(), result.schedule.temperatures
+    for stage in (1, 2, 4):
+        start = engine.convert(x) if stage == 4 else x
+        best, _ = best_of((start, engine.energy(start)), engine.sweeps(stage, start, temperatures))
+        x = engine.finish(stage, best)
+    return engine.energy(x)
