@@ -100,7 +100,7 @@ def _loops(arrows: Mapping[Node, list[Node]]) -> Iterator[list[Node]]:
 
 
 def _tightest_turn(previous: Node, node: Node, ends: list[Node]) -> Node:
-    """Keep to the same wedge of foreground where regions of Ω1 or Ω2 touch at a point."""
+    """Keep to the same wedge of foreground where regions of Ω1 or Ω2 touch at a point (D39)."""
     dx, dy = node[0] - previous[0], node[1] - previous[1]
 
     def turn(end: Node) -> float:

@@ -34,8 +34,8 @@ _GLYPHS = "·▘▝▀▗▚▐▜▖▌▞▛▄▙▟█"  # by state: the for
 class Image(ABC):
     """A two-colour scene on a grid of pixels. Make an `Omega1Image`, `Omega2Image` or `OmegaImage`.
 
-    `margin` is how many rows and columns on each side lie outside the record (§2.4).
-    Images are equal when they colour the plane alike, whichever space they were made in.
+    `margin` is how many rows and columns on each side lie outside the record (§2.4, D7).
+    Images are equal when they colour the plane alike, whichever space they were made in (D14).
 
     Invariant `rectangular`: there is at least one pixel, and all rows are equally long.
     Invariant `one-edge`: every pixel is in one of the 14 states.
@@ -96,9 +96,12 @@ class Image(ABC):
         sides = crossed_sides(self.state(site))
         return tuple([arithmetic.number(self.theta(side.moved(*site))) for side in sides])
 
-    def __getitem__(self, site: Site) -> Pixel:
+    def _check_site(self, site: Site) -> None:
         if not self.has(site):
             raise IndexError(f"there is no pixel {site} in an image of shape {self.shape}")
+
+    def __getitem__(self, site: Site) -> Pixel:
+        self._check_site(site)
         sides = [side.moved(*site) for side in crossed_sides(self.state(site))]
         edge = Edge(*(Vertex(side, self.theta(side)) for side in sides)) if sides else None
         return Pixel(*site, self.state(site), edge)
@@ -124,7 +127,7 @@ class Image(ABC):
         return arithmetic.total(self.proportion(site, arithmetic) for site in self.sites)
 
     def edge_length(self, arithmetic: Arithmetic = FLOAT) -> Real:
-        """Return L(x): the edges inside pixels and between them, but not the frame (Figure 3)."""
+        """Return L(x): the edges inside pixels and between them, but not the frame (D4 to D6)."""
         inside = arithmetic.total(
             inner_length(self.state(site), self.thetas_at(site, arithmetic), arithmetic)
             for site in self._split_sites()
@@ -143,7 +146,7 @@ class Image(ABC):
     def boundaries(self) -> list[Region]:
         """Return each connected piece of foreground with its holes, in the record's coordinates.
 
-        An island inside a hole is a region of its own. The frame closes a boundary that meets it.
+        An island inside a hole is a region of its own. The frame closes boundaries (D39).
         """
         return trace(self.states, self._vertex_thetas(), self.margin)
 
@@ -193,6 +196,7 @@ class Omega2Image(Image):
 
     def with_state(self, site: Site, state: State) -> Self:
         """Return this image with one pixel recoloured."""
+        self._check_site(site)
         self._check_state(state, site)
         r, c = site
         row = (*self.states[r][:c], state, *self.states[r][c + 1 :])
@@ -220,7 +224,7 @@ class OmegaImage(Image):
     The states fix the route. `thetas` is the vector θ of §3.6.2: it places one vertex on each of
     `sides`, which are in raster order. Left out, every θ is ½.
 
-    Invariant `corners-agree`: all corners that meet at a lattice point have one colour (§3.4).
+    Invariant `corners-agree`: all corners that meet at a lattice point have one colour (D32).
     Invariant `vertex-count`: there is one θ for each crossed side.
     Invariant `vertex-interior`: 0 < θ < 1.
 
@@ -270,4 +274,6 @@ class OmegaImage(Image):
     def with_theta(self, i: int, theta: Real) -> Self:
         """Return this image with vertex `i` moved along its side."""
         check_theta(theta, self.sides[i])
-        return copy.copy(self)._set(thetas=(*self.thetas[:i], theta, *self.thetas[i + 1 :]))
+        thetas = list(self.thetas)
+        thetas[i] = theta
+        return copy.copy(self)._set(thetas=tuple(thetas))

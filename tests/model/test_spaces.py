@@ -95,6 +95,7 @@ def test_a_change_makes_a_new_image():
     pixels, vertices = Omega2Image([[0, 3]]), OmegaImage([[1]])
     assert pixels.with_state((0, 0), 7).states == ((7, 3),)
     assert vertices.with_theta(1, 0.25).thetas == (0.5, 0.25)
+    assert vertices.with_theta(-1, 0.25).thetas == (0.5, 0.25)
     assert (pixels.states, vertices.thetas) == (((0, 3),), (0.5, 0.5))
 
 
