@@ -12,6 +12,7 @@ from subpixel_ref.fusion.stack import Alignment, Stack, moved
 # Each of these is a multiple of the usual mean square residual.
 REGION = 10  # over 3×3 pixels, it marks a region
 SPECK = 40  # at one pixel, it marks that pixel
+DISPUTE = 30  # in most frames at once, it marks a region on which they cannot agree
 NOISY_FRAME = 3  # over a whole frame, it sets the frame aside
 
 LEAST_KEPT = 0.2  # the share of a frame's detail below which the rest is no use
@@ -40,7 +41,7 @@ def screen(
     stray = _regions(local > REGION * usual, local > REGION / 3 * usual) | (squares > SPECK * usual)
     stray &= voters.sum(axis=0) > 1
     # Where most frames disagree, as on something that moves, only the first is believed.
-    disputed = ndimage.uniform_filter(typical, 5) - REGION * floor - 0.5 * detail > 0
+    disputed = ndimage.uniform_filter(typical, 5) - DISPUTE * floor - 0.5 * detail > 0
     disputed = _regions(disputed[None], (typical > REGION / 3 * floor + 0.2 * detail)[None])
     first = np.arange(len(stray)) == np.argmin(alignment.set_aside)
     stray = np.where(disputed, ~first[:, None, None], stray) & stack.seen

@@ -1,7 +1,8 @@
 """The Fourier coefficients of a few well-textured patches that many frames share."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import Self
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from subpixel_ref.arguments import Floats, Ints
+from subpixel_ref.arguments import Bools, Floats, Ints
 from subpixel_ref.fusion.stack import Stack
 
 Complexes = NDArray[np.complex128]
@@ -17,8 +18,7 @@ Complexes = NDArray[np.complex128]
 MOST_FRAMES = 16  # the likelihood's cost is cubic in their number
 MOST_PATCHES = 4
 COEFFICIENTS = 9000  # about as many as are used, over all frames and patches
-SIDE = 64
-TAPER = 6  # pixels over which a patch fades in at each side
+SIDE, LEAST_SIDE = 64, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,25 +26,35 @@ class Patches:
     members: Ints  # (P,): which frames of the stack
     fractions: Floats  # (P, 2): their shifts, as far as known
     pixels: Floats  # (patches, P, rows, cols)
-    chosen: tuple[Ints, Ints]  # the rows and columns of the coefficients in use
+    taper: float = 6  # pixels over which a patch fades in at each side
+    lowest: float = 0  # cycles per pixel below which no coefficient is used
 
     @classmethod
     def of(cls, stack: Stack) -> Self:
         members, rows, cols = _shared_view(stack)
         view = stack.part(members, rows, cols)
-        pixels = _best_textured(view)
-        return cls(members, view.fractions, pixels, _spread_of_frequencies(pixels.shape))
+        return cls(members, view.fractions, _best_textured(view))
+
+    @cached_property
+    def chosen(self) -> tuple[Ints, Ints]:
+        """Return the rows and columns of an even sample of half the plane, which the rest mirrors.
+
+        The very lowest frequencies are left out, and the next all kept: a blurred scene has no others.
+        """
+        patches, frames, rows, cols = self.pixels.shape
+        y, x = np.meshgrid(fft.fftfreq(rows, 1 / rows), fft.fftfreq(cols, 1 / cols), indexing="ij")
+        waves = np.hypot(y, x)
+        wanted = ((x > 0) | ((x == 0) & (y > 0))) & (waves > min(1.5, min(rows, cols) / 8))
+        wanted &= np.hypot(y / rows, x / cols) > self.lowest
+        every = math.ceil(patches * wanted.sum() * frames / COEFFICIENTS)
+        down, across = np.nonzero(wanted & ((waves < 6) | (np.rint(x + 3 * y) % every == 0)))
+        return down, across
 
     @property
     def frequencies(self) -> Floats:
         """Return the (F, 2) frequencies of `coefficients`, in cycles per frame pixel."""
         axes = zip(self.pixels.shape[2:], self.chosen, strict=True)
         return np.tile(np.stack([fft.fftfreq(n)[k] for n, k in axes], 1), (len(self.pixels), 1))
-
-    def above(self, frequency: float) -> Self:
-        """Return the patches without the coefficients below this frequency."""
-        high = np.hypot(*self.frequencies[: len(self.chosen[0])].T) > frequency
-        return replace(self, chosen=(self.chosen[0][high], self.chosen[1][high]))
 
     def coefficients(self, shifts: Floats) -> Complexes:
         """Return the (F, P) coefficients, with the plain phase ramp of each shift taken out.
@@ -53,7 +63,7 @@ class Patches:
         White noise keeps its variance.
         """
         _, count, rows, cols = self.pixels.shape
-        taper = _taper(rows, shifts[:, 0])[:, :, None] * _taper(cols, shifts[:, 1])[:, None]
+        taper = self._fade(rows, shifts[:, 0])[:, :, None] * self._fade(cols, shifts[:, 1])[:, None]
         means = (self.pixels * taper).sum(axis=(2, 3)) / taper.sum(axis=(1, 2))
         spectra = fft.fft2((self.pixels - means[..., None, None]) * taper)
         z = spectra[:, :, *self.chosen].swapaxes(1, 2).reshape(-1, count)
@@ -61,11 +71,10 @@ class Patches:
         coefficients: Complexes = z * ramps / math.sqrt((taper**2).sum() / count)
         return coefficients
 
-
-def _taper(size: int, shifts: Floats) -> Floats:
-    inside = size / 2 - abs(np.arange(size) + shifts[:, None] - (size - 1) / 2)
-    taper: Floats = np.sin(np.pi / 2 * np.clip(inside / min(TAPER, size / 2), 0.01, 1)) ** 2
-    return taper
+    def _fade(self, size: int, shifts: Floats) -> Floats:
+        inside = size / 2 - abs(np.arange(size) + shifts[:, None] - (size - 1) / 2)
+        fade: Floats = np.sin(np.pi / 2 * np.clip(inside / min(self.taper, size / 2), 0.01, 1)) ** 2
+        return fade
 
 
 def _shared_view(stack: Stack) -> tuple[Ints, slice, slice]:
@@ -85,8 +94,13 @@ def _shared_view(stack: Stack) -> tuple[Ints, slice, slice]:
             members, shared = [*members, i], smaller
         if len(members) == MOST_FRAMES:
             break
-    rows, cols = (np.flatnonzero(shared.any(axis=axis)) for axis in (1, 0))
-    return np.sort(members), slice(rows[0], rows[-1] + 1), slice(cols[0], cols[-1] + 1)
+    return np.sort(members), _extent(shared.any(axis=1)), _extent(shared.any(axis=0))
+
+
+def _extent(inside: Bools) -> slice:
+    """Return the run of True, or everything if that is too short to have a spectrum."""
+    run = np.flatnonzero(inside)
+    return slice(run[0], run[-1] + 1) if len(run) >= LEAST_SIDE else slice(None)
 
 
 def _best_textured(view: Stack) -> Floats:
@@ -107,17 +121,3 @@ def _best_textured(view: Stack) -> Floats:
 
     best = sorted(patches, key=merit, reverse=True)[:MOST_PATCHES]
     return np.stack([patch.frames for patch in best])
-
-
-def _spread_of_frequencies(shape: tuple[int, ...]) -> tuple[Ints, Ints]:
-    """Return an even sample of half the plane, which the other half mirrors.
-
-    The lowest frequencies are left out, and the next are all kept: a blurred scene has no others.
-    """
-    patches, frames, rows, cols = shape
-    y, x = np.meshgrid(fft.fftfreq(rows, 1 / rows), fft.fftfreq(cols, 1 / cols), indexing="ij")
-    radius = np.hypot(y, x)
-    half = ((x > 0) | ((x == 0) & (y > 0))) & (radius > min(1.5, min(rows, cols) / 8))
-    every = math.ceil(patches * half.sum() * frames / COEFFICIENTS)
-    down, across = np.nonzero(half & ((radius < 6) | ((x + 3 * y) % every == 0)))
-    return down, across

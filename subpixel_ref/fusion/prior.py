@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
 from subpixel_ref.fusion.stack import Singles, Stack
@@ -20,7 +21,6 @@ from subpixel_ref.fusion.stack import Singles, Stack
 NEARBY = 0.125  # the sd, in frame pixels, over which J is averaged
 FALL_ACROSS, FALL_ALONG = 0.91, 0.63  # each weight is (1 + eigenvalue / edge²) ** -fall
 CHEQUER = 0.07  # the weight on the one pattern of a 2×2 block that has no gradient
-T = dict(e=0.82, k=1.4, b=3.0, bp=2.0, kp=0.5, om=1, keep=0)
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,11 @@ class Prior:
     @classmethod
     def suited_to(cls, stack: Stack, noise_sd: float, blur_sd: float) -> Self:
         """Return the prior for frames with this much contrast, noise and blur."""
-        slope = _rms_slope(stack, noise_sd) * (1 + T["b"] * blur_sd) ** T["bp"]
-        strength = T["k"] * 4 * (stack.depth / 16) ** T["kp"] * noise_sd / slope
-        return cls(edge=T["e"] * math.sqrt(noise_sd * slope), strength=strength)
+        slope = _rms_slope(stack, noise_sd) * (1 + 4 * blur_sd)  # the scene's, before the lens
+        return cls(
+            edge=0.82 * math.sqrt(noise_sd * slope),
+            strength=1.4 * math.sqrt(stack.depth) * noise_sd / slope,
+        )
 
     def softened(self, factor: float) -> Self:
         """Return a prior that takes only slopes `factor` times steeper for edges."""
@@ -74,17 +76,17 @@ def _rms_slope(stack: Stack, noise_sd: float) -> float:
 
 
 def _smooth(plane: Singles, sd: float) -> Singles:
-    """Return a Gaussian blur. For so few taps, slices are several times quicker than `ndimage`."""
+    """Return a Gaussian blur. For so few taps, this is several times quicker than `ndimage`."""
     reach = math.ceil(2 * sd)
     taps = np.exp(-0.5 * (np.arange(-reach, reach + 1, dtype=np.float32) / sd) ** 2)
     taps /= taps.sum()
-    rows, cols = plane.shape
     plane = np.pad(plane, reach, "edge")
-    plane = np.einsum(
-        "ijk,k->ij", np.lib.stride_tricks.sliding_window_view(plane, len(taps), 0), taps
-    )
-    blurred: Singles = sum(tap * plane[:, k : k + cols] for k, tap in enumerate(taps))
-    return blurred
+    for axis in (0, 1):
+        windows = sliding_window_view(plane, len(taps), axis)
+        plane = taps[0] * windows[..., 0]
+        for k in range(1, len(taps)):
+            plane += taps[k] * windows[..., k]
+    return plane
 
 
 def _laplacian(

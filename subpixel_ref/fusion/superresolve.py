@@ -12,15 +12,14 @@ from subpixel_ref.fusion.colour import Components, chroma_stack
 from subpixel_ref.fusion.likelihood import fit_likelihood
 from subpixel_ref.fusion.noise import rounding_noise
 from subpixel_ref.fusion.notes import describe
-from subpixel_ref.fusion.patches import Patches
+from subpixel_ref.fusion.patches import LEAST_SIDE, Patches
 from subpixel_ref.fusion.result import Superresolution
 from subpixel_ref.fusion.solver import final_levels
 from subpixel_ref.fusion.stack import Stack
 from subpixel_ref.fusion.survey import survey
 from subpixel_ref.fusion.tiles import reconstruct
+from subpixel_ref.fusion.valid_range import valid_range
 from subpixel_ref.reference.burst import check_frames, check_scale
-
-LEAST_SIDE = 4
 
 
 def superresolve(
@@ -88,7 +87,7 @@ def superresolve(
         images.append(reconstruct(stack, noise_sd, blur_sd, fixed, scale, stage(1.4 + k, 1)).image)
     image = components.join(images).reshape(solution.image.shape + burst.shape[3:])
     return Superresolution(
-        image=image,
+        image=image.clip(*valid_range(burst, np.asarray(frames).dtype), out=image),
         shifts=alignment.shifts[source] - alignment.shifts[0],
         first_frame=burst[0].copy(),
         set_aside=alignment.set_aside[source],

@@ -1,0 +1,28 @@
+"""The grey levels that a burst's format can hold, within which the result must stay."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from subpixel_ref.arguments import Floats
+
+
+def valid_range(burst: Floats, dtype: np.dtype[Any]) -> tuple[float, float]:
+    """Return the range of an 8- or 16-bit `dtype`, or else the usual range that holds the values.
+
+    The data's own range will not do: a thin line is brighter than any frame shows it.
+
+    >>> [valid_range(np.array(v), np.dtype(float)) for v in ([0, 0.5], [3, 200], [3, 200.5])]
+    [(0, 1), (0, 255), (0, inf)]
+    """
+    if dtype.kind in "iu" and dtype.itemsize <= 2:
+        return np.iinfo(dtype).min, np.iinfo(dtype).max
+    low, high = burst.min(), burst.max()
+    if low < 0:
+        return -math.inf, math.inf
+    if high <= 1:
+        return 0, 1
+    if high <= 65535 and (burst == np.rint(burst)).all():
+        return 0, 255 if high <= 255 else 65535
+    return 0, math.inf
