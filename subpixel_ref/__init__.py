@@ -10,33 +10,69 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from subpixel_ref.conformance.compare import compare_results as compare_results
+    from subpixel_ref.conformance.verify import verify as verify
     from subpixel_ref.errors import InputError as InputError
+    from subpixel_ref.errors import InvariantError as InvariantError
+    from subpixel_ref.files.batch import measure_files as measure_files
+    from subpixel_ref.files.exports import export as export
+    from subpixel_ref.files.pictures import plot as plot
+    from subpixel_ref.files.reading import read_frames as read_frames
+    from subpixel_ref.files.reading import read_plane as read_plane
+    from subpixel_ref.files.reading import read_planes as read_planes
+    from subpixel_ref.files.results import load_result as load_result
+    from subpixel_ref.files.results import save_result as save_result
+    from subpixel_ref.fusion.superresolve import superresolve as superresolve
+    from subpixel_ref.measurement.measure import measure as measure
+    from subpixel_ref.model.blur import gaussian_kernel as gaussian_kernel
+    from subpixel_ref.model.energy import energy as energy
+    from subpixel_ref.model.image import Image as Image
+    from subpixel_ref.model.image import Omega1Image as Omega1Image
+    from subpixel_ref.model.image import Omega2Image as Omega2Image
+    from subpixel_ref.model.image import OmegaImage as OmegaImage
+    from subpixel_ref.model.pixel import Edge as Edge
+    from subpixel_ref.model.pixel import Pixel as Pixel
+    from subpixel_ref.model.pixel import Vertex as Vertex
+    from subpixel_ref.model.problem import Model as Model
+    from subpixel_ref.model.problem import Problem as Problem
+    from subpixel_ref.model.states import Side as Side
+    from subpixel_ref.reference.mean_field import mean_field as mean_field
+    from subpixel_ref.reference.restoration import restore as restore
+    from subpixel_ref.reference.restoration import run_stage as run_stage
+    from subpixel_ref.stages.schedule import Schedule as Schedule
 
 # Names load on first use, so that `--help` and the plain engine import only what they need.
 _HOMES = {
-    "InputError": "errors",
-    "InvariantError": "errors",
-    "Edge": "model.pixel",
+    "restore": "reference.restoration",
+    "run_stage": "reference.restoration",
+    "mean_field": "reference.mean_field",
+    "measure": "measurement.measure",
+    "superresolve": "fusion.superresolve",
     "Pixel": "model.pixel",
     "Vertex": "model.pixel",
+    "Edge": "model.pixel",
+    "Side": "model.states",
     "Image": "model.image",
     "Omega1Image": "model.image",
     "Omega2Image": "model.image",
     "OmegaImage": "model.image",
-    "Side": "model.states",
     "Model": "model.problem",
     "Problem": "model.problem",
     "energy": "model.energy",
+    "gaussian_kernel": "model.blur",
     "Schedule": "stages.schedule",
-    "run_stage": "reference.restoration",
+    "read_plane": "files.reading",
+    "read_planes": "files.reading",
+    "read_frames": "files.reading",
+    "measure_files": "files.batch",
+    "export": "files.exports",
+    "plot": "files.pictures",
     "save_result": "files.results",
     "load_result": "files.results",
-    "gaussian_kernel": "model.blur",
-    "restore": "reference.restoration",
-    "mean_field": "reference.mean_field",
-    "measure": "measurement.measure",
-    "superresolve": "fusion.superresolve",
-    "plot": "files.pictures",
+    "verify": "conformance.verify",
+    "compare_results": "conformance.compare",
+    "InputError": "errors",
+    "InvariantError": "errors",
 }
 __all__ = list(_HOMES)
 

@@ -71,24 +71,18 @@ def run(args: argparse.Namespace) -> int:
         )
     measured = [report for report in reports if not report.error]
     for report in measured[:_MOST_SUMMARIES]:
-        _say(f"{report.title}: " + report.summary.replace("\n", "\n  "))
+        print(f"{report.title}: " + report.summary.replace("\n", "\n  "))
     if len(measured) > _MOST_SUMMARIES:
         noted = sum(bool(report.model["notes"]) for report in measured)
-        _say(f"... and so on: {IMAGES} has all {len(measured)} images, {noted} of them with notes")
+        print(f"... and so on: {IMAGES} has all {len(measured)} images, {noted} of them with notes")
     if measured:
         count = sum(report.model["objects"] for report in measured)
         table = os.path.join(args.output, OBJECTS)
-        _say(f"wrote {count} object{'' if count == 1 else 's'} to {table}")
+        print(f"wrote {count} object{'' if count == 1 else 's'} to {table}")
     for report in reports:
         if report.error:
             print(f"subpixel-ref: {report.error}", file=sys.stderr)
     return 0 if len(measured) == len(reports) else 2
-
-
-def _say(text: str) -> None:
-    """Print even a name that the terminal's encoding cannot hold."""
-    encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
 @contextmanager

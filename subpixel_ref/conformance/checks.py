@@ -53,10 +53,11 @@ def open_result(source: AnyResult) -> Restoration | Check:
     if isinstance(source, str | os.PathLike):
         prefix, document = f"{source}: ", read_json(source)
     try:
-        result = document if isinstance(document, Restoration) else result_from_json(document)
-        for stage in result.stages:
-            _ = stage.image  # making the objects checks the invariants
-        return result
+        if not isinstance(document, Restoration):
+            return result_from_json(document)
+        for stage in document.stages:
+            stage.arrays.check()
+        return document
     except InvariantError as broken:
         found = Divergence(f"invariant {broken.rule}", "it to hold", broken.place)
         return Check(f"{prefix}every image lies in its space", found)

@@ -16,8 +16,8 @@ from subpixel_ref.conformance.checks import (
 )
 from subpixel_ref.conformance.divergence import Divergence
 from subpixel_ref.model.image import HALF
+from subpixel_ref.reference.restoration import algorithm_1
 from subpixel_ref.reference.results import Restoration, Stage
-from subpixel_ref.stages.annealing import best_of
 from subpixel_ref.vectorised.engine import VectorisedEngine
 
 MAX_SEEDS = 1000
@@ -100,9 +100,4 @@ def _against_reference(result: Restoration, audit: Audit, seeds: int, progress: 
 def _reference_energy(result: Restoration, seed: int) -> float:
     """Run Algorithm 1 on the model as it stands. `restore` would scale the kernel again."""
     engine = VectorisedEngine(result.record, result.model, seed)
-    x, temperatures = engine.threshold(), result.schedule.temperatures
-    for stage in (1, 2, 4):
-        start = engine.convert(x) if stage == 4 else x
-        best, _ = best_of((start, engine.energy(start)), engine.sweeps(stage, start, temperatures))
-        x = engine.finish(stage, best)
-    return engine.energy(x)
+    return algorithm_1(engine, result.schedule)[-1].energy

@@ -124,7 +124,7 @@ def model_from_json(entry: Mapping[str, Any]) -> Model:
 
 
 def image_from_json(entry: Mapping[str, Any], stage: int, margin: tuple[int, int]) -> ArrayImage:
-    """Return the image as it is written. Its `objects()` checks the invariants."""
+    """Return the image as it is written. Its `check()` tests the invariants."""
     rows = _member(entry, "states", list)
     if not rows or not all(isinstance(r, str) and re.fullmatch("[0-9a-fA-F]+", r) for r in rows):
         raise InputError("states must be a list of strings of hexadecimal digits, one for each row")
@@ -142,9 +142,8 @@ def _stage_from_json(entry: Any, blur: Blur) -> Stage:
     check_fits(image.states.shape, blur)
     energies = _numbers(entry, "sweep_energies", 1).tolist() if "sweep_energies" in entry else ()
     energy = arguments.finite("energy", _member(entry, "energy"))
-    stage = Stage(image, energy, number, tuple(energies))
-    _ = stage.image  # making the objects checks the invariants
-    return stage
+    image.check()
+    return Stage(image, energy, number, tuple(energies))
 
 
 def _seed_from_json(seed: Any) -> int | None:

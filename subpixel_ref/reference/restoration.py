@@ -114,12 +114,18 @@ def restore(
         if watch:
             watch(sweep)
 
-    x, stages = steps.threshold(), []
-    for number in STAGES:
-        stages.append(_run(number, x, steps, schedule, report))
-        x = stages[-1].held
+    stages = algorithm_1(steps, schedule, report)
     progress(1.0)
     return Restoration(y, model, schedule, int(seed), tuple(stages), estimated)
+
+
+def algorithm_1(engine: Engine, schedule: Schedule, watch: Watch | None = None) -> list[Stage]:
+    """Return the ends of the four stages. Each starts where the one before it ended."""
+    x, stages = engine.threshold(), []
+    for number in STAGES:
+        stages.append(_run(number, x, engine, schedule, watch))
+        x = stages[-1].held
+    return stages
 
 
 def run_stage(

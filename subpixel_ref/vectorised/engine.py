@@ -7,10 +7,9 @@ import numpy as np
 from subpixel_ref.arguments import Floats
 from subpixel_ref.model.image import HALF, Image
 from subpixel_ref.model.problem import Model
-from subpixel_ref.model.states import BOTTOM, RIGHT
 from subpixel_ref.vectorised import conversion, finish, gibbs_scan
 from subpixel_ref.vectorised.blur import ArrayProblem
-from subpixel_ref.vectorised.image import AREA, INNER_LENGTH, SIDE_LENGTH, ArrayImage, States
+from subpixel_ref.vectorised.image import AREA, INNER_LENGTH, ArrayImage, States
 from subpixel_ref.vectorised.metropolis import MetropolisChain
 from subpixel_ref.vectorised.route import Route
 
@@ -28,7 +27,8 @@ class VectorisedEngine:
 
     def energy(self, x: ArrayImage) -> float:
         if x.thetas is None:
-            length, proportions = _midpoint_length(x.states), AREA[x.states]
+            length = float(INNER_LENGTH[x.states].sum() + x.length_between_pixels())
+            proportions = AREA[x.states]
         else:
             route = self._route(x.states)
             length, proportions = route.length(x.thetas), route.proportions(x.thetas)
@@ -65,13 +65,3 @@ class VectorisedEngine:
 
     def _thetas(self, x: ArrayImage) -> Floats:
         return np.full(self._route(x.states).size, HALF) if x.thetas is None else x.thetas
-
-
-def _midpoint_length(states: States) -> float:
-    """Return L for an image of Ω2, by counting its states and its pairs of neighbours."""
-    pairs = {RIGHT: (states[:, :-1], states[:, 1:]), BOTTOM: (states[:-1], states[1:])}
-    length = np.bincount(states.ravel(), minlength=len(INNER_LENGTH)) @ INNER_LENGTH
-    for side, (first, second) in pairs.items():
-        some = (first | second) > 0
-        length += SIDE_LENGTH[side][first[some], second[some]].sum()
-    return float(length)

@@ -6,6 +6,8 @@ rule. Both only lower the energy. Where a route has several local optima, which 
 engines may reach different ones.
 """
 
+from itertools import cycle
+
 import numpy as np
 
 from subpixel_ref.arguments import Bools, Floats, Ints
@@ -16,6 +18,8 @@ from subpixel_ref.vectorised.edges import Edges
 from subpixel_ref.vectorised.route import Route
 from subpixel_ref.vectorised.scan import runs
 
+#: One for each round. Where σ is tiny beside β, full steps leave a curved valley and are refused.
+DAMPINGS = (1e-12, 1e-12, 1e-6, 1e-3, 1e-9, 1e-5, 1e-7, 1e-4, 1e-8)
 PATCH_RADIUS = 6  # edges on each side of a restless vertex
 PATCH_SIZE = 2**14  # restless vertices in one patch, which bounds the memory
 
@@ -24,11 +28,13 @@ def finish(route: Route, start: Floats) -> Floats:
     from subpixel_ref.vectorised.newton import Patch  # scipy is slow to import
 
     descent, restless = _Descent(route, start), np.arange(route.size)
+    dampings = cycle(DAMPINGS)
     while len(restless):
+        damping = next(dampings)
         for run in runs(len(restless), PATCH_SIZE):
             patch = Patch(route, _edges_near(route, restless[run]))
             thetas, slope = descent.thetas[patch.vertices], descent.slope[patch.numbers]
-            descent.move(patch.vertices, patch.improve(thetas, slope))
+            descent.move(patch.vertices, patch.improve(thetas, slope, damping))
         restless, best, gain = descent.restless()
         apart = _far_apart(route, restless, gain)
         descent.move(restless[apart], best[apart])

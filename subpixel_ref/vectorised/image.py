@@ -9,7 +9,19 @@ from numpy.typing import NDArray
 from subpixel_ref.arguments import Floats
 from subpixel_ref.errors import InvariantError
 from subpixel_ref.model.image import Image, Omega1Image, Omega2Image, OmegaImage
-from subpixel_ref.model.states import ENDS, STATES, State, unlike_halves
+from subpixel_ref.model.states import (
+    BOTTOM,
+    ENDS,
+    LEFT,
+    RIGHT,
+    SOLID_STATES,
+    STATES,
+    TOP,
+    Side,
+    State,
+    crossed_sides,
+    unlike_halves,
+)
 from subpixel_ref.stages.gibbs import midpoint_geometry
 
 States = NDArray[np.uint8]
@@ -29,6 +41,28 @@ class ArrayImage(NamedTuple):
         if isinstance(x, OmegaImage):
             return cls(4, states, x.margin, np.array(x.thetas, float))
         return cls(1 if isinstance(x, Omega1Image) else 2, states, x.margin)
+
+    def check(self) -> None:
+        """Check the invariants. Only a broken image is built, so that it names rule and place."""
+        z, thetas = self.states, self.thetas
+        sound = np.isin(z, SOLID_STATES if self.stage == 1 else STATES).all()
+        if self.stage >= 3:
+            sound &= self.length_between_pixels() == 0
+        if thetas is not None:
+            own = {TOP: z, LEFT: z, RIGHT: z[:, -1], BOTTOM: z[-1]}  # each side once
+            vertices = sum(_CROSSED[side][part].sum() for side, part in own.items())
+            sound &= (
+                self.stage >= 3 and len(thetas) == vertices and all((thetas > 0) & (thetas < 1))
+            )
+        if not sound:
+            self.objects()
+
+    def length_between_pixels(self) -> float:
+        z, length = self.states, 0.0
+        for side, first, second in ((RIGHT, z[:, :-1], z[:, 1:]), (BOTTOM, z[:-1], z[1:])):
+            some = (first | second) > 0
+            length += SIDE_LENGTH[side][first[some], second[some]].sum()
+        return length
 
     def objects(self) -> Image:
         """Return the `Image`, which checks the invariants of its space."""
@@ -51,8 +85,15 @@ def by_state(formula: Callable[[State], object]) -> np.ndarray:
 
 AREA, INNER_LENGTH = by_state(midpoint_geometry).T.copy()
 
+
+def _side_length(side: Side) -> Floats:
+    return by_state(lambda state: by_state(lambda other: unlike_halves(state, side, other) / 2))
+
+
+def _crossed(side: Side) -> np.ndarray:
+    return by_state(lambda state: side in crossed_sides(state))
+
+
 #: For each side, the length of edge on it, indexed by [state, neighbour across it].
-SIDE_LENGTH = {
-    side: by_state(lambda s, side=side: by_state(lambda n: unlike_halves(s, side, n) / 2))  # type: ignore[misc]
-    for side in ENDS
-}
+SIDE_LENGTH = {side: _side_length(side) for side in ENDS}
+_CROSSED = {side: _crossed(side) for side in ENDS}

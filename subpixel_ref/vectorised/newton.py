@@ -47,19 +47,22 @@ class Patch:
         #: Edges of different groups share no term of the energy.
         self.group = connected_components(abs(self.coupling) + joined, directed=False)[1]
 
-    def improve(self, start: Floats, slope: Floats) -> Floats:
+    def improve(self, start: Floats, slope: Floats, damping: float) -> Floats:
         """Return the θ of `vertices` after the steps. Each group keeps the best θ that it met.
 
-        `slope` is the data term's, at the start, in the pixel of each edge.
+        `slope` is the data term's, at the start, in the pixel of each edge. `damping` is a
+        share of the stiffness that shortens steps along the valleys in which no area changes.
         """
         edges, ends = self.edges, self.ends
         span = edges.span + edges.stretch(start[ends])
         first_areas, first_lengths = edges.areas(start[ends]), ARRAYS.distance(*span)
         thetas, best, least = start, start.copy(), np.zeros(self.group.max() + 1)
         length, heading, push = first_lengths, span / first_lengths / 2, 0
-        for _ in range(STEPS):
+        for step in range(STEPS):
             tangent, before = span / length, thetas
-            move = self._step(thetas, length, tangent, heading, slope + push)
+            move = self._step(
+                thetas, length, tangent, heading, slope + push, damping * 10 ** max(step - 4, 0)
+            )
             thetas = (thetas + move.clip(-LONGEST_STEP, LONGEST_STEP)).clip(
                 CLEARANCE, 1 - CLEARANCE
             )
@@ -81,7 +84,13 @@ class Patch:
         return np.asarray(np.bincount(self.ends.ravel(), by_end.ravel()), float)
 
     def _step(
-        self, thetas: Floats, length: Floats, tangent: Floats, heading: Floats, slope: Floats
+        self,
+        thetas: Floats,
+        length: Floats,
+        tangent: Floats,
+        heading: Floats,
+        slope: Floats,
+        damping: float,
     ) -> Floats:
         """Return the Newton step, with vertices that press against a corner held there."""
         edges, ends, beta, stiffness = self.edges, self.ends, self.beta, self.stiffness
@@ -99,8 +108,9 @@ class Patch:
         convex = np.sqrt(own[0] * own[1])
         cross = cross.clip(-convex, convex)
 
+        ridge = damping * (beta + stiffness.max())
         bands = np.zeros((3, len(thetas)))
-        bands[0] = self._total(own) * (1 + 1e-12) + 1e-9 * (beta + stiffness.max())
+        bands[0] = self._total(own) * (1 + 1e-12) + ridge
         bands[abs(ends[0] - ends[1]), ends.min(axis=0)] = cross * free[ends].all(axis=0)
         factor = cholesky_banded(bands, lower=True, check_finite=False), True
 
@@ -111,7 +121,9 @@ class Patch:
             at = p[ends]
             grown = rate[0] * at[0] + rate[1] * at[1]
             between_pixels = rate * (self.coupling @ grown - stiffness * grown)
-            return np.where(free, self._total(own * at + cross * at[::-1] + between_pixels), 0)
+            return np.where(
+                free, self._total(own * at + cross * at[::-1] + between_pixels) + ridge * p, 0
+            )
 
         if self.coupling.nnz <= len(length):  # without blur, the blocks are the whole Hessian
             return solve_blocks(-gradient * free)

@@ -15,6 +15,7 @@ from subpixel_ref.stages.slide import slide
 from subpixel_ref.testing import strategies
 from subpixel_ref.vectorised import finish, gibbs_scan
 from subpixel_ref.vectorised import metropolis as array_metropolis
+from subpixel_ref.vectorised.image import ArrayImage
 
 ENGINES = ("plain", "vectorised")
 
@@ -123,3 +124,39 @@ def test_exact_ties_with_the_half_way_level_fall_the_same_way():
     record = np.random.default_rng(3).choice([0.1, 0.3, 0.4, 0.5, 0.7], (6, 7))
     options = {"foreground": 0.1, "background": 0.7, "noise_sd": 0.1, "beta": 0, "blur_sd": 0}
     assert_same_chain(*(run_watched(record, engine, sweeps=0, **options) for engine in ENGINES))
+
+
+def test_the_finish_does_not_creep_along_a_narrow_valley(monkeypatch):
+    """With σ tiny beside β, each area is all but fixed, and single moves gain almost nothing."""
+    rounds, restless = [], finish._Descent.restless
+
+    def counted(self):
+        rounds.append(None)
+        assert len(rounds) < 100
+        return restless(self)
+
+    monkeypatch.setattr(finish._Descent, "restless", counted)
+    for seed in range(12):
+        record = np.random.default_rng(seed).random((9, 8))
+        options = {"noise_sd": 3e-4, "beta": 0.1, "blur_sd": 0.3 * (seed % 2), "sweeps": 0}
+        rounds.clear()
+        assert_finished(sr.restore(record, foreground=1, background=0, **options))
+
+
+@given(strategies.images(sr.OmegaImage), st.integers(1, 4), st.data())
+def test_arrays_are_refused_exactly_when_objects_are(x, stage, data):
+    arrays = ArrayImage.of(x)._replace(stage=stage)
+    if data.draw(st.booleans()):
+        arrays.states[data.draw(st.sampled_from(x.sites))] = data.draw(st.integers(0, 15))
+    thetas = arrays.thetas
+    arrays = arrays._replace(
+        thetas=data.draw(st.sampled_from([thetas, None, thetas[1:], 0 * thetas]))
+    )
+    verdicts = []
+    for look in (arrays.check, arrays.objects):
+        try:
+            look()
+            verdicts.append("sound")
+        except sr.InvariantError as error:
+            verdicts.append(error.rule)
+    assert verdicts[0] == verdicts[1]
