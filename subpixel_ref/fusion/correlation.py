@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from scipy import fft, ndimage
 
-from subpixel_ref.arguments import Bools, Floats
+from subpixel_ref.arguments import Bools, Floats, Ints
 
 REACH = 0.6  # the largest shift sought, as a share of the frame's side
 BAND = (0.9, 3.0)  # Gaussian sds in pixels: finer detail is aliased, and coarser is lighting
+CANDIDATES = 40  # peaks, high or near, looked at closely
 PROBES = 5  # frames tried as the reference
 
 
@@ -89,9 +90,11 @@ class _Matcher:
         # A small overlap gives high peaks by luck, and a periodic scene gives many equal ones. The
         # handicap settles both in favour of the smallest shift.
         top = correlation.max()
-        handicap = self.luck * (1 - 0.7 * top) + 0.006 * top * self.distance
+        handicap = self.luck * (1 - 0.7 * top) + 0.008 * top * self.distance
         merit = correlation - handicap
         peaks = np.argwhere(merit == ndimage.maximum_filter(merit, 3))
+        promise = merit[*peaks.T] - 0.05 * top * self.distance[*peaks.T]
+        peaks = peaks[np.argsort(-promise)[:CANDIDATES]]
         steps, heights = _summits(correlation, peaks)
         scores = heights - handicap[*peaks.T]
         best = np.argmax(scores)
@@ -107,14 +110,11 @@ class _Matcher:
         return np.maximum(energy, 0)
 
 
-def _summits(surface: Floats, peaks: np.ndarray) -> tuple[Floats, Floats]:
-    """Return the step from each peak to the top of a parabola along each axis, and its height."""
-    padded = np.pad(surface, 1, "reflect")
-    middle = surface[*peaks.T][:, None]
-    before, after = (
-        np.stack([padded[*(peaks + 1 + sign * axis).T] for axis in np.eye(2, dtype=int)], axis=1)
-        for sign in (-1, 1)
-    )
-    slope, bend = (after - before) / 2, np.maximum(2 * middle - before - after, 1e-2)
-    steps = np.clip(slope / bend, -0.5, 0.5)
-    return steps, middle[:, 0] + (slope * steps - bend * steps**2 / 2).sum(axis=1)
+def _summits(surface: Floats, peaks: Ints) -> tuple[Floats, Floats]:
+    """Return the step from each peak to the top of a polynomial through its surroundings, and the height."""
+    near, steps = np.arange(-4, 5), np.linspace(-0.6, 0.6, 49)
+    interpolate = np.vander(steps, len(near)) @ np.linalg.inv(np.vander(near))
+    rows, cols = ((peaks[:, [axis]] + near).clip(0, n - 1) for axis, n in enumerate(surface.shape))
+    fine = interpolate @ surface[rows[:, :, None], cols[:, None]] @ interpolate.T
+    tops = np.unravel_index(fine.reshape(len(peaks), -1).argmax(axis=1), fine.shape[1:])
+    return steps[np.transpose(tops)], fine.max(axis=(1, 2))

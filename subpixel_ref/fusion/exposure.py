@@ -1,4 +1,4 @@
-"""Each frame's gain and offset, from a straight line through its greys and the median frame's."""
+"""Each frame's gain and offset, from a straight line through its greys and those expected."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from subpixel_ref.arguments import Bools, Floats
-from subpixel_ref.fusion.consensus import Consensus
 from subpixel_ref.fusion.robust import fading_weights, spread_of
-from subpixel_ref.fusion.stack import Alignment, Stack
+from subpixel_ref.fusion.stack import Alignment
 
 BLOCKS = 20  # along each side; the line is fitted to their means, which hold little aliasing
-ALIASING = 0.01  # what they still hold, as a share of their contrast
+LEAST_SPREAD = 0.01  # of those means about the line, as a share of their contrast
 
 
 class _Line(NamedTuple):
@@ -21,21 +20,25 @@ class _Line(NamedTuple):
     variance: float  # of the slope
 
 
-def match_exposures(frames: Floats, alignment: Alignment) -> Alignment:
-    """Return the alignment with new gains and offsets: 1 and 0 for the first frame in use."""
-    consensus = Consensus(Stack.of(frames, alignment))
-    x, y, slopes, variances = np.transpose(
-        [
-            _fit_line(_block_means(consensus.median, valid), _block_means(frame, valid))
-            for frame, valid in zip(consensus.frames, consensus.valid, strict=True)
-        ]
-    )
+def match_exposures(
+    alignment: Alignment, observed: Floats, expected: Floats, valid: Bools, *, aliasing: float
+) -> Alignment:
+    """Return the alignment with new gains and offsets: 1 and 0 for the first frame in use.
+
+    `observed` holds the frames of the alignment's stack, and `expected` what they should show.
+    `aliasing` is the error that it may leave in a slope.
+    """
+    lines = [
+        _fit_line(_block_means(x, where), _block_means(y, where))
+        for x, y, where in zip(*np.broadcast_arrays(expected, observed, valid), strict=True)
+    ]
+    x, y, slopes, variances = np.transpose(lines)
     y, slopes = alignment.gains * y + alignment.offsets, alignment.gains * slopes
     # If only the exposure changes, the ratio of brightness is the gain, and is far more precise than
     # the slope. So the slopes count only as far as they differ from it by more than their errors.
-    bright = abs(x) > 0.2 * consensus.median.std() + 1e-9
+    bright = abs(x) > 0.2 * expected.std() + 1e-9
     ratios = np.divide(y, x, out=np.ones_like(x), where=bright).clip(0.1, 10)
-    scatter = np.maximum((slopes - ratios) ** 2 / variances, 1e-9)
+    scatter = np.maximum((slopes - ratios) ** 2 / (variances + aliasing**2), 1e-9)
     doubt = np.maximum(scatter / 4, np.median(scatter[~alignment.set_aside]))
     gains = ratios + (slopes - ratios) * (1 - 6 / doubt).clip(0)
     offsets = y - gains * x
@@ -61,7 +64,7 @@ def _fit_line(x: Floats, y: Floats) -> _Line:
     spread = np.inf
     for _ in range(6):
         residuals = y - line.y - line.slope * (x - line.x)
-        spread = min(spread, spread_of(residuals) + ALIASING * x.std())
+        spread = min(spread, spread_of(residuals) + LEAST_SPREAD * x.std())
         weights = fading_weights(residuals, 4 * spread) + 1e-12
         x_mean, y_mean = weights @ x / weights.sum(), weights @ y / weights.sum()
         lever = weights * (x - x_mean)

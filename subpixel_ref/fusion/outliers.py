@@ -60,9 +60,12 @@ def screen(
 
 
 def _finest_detail(stack: Stack) -> Floats:
-    """Return the local mean square of what a blur of one pixel takes from a typical frame."""
-    detail = stack.frames - ndimage.gaussian_filter(stack.frames, 1, axes=(1, 2))
-    return middle_values(ndimage.uniform_filter(detail**2, 5, axes=(1, 2)), stack.weights > 0)[0]
+    """Return the local mean square of what aliasing or a slightly wrong shift could disturb."""
+    smooth = ndimage.gaussian_filter(stack.frames, 1, axes=(1, 2))
+    squares = middle_values((stack.frames - smooth) ** 2, stack.weights > 0)[1]
+    down, across = np.gradient(ndimage.gaussian_filter(stack.mean(), 1))
+    detail: Floats = ndimage.uniform_filter(1.5 * squares + (down**2 + across**2) / 3, 5)
+    return detail
 
 
 def _regions(certain: Bools, likely: Bools) -> Bools:

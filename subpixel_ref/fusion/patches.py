@@ -17,7 +17,6 @@ Complexes = NDArray[np.complex128]
 
 MOST_FRAMES = 16  # the likelihood's cost is cubic in their number
 MOST_PATCHES = 4
-COEFFICIENTS = 9000  # about as many as are used, over all frames and patches
 SIDE, LEAST_SIDE = 64, 4
 
 
@@ -27,6 +26,7 @@ class Patches:
     fractions: Floats  # (P, 2): their shifts, as far as known
     pixels: Floats  # (patches, P, rows, cols)
     taper: float = 6  # pixels over which a patch fades in at each side
+    budget: int = 9000  # about as many coefficients as are used, over all frames and patches
     lowest: float = 0  # cycles per pixel below which no coefficient is used
 
     @classmethod
@@ -46,7 +46,7 @@ class Patches:
         waves = np.hypot(y, x)
         wanted = ((x > 0) | ((x == 0) & (y > 0))) & (waves > min(1.5, min(rows, cols) / 8))
         wanted &= np.hypot(y / rows, x / cols) > self.lowest
-        every = math.ceil(patches * wanted.sum() * frames / COEFFICIENTS)
+        every = math.ceil(patches * wanted.sum() * frames / self.budget)
         down, across = np.nonzero(wanted & ((waves < 6) | (np.rint(x + 3 * y) % every == 0)))
         return down, across
 

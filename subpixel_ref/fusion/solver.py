@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+from scipy import ndimage, sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
 from subpixel_ref.arguments import Floats
@@ -17,6 +17,17 @@ MOMENTUM = 0.8  # edges sharpen a little with each round, so each round starts f
 SETTLING = 2  # rounds before the image is good enough to register against
 OVERSHOOT = 1.7  # the image has absorbed part of each shift's error, so steps fall short
 DAMPING = 0.05  # pixels: a shift that the tile leaves less certain than this hardly moves
+
+
+class Blur(NamedTuple):
+    """Two Gaussian blurs, as sds in frame pixels. The solver looks through both for a sharp image."""
+
+    lens: float = 0  # stays undone
+    softness: float = 0  # is the scene's own, and is put back
+
+    @property
+    def total(self) -> float:
+        return math.hypot(self.lens, self.softness)
 
 
 class Level(NamedTuple):
@@ -46,14 +57,14 @@ def final_levels(scale: int, blur_sd: float) -> list[Level]:
 class Solver:
     """Minimises Σ weight · (g - H f)² plus the prior's penalty, over the image f and the shifts."""
 
-    def __init__(self, stack: Stack, prior: Prior, noise_sd: float, blur_sd: float) -> None:
-        self.stack, self.prior, self.noise_sd, self.blur_sd = stack, prior, noise_sd, blur_sd
+    def __init__(self, stack: Stack, prior: Prior, noise_sd: float, blur: Blur) -> None:
+        self.stack, self.prior, self.noise_sd, self.blur = stack, prior, noise_sd, blur
         start = stack.mean()
         self.grey = float(start.mean())  # taken out, so that single precision is spent on contrast
         self.frames = (stack.frames - self.grey).astype(np.float32)
         self.weights = stack.weights.astype(np.float32)
-        self.fine = np.pad(start - self.grey, padding(blur_sd), "edge").astype(np.float32)
-        self.camera = Camera(start.shape, stack.fractions, 1, blur_sd)
+        self.fine = np.pad(start - self.grey, padding(blur.total), "edge").astype(np.float32)
+        self.camera = Camera(start.shape, stack.fractions, 1, blur.total)
         self.fractions = stack.fractions
         #: How firmly this tile fixes each frame's dy and dx, in arbitrary units.
         self.firmness = np.ones_like(stack.fractions)
@@ -76,7 +87,8 @@ class Solver:
         """Return the means of the cells over `scale` × `scale` parts of each frame pixel."""
         _, rows, cols = self.frames.shape
         group, pad = self.camera.cells // scale, self.camera.pad * self.camera.cells
-        cells = self.fine[pad:-pad, pad:-pad].reshape(rows * scale, group, cols * scale, group)
+        scene = ndimage.gaussian_filter(self.fine, self.blur.softness * self.camera.cells)
+        cells = scene[pad:-pad, pad:-pad].reshape(rows * scale, group, cols * scale, group)
         image: Floats = cells.sum(axis=1).sum(axis=2).astype(float) / group**2 + self.grey
         return image
 
@@ -84,7 +96,7 @@ class Solver:
         return self.frames - self.camera.observe(self.fine)
 
     def _aim(self, cells: int) -> None:
-        self.camera = Camera(self.frames.shape[1:], self.fractions, cells, self.blur_sd)
+        self.camera = Camera(self.frames.shape[1:], self.fractions, cells, self.blur.total)
 
     def _improve_image(self, penalty: sparse.dia_array, steps: int) -> None:
         """Take steps of conjugate gradients on (Hᵀ w H + L) f = Hᵀ w g."""

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from subpixel_ref.arguments import Floats, Ints, Progress, no_progress, non_negative
 from subpixel_ref.errors import InputError
-from subpixel_ref.fusion.blur import MOST_BLUR, estimate_blur
+from subpixel_ref.fusion.blur import MOST_BLUR, choose_blur
 from subpixel_ref.fusion.colour import Components, chroma_stack
 from subpixel_ref.fusion.likelihood import fit_likelihood
 from subpixel_ref.fusion.noise import rounding_noise
@@ -72,11 +72,10 @@ def superresolve(
         return lambda done: progress((start + share * done) / (1.4 + len(chroma)))
 
     found = survey(grey, least_noise, stage(0, 0.4))
-    if blur_sd is None:
-        blur_sd = estimate_blur(found.fit, found.draft)
-    levels = final_levels(scale, blur_sd)
+    blur = choose_blur(found.fit, blur_sd)
+    levels = final_levels(scale, blur.total)
     stack = Stack.of(grey, found.alignment)
-    solution = reconstruct(stack, found.fit.noise_sd, blur_sd, levels, scale, stage(0.4, 1))
+    solution = reconstruct(stack, found.fit.noise_sd, blur, levels, scale, stage(0.4, 1))
     alignment = replace(found.alignment, shifts=found.alignment.whole_shifts + solution.fractions)
 
     images = [solution.image]
@@ -84,7 +83,7 @@ def superresolve(
         stack = chroma_stack(component, alignment)
         noise_sd = fit_likelihood(Patches.of(stack), least_noise).noise_sd
         fixed = [level._replace(registers=False) for level in levels]
-        images.append(reconstruct(stack, noise_sd, blur_sd, fixed, scale, stage(1.4 + k, 1)).image)
+        images.append(reconstruct(stack, noise_sd, blur, fixed, scale, stage(1.4 + k, 1)).image)
     image = components.join(images).reshape(solution.image.shape + burst.shape[3:])
     return Superresolution(
         image=image.clip(*valid_range(burst, np.asarray(frames).dtype), out=image),
@@ -94,7 +93,7 @@ def superresolve(
         ignored=(alignment.ignored | alignment.set_aside[:, None, None])[source],
         gains=alignment.gains[source],
         noise_sd=found.fit.noise_sd * components.unit,
-        blur_sd=blur_sd,
+        blur_sd=blur.lens,
         notes=tuple(describe(found, source)),
     )
 

@@ -12,8 +12,8 @@ from subpixel_ref.fusion.likelihood import Fit, fit_likelihood
 from subpixel_ref.fusion.motion import distorted_frames
 from subpixel_ref.fusion.outliers import screen
 from subpixel_ref.fusion.patches import Patches
-from subpixel_ref.fusion.solver import Level
-from subpixel_ref.fusion.stack import Alignment, Stack
+from subpixel_ref.fusion.solver import Blur, Level
+from subpixel_ref.fusion.stack import Alignment, Stack, moved
 from subpixel_ref.fusion.tiles import reconstruct
 
 DRAFT = [Level(cells=3, rounds=4, steps=6)]
@@ -26,24 +26,19 @@ class Survey:
     unmatched: Bools  # (P,): frames that share no detail with the rest
     distorted: Bools  # (P,): frames that differ by more than a shift
     fit: Fit
-    draft: Floats  # the scene as the lens shows it, on the frames' grid
 
 
 def survey(frames: Floats, least_noise: float, progress: Progress) -> Survey:
     """Return what can be learnt from grey frames, first from their median and then from drafts."""
-    shifts, matched = coarse_shifts(frames)
-    alignment = match_exposures(frames, Alignment.plain(shifts, ~matched, frames.shape))
+    coarse, matched = coarse_shifts(frames)
     progress(0.25)
-    stack = Stack.of(frames, alignment)
-    consensus = Consensus(stack)
+    alignment, stack, consensus = _beside_median(frames, coarse, ~matched)
     distorted = distorted_frames(consensus, matched)
     if distorted.any() and not matched[0]:  # then the motion may be all that is wrong with frame 0
         matched, distorted = np.ones_like(matched), np.arange(len(frames)) > 0
     foreign = distorted | ~matched
     if distorted.any():
-        alignment = match_exposures(frames, Alignment.plain(shifts, foreign, frames.shape))
-        stack = Stack.of(frames, alignment)
-        consensus = Consensus(stack)
+        alignment, stack, consensus = _beside_median(frames, coarse, foreign)
     alignment = screen(
         alignment, stack, consensus.departures(), foreign, noise_sd=least_noise, aliasing=0.05
     )
@@ -51,22 +46,34 @@ def survey(frames: Floats, least_noise: float, progress: Progress) -> Survey:
     patched = alignment.patched(frames, median_frame(stack.frames, stack.weights > 0))
     for done in range(MOST_DRAFTS):
         progress(0.5 + done / MOST_DRAFTS / 2)
-        before = match_exposures(frames, alignment) if alignment.ignored.any() else alignment
+        before = alignment
         fit = fit_likelihood(Patches.of(Stack.of(patched, before)), least_noise)
         stack = _with_fitted_shifts(Stack.of(frames, before), fit)
-        draft = reconstruct(stack, fit.noise_sd, 0, DRAFT)
-        alignment = screen(
-            before, stack, draft.residuals, foreign, noise_sd=fit.noise_sd, aliasing=0.007
-        )
-        patched = alignment.patched(frames, stack.frames - draft.residuals)
+        _, fractions, residuals = reconstruct(stack, fit.noise_sd, Blur(), DRAFT)
+        expected = stack.frames - residuals
+        alignment = screen(before, stack, residuals, foreign, noise_sd=fit.noise_sd, aliasing=0.007)
+        patched = alignment.patched(frames, expected)
+        usable = moved(~alignment.ignored, before.whole_shifts)
+        alignment = match_exposures(alignment, stack.frames, expected, usable, aliasing=0.002)
+
         # The draft is too coarse to improve on the likelihood, and registers only the other frames.
-        draft.fractions[fit.patches.members] = stack.fractions[fit.patches.members]
-        located = ~alignment.ignored.all(axis=(1, 2))[:, None]
-        refined = np.where(located, before.whole_shifts + draft.fractions, shifts)
-        alignment = replace(alignment, shifts=refined - refined[np.argmax(matched)])
+        fractions[fit.patches.members] = stack.fractions[fit.patches.members]
+        shifts = np.where(usable.any(axis=(1, 2))[:, None], before.whole_shifts + fractions, coarse)
+        alignment = replace(alignment, shifts=shifts - shifts[np.argmax(matched)])
         if _settled(before, alignment):
             break
-    return Survey(alignment, ~matched, distorted, fit, draft.image)
+    return Survey(alignment, ~matched, distorted, fit)
+
+
+def _beside_median(
+    frames: Floats, shifts: Floats, foreign: Bools
+) -> tuple[Alignment, Stack, Consensus]:
+    """Return the frames brought to the exposure of their median."""
+    alignment = Alignment.plain(shifts, foreign, frames.shape)
+    raw = Consensus(Stack.of(frames, alignment))
+    alignment = match_exposures(alignment, raw.frames, raw.median, raw.valid, aliasing=0.025)
+    stack = Stack.of(frames, alignment)
+    return alignment, stack, Consensus(stack)
 
 
 def _with_fitted_shifts(stack: Stack, fit: Fit) -> Stack:
@@ -76,10 +83,11 @@ def _with_fitted_shifts(stack: Stack, fit: Fit) -> Stack:
 
 
 def _settled(before: Alignment, after: Alignment) -> bool:
-    """Return whether another draft would be made from much the same pixels and shifts."""
+    """Return whether another draft would be made from much the same pixels, gains and shifts."""
     in_use = ~after.set_aside
     return bool(
         (before.set_aside == after.set_aside).all()
         and (before.ignored != after.ignored)[in_use].mean() < 0.001
+        and abs(after.gains / before.gains - 1)[in_use].max() < 0.01
         and abs(after.shifts - before.shifts)[in_use].max() < 0.25
     )

@@ -10,7 +10,7 @@ import numpy as np
 from subpixel_ref.arguments import Floats, Progress, no_progress
 from subpixel_ref.fusion.camera import padding
 from subpixel_ref.fusion.prior import Prior
-from subpixel_ref.fusion.solver import Level, Solver
+from subpixel_ref.fusion.solver import Blur, Level, Solver
 from subpixel_ref.fusion.stack import Stack
 
 TILE = 80  # the longest side kept from one tile, in frame pixels
@@ -33,7 +33,7 @@ class _Span(NamedTuple):
 def reconstruct(
     stack: Stack,
     noise_sd: float,
-    blur_sd: float,
+    blur: Blur,
     levels: Sequence[Level],
     scale: int = 1,
     progress: Progress = no_progress,
@@ -43,13 +43,13 @@ def reconstruct(
     Each tile refines the shifts for itself, and those returned are the weighted means.
     """
     _, rows, cols = stack.frames.shape
-    prior, overlap = Prior.suited_to(stack, noise_sd, blur_sd), 1 + 2 * padding(blur_sd)
+    prior, overlap = Prior.suited_to(stack, noise_sd, blur.total), 1 + 2 * padding(blur.total)
     image, residuals = np.empty((rows, scale, cols, scale)), np.empty_like(stack.frames)
     fractions, firmness = [], []
     tiles = list(product(_spans(rows, overlap), _spans(cols, overlap)))
     for done, (down, across) in enumerate(tiles, start=1):
         tile = stack.part(slice(None), down.solved, across.solved)
-        solver = Solver(tile, prior, noise_sd, blur_sd)
+        solver = Solver(tile, prior, noise_sd, blur)
         solver.run(levels)
         fine = solver.image(scale).reshape(tile.frames.shape[1], scale, -1, scale)
         image[down.kept, :, across.kept] = fine[down.kept_within, :, across.kept_within]
