@@ -73,7 +73,7 @@ class Audit:
         place = {"vertex": i, "row": int(route.rows[edge]), "col": int(route.cols[edge])}
         found = Divergence("gain from moving one vertex", 0, float(gains[i]), allowed, place)
         count = f"{(gains > allowed).sum():,} of {route.size:,} vertices can gain"
-        return Check(name, found, f"theta is {thetas[i]:.6g}, and {best[i]:.6g} is best; {count}")
+        return Check(name, found, f"theta is {thetas[i]:.10g}, and {best[i]:.10g} is best; {count}")
 
     def conversion(self, second: Stage, later: Stage) -> Check:
         """Check that Stage 3 or 4 has the route that Algorithm 2 makes of Stage 2's image."""

@@ -59,7 +59,7 @@ def open_result(source: AnyResult) -> Restoration | Check:
             stage.arrays.check()
         return document
     except InvariantError as broken:
-        found = Divergence(f"invariant {broken.rule}", "it to hold", broken.place)
+        found = Divergence(f"invariant {broken.rule}", "no breach", f"one: {broken.place}")
         return Check(f"{prefix}every image lies in its space", found)
     except InputError as error:
         raise InputError(f"{prefix}{error}") from None

@@ -58,7 +58,8 @@ def _same_settings(wanted: Restoration, got: Restoration) -> Check:
     sizes |= {"foreground": level, "background": level}
     tolerance = {name: _SAME * float(np.abs(size).max()) for name, size in sizes.items()}
     found = next(divergences(settings(wanted), settings(got), tolerance), None)
-    note = "" if wanted.seed == got.seed else f"the seeds are {got.seed} and {wanted.seed}"
+    seeds = ["not given" if result.seed is None else str(result.seed) for result in (got, wanted)]
+    note = "" if wanted.seed == got.seed else f"the seeds are {' and '.join(seeds)}"
     return Check("the same model and schedule", found, note)
 
 

@@ -14,7 +14,7 @@ from subpixel_ref.errors import InputError
 from subpixel_ref.multiframe.annealing import START_LEVEL, PlainField, Schedule, anneal
 from subpixel_ref.multiframe.energy import WHITE, Problem
 from subpixel_ref.multiframe.means import shift_candidates
-from subpixel_ref.multiframe.sensor import Sensor
+from subpixel_ref.multiframe.sensor import ROUNDING, Sensor
 from subpixel_ref.reference.burst import Reconstruction, check_frames, check_scale
 
 MAX_SHIFT_RANGE = 64  # frame pixels
@@ -211,7 +211,8 @@ def _known_shifts(shifts: ArrayLike, count: int) -> Floats:
 
 def _sensor(burst: Floats, scale: int, reach: float) -> Sensor:
     """Return the sensor whose padding holds shifts up to `reach` (decision M2)."""
-    return Sensor(burst.shape[1], burst.shape[2], scale, pad=max(math.ceil(reach * scale), 1))
+    pad = max(math.ceil(reach * scale - ROUNDING / 2), 1)  # in doubles, 6 * 0.1 * 5 exceeds 3
+    return Sensor(burst.shape[1], burst.shape[2], scale, pad)
 
 
 def _grey_range(given: tuple[float, float] | None, burst: Floats) -> tuple[float, float]:

@@ -95,8 +95,8 @@ class BurstPort:
 
     def mean_field(self, t_initial, cooling, t_min, shift_range, shift_step, **burst):
         (count, rows, cols), scale = np.shape(burst["frames"]), burst["scale"]
-        steps = int(shift_range / shift_step)
-        pad = int(np.ceil(steps * shift_step * scale))
+        steps = int(shift_range / shift_step + 1e-9)
+        pad = int(np.ceil(steps * shift_step * scale - 5e-11))
         last = self.mean_field_sweeps(
             np.full((rows * scale + 2 * pad, cols * scale + 2 * pad), 127.5),
             np.zeros((count, 2)),

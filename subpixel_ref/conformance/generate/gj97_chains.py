@@ -106,6 +106,7 @@ def _whole_runs() -> Iterator[Case]:
     for name, known, shape in [
         ("plain", model(noise_sd=0.8, beta=3), (5, 6)),
         ("blur", model(LOPSIDED, noise_sd=0.3, beta=3), (3, 5)),
+        ("kernel-as-given", model([[0.25, 0.75, 0.125]], noise_sd=0.3, beta=3), (3, 4)),
     ]:
         inputs = _scene(shape, blob, known, sweeps=6)
         first, second, third, last = PLAIN.restore(**inputs)["stages"]

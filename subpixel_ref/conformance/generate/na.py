@@ -135,11 +135,15 @@ def _replays() -> Iterator[Case]:
         about = ("NA, the algorithm", "convention", slip)
         yield case(f"sweeps-{name}", about, "mean_field_sweeps", inputs, tolerance, expected)
     inputs = {name: _burst()[name] for name in ("frames", "scale", "c", "lambda_")}
-    inputs |= {"t_initial": 2.0, "cooling": 0.5, "t_min": 0.01, "shift_range": 0.75}
-    inputs |= {"shift_step": 0.125}
-    about = ("NA, the algorithm", "convention", "another start, or no return to frame 0's grid")
-    expected = _rounded(PLAIN.mean_field(**inputs))
-    yield case("whole-run", about, "mean_field", inputs, tolerance, expected)
+    inputs |= {"t_initial": 2.0, "cooling": 0.5, "t_min": 0.01}
+    for name, scale, shift_range, step, slip in [
+        ("whole-run", 2, 0.75, 0.125, "another start, or no return to frame 0's grid"),
+        ("padding-from-candidates", 2, 0.6, 0.25, "padding for the range, not its last candidate"),
+        ("padding-rounded", 5, 0.6, 0.1, "a rounding error that adds a pixel of padding"),
+    ]:
+        given = inputs | {"scale": scale, "shift_range": shift_range, "shift_step": step}
+        about, expected = ("NA, the algorithm", "convention", slip), PLAIN.mean_field(**given)
+        yield case(name, about, "mean_field", given, tolerance, _rounded(expected))
 
 
 def _outcomes() -> Iterator[Case]:
