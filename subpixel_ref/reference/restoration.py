@@ -1,6 +1,6 @@
 """Algorithm 1 of Gavin & Jennison (GJ97 §3.1.1), on either engine."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol, TypeAlias
 
 from numpy.typing import ArrayLike
@@ -20,7 +20,6 @@ from subpixel_ref.stages.stream import MAX_SEED
 from subpixel_ref.vectorised.engine import VectorisedEngine
 
 ENGINES = ("vectorised", "plain")
-STAGES = (1, 2, 3, 4)
 
 Watch: TypeAlias = Callable[[Sweep], object]
 
@@ -32,7 +31,7 @@ class Engine(Protocol):
     def adopt(self, x: Image) -> Any: ...
     def energy(self, x: Any) -> float: ...
     def sweeps(
-        self, stage: int, x: Any, temperatures: Iterable[float]
+        self, stage: int, x: Any, temperatures: Sequence[float], progress: Progress = no_progress
     ) -> Iterator[tuple[Any, float]]: ...
     def finish(self, stage: int, x: Any) -> Any: ...
     def convert(self, x: Any) -> Any: ...
@@ -83,7 +82,7 @@ def restore(
     watch : function, optional
         Called after each sweep with a `Sweep`, which has the image and its energy.
     progress : function
-        Called after each sweep with the share of the work done.
+        Called now and then with the share of the work done.
 
     Examples
     --------
@@ -107,25 +106,24 @@ def restore(
         kernel=kernel,
         beta=beta,
     )
-    steps = make_engine(engine, y, model, seed)
-
-    def report(sweep: Sweep) -> None:
-        progress(((1, 2, 4).index(sweep.stage) + sweep.number / (schedule.sweeps + 1)) / 3)
-        if watch:
-            watch(sweep)
-
-    stages = algorithm_1(steps, schedule, report)
-    progress(1.0)
-    return Restoration(y, model, schedule, int(seed), tuple(stages), estimated)
+    stages = algorithm_1(make_engine(engine, y, model, seed), schedule, watch, progress)
+    return Restoration(y, model, schedule, int(seed), stages, estimated)
 
 
-def algorithm_1(engine: Engine, schedule: Schedule, watch: Watch | None = None) -> list[Stage]:
+def algorithm_1(
+    engine: Engine, schedule: Schedule, watch: Watch | None = None, progress: Progress = no_progress
+) -> tuple[Stage, ...]:
     """Return the ends of the four stages. Each starts where the one before it ended."""
-    x, stages = engine.threshold(), []
-    for number in STAGES:
-        stages.append(_run(number, x, engine, schedule, watch))
-        x = stages[-1].held
-    return stages
+
+    def within(start: float, end: float) -> Progress:
+        return lambda share: progress(start + share * (end - start))
+
+    first = _run(1, engine.threshold(), engine, schedule, watch, within(0, 0.2))
+    second = _run(2, first.held, engine, schedule, watch, within(0.2, 0.65))
+    third = _run(3, second.held, engine, schedule, watch)
+    fourth = _run(4, third.held, engine, schedule, watch, within(0.65, 0.9))
+    progress(1.0)
+    return first, second, third, fourth
 
 
 def run_stage(
@@ -144,7 +142,7 @@ def run_stage(
     `start` must lie in Ω1 for Stage 1, in Ω2 for Stages 2 and 3, and in Ω for Stage 4. `None`
     stands for the thresholded record.
     """
-    number = arguments.whole("number", number, STAGES[0], STAGES[-1])
+    number = arguments.whole("number", number, 1, 4)
     y = arguments.real_array("record", record, (2,))
     steps = make_engine(engine, y, model, seed)
     if start is None:
@@ -162,7 +160,14 @@ def make_engine(name: str, record: Floats, model: Model, seed: int) -> Engine:
     return VectorisedEngine(record, model, seed)
 
 
-def _run(number: int, x: Any, engine: Engine, schedule: Schedule, watch: Watch | None) -> Stage:
+def _run(
+    number: int,
+    x: Any,
+    engine: Engine,
+    schedule: Schedule,
+    watch: Watch | None,
+    progress: Progress = no_progress,
+) -> Stage:
     if number == 3:
         x = engine.convert(x)
         return Stage(x, engine.energy(x), number)
@@ -170,7 +175,8 @@ def _run(number: int, x: Any, engine: Engine, schedule: Schedule, watch: Watch |
 
     def watched_sweeps() -> Iterator[tuple[Any, float]]:
         temperatures = schedule.temperatures
-        for t, (image, energy) in enumerate(engine.sweeps(number, x, temperatures), start=1):
+        sweeps = engine.sweeps(number, x, temperatures, progress)
+        for t, (image, energy) in enumerate(sweeps, start=1):
             energies.append(energy)
             if watch:
                 watch(Sweep(image, energy, number, t, temperatures[t - 1]))

@@ -1,9 +1,10 @@
 """The plain engine: the steps of Algorithm 1, each fed from the random stream (GJ97 §3.1.1)."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from subpixel_ref.arguments import Progress, no_progress
 from subpixel_ref.model.energy import energy
 from subpixel_ref.model.image import Image, Omega1Image, Omega2Image, OmegaImage
 from subpixel_ref.model.problem import Problem
@@ -26,7 +27,7 @@ class PlainEngine:
         return float(energy(x, self.problem))
 
     def sweeps(
-        self, stage: int, x: Image, temperatures: Iterable[float]
+        self, stage: int, x: Image, temperatures: Sequence[float], progress: Progress = no_progress
     ) -> Iterator[tuple[Image, float]]:
         """Yield the image after each sweep of Stage 1, 2 or 4, with its energy."""
         for t, temperature in enumerate(temperatures, start=1):
@@ -37,6 +38,7 @@ class PlainEngine:
             else:
                 uniforms = map(u, range(len(x.sites)))
                 x = gibbs.sweep(in_space(stage, x), temperature, uniforms, self.problem)
+            progress(t / len(temperatures))
             yield x, self.energy(x)
 
     def finish(self, stage: int, x: Image) -> Image:

@@ -1,10 +1,10 @@
 """The vectorised engine: the steps of `stages.engine.PlainEngine`, with the same answers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.arguments import Floats, Progress, no_progress
 from subpixel_ref.model.image import HALF, Image
 from subpixel_ref.model.problem import Model
 from subpixel_ref.vectorised import conversion, finish, gibbs_scan
@@ -35,16 +35,23 @@ class VectorisedEngine:
         return self.problem.beta * length + self.problem.data_term(proportions)
 
     def sweeps(
-        self, stage: int, x: ArrayImage, temperatures: Iterable[float]
+        self,
+        stage: int,
+        x: ArrayImage,
+        temperatures: Sequence[float],
+        progress: Progress = no_progress,
     ) -> Iterator[tuple[ArrayImage, float]]:
         energy = self.energy(x)
         if stage == 4:
             vertices = MetropolisChain(self._route(x.states), self._thetas(x), self.seed)
             for t, temperature in enumerate(temperatures, start=1):
                 energy += vertices.sweep(t, temperature)
+                progress(t / len(temperatures))
                 yield ArrayImage(stage, x.states, x.margin, vertices.old.copy()), energy
         else:
-            scan = gibbs_scan.sweeps(stage, x.states, self.problem, self.seed, list(temperatures))
+            scan = gibbs_scan.sweeps(
+                stage, x.states, self.problem, self.seed, temperatures, progress
+            )
             for states, rise in scan:
                 energy += rise
                 yield ArrayImage(stage, states, x.margin), energy

@@ -19,6 +19,7 @@ from subpixel_ref.vectorised.scan import runs
 
 RIVALS = len(STATES) - 1
 FROZEN = math.log(RIVALS * 2.0**53)  # past this gap / T, no uniform of the stream moves a pixel
+_RUNNING_SUM = np.tri(len(STATES))  # a product with this is three times as fast as `cumsum`
 
 
 class GibbsChain:
@@ -38,6 +39,8 @@ class GibbsChain:
         numbers = np.arange(states.size, dtype=np.uint32)
         self.number = problem.to_grid(numbers.reshape(states.shape), 0)
 
+        # The data term of each allowed state is this matrix times the parabola's two coefficients.
+        self.parabola = Parabola(*np.eye(2)).at(AREA[self.allowed, None])
         # β × length, indexed by [allowed state, the two earlier or the two later neighbours]
         length = {side: table[self.allowed] for side, table in SIDE_LENGTH.items()}
         inside = INNER_LENGTH[self.allowed, None, None]
@@ -108,8 +111,8 @@ class GibbsChain:
         earlier = self.new.take(sites - width) * base + self.new.take(sites - 1)
         later = self.old.take(sites + width) * base + self.old.take(sites + 1)
         curvature = self.problem.coupling[:, self.problem.middle].take(self.problem.kind[sites])
-        data = Parabola(self.slope.take(sites), curvature)
-        changes: Floats = data.at(AREA[self.allowed, None] - AREA.take(old))
+        slope_at_no_area = self.slope.take(sites) - curvature * AREA.take(old)
+        changes: Floats = self.parabola @ np.array([slope_at_no_area, curvature])
         changes += self.prior[0].take(earlier, axis=1)
         changes += self.prior[1].take(later, axis=1)
         flat, staying = changes.ravel(), self.index_of.take(old) * len(old) + np.arange(len(old))
@@ -122,9 +125,10 @@ class GibbsChain:
 
 def _draw(changes: Floats, temperature: Floats, u: Floats) -> Ints:
     """Return the index that `gibbs.update` draws from each column."""
-    # Far smaller weights change nothing, and exp is slow on them.
-    weights = np.exp(np.maximum(changes.min(axis=0) - changes, -100 * temperature) / temperature)
-    cumulative = weights.cumsum(axis=0)
+    weights = changes.min(axis=0) - changes
+    np.maximum(weights, -100 * temperature, out=weights)  # less changes nothing, and slows exp
+    weights /= temperature
+    cumulative = _RUNNING_SUM[: len(weights), : len(weights)] @ np.exp(weights, out=weights)
     index: Ints = (cumulative[:-1] <= u * cumulative[-1]).sum(axis=0)
     return index
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from subpixel_ref.arguments import Progress, no_progress
 from subpixel_ref.vectorised.blur import ArrayProblem
 from subpixel_ref.vectorised.gibbs import FROZEN, GibbsChain
 from subpixel_ref.vectorised.image import OUTSIDE, States
@@ -22,9 +23,17 @@ PIXELS_PER_STEP = 200  # weighing this many takes as long as one array step's ov
 
 
 def sweeps(
-    stage: int, states: States, problem: ArrayProblem, seed: int, temperatures: Sequence[float]
+    stage: int,
+    states: States,
+    problem: ArrayProblem,
+    seed: int,
+    temperatures: Sequence[float],
+    progress: Progress = no_progress,
 ) -> Iterator[tuple[States, float]]:
-    """Yield the states after each sweep, and its rise in energy. T = 0 is conditional modes."""
+    """Yield the states after each sweep, and its rise in energy. T = 0 is conditional modes.
+
+    A wavefront yields nothing until it ends, so meanwhile it tells `progress` how far it is.
+    """
     chain = GibbsChain(stage, states, problem, seed)
     rows, cols = states.shape
     skew, wave = max(problem.reach) + 1, WAVE if any(temperatures) else COLD_WAVE
@@ -37,9 +46,10 @@ def sweeps(
             chain = GibbsChain(stage, states, problem, seed)
             break
         states, done = problem.from_grid(chain.old).copy(), done + 1
+        progress(done / len(temperatures))
         yield states, rise
     for run in runs(len(temperatures), wave, done):
-        yield from _wavefront(chain, run.start + 1, temperatures[run], skew)
+        yield from _wavefront(chain, temperatures, run, skew, progress)
 
 
 def finish(stage: int, states: States, problem: ArrayProblem) -> States:
@@ -75,21 +85,21 @@ def _guessed_sweep(
 
 
 def _wavefront(
-    chain: GibbsChain, first: int, temperatures: Sequence[float], skew: int
+    chain: GibbsChain, schedule: Sequence[float], run: slice, skew: int, progress: Progress
 ) -> Iterator[tuple[States, float]]:
     """Run several sweeps at once. Sweep k updates (row, col) at step col + skew (row + skew k).
 
     Two pixels that feel each other are less than `skew` apart. So they never share a step, and
     their updates keep the order that raster scans give them.
     """
-    problem, grid = chain.problem, chain.old.copy()
+    problem, grid, temperatures = chain.problem, chain.old.copy(), schedule[run]
     rows, cols = problem.blur.scene_shape
     k, row = np.indices((len(temperatures), rows)).reshape(2, -1)
     order = np.argsort(row + skew * k, kind="stable")
     k, row = k[order], row[order]
     begins = skew * (row + skew * k)  # the step at which each row of each sweep begins
     origin = (row + problem.reach[0]) * problem.width + problem.reach[1] - begins
-    heat, number = np.array(temperatures)[k], (first + k).astype(np.uint64)
+    heat, number = np.array(temperatures)[k], (run.start + 1 + k).astype(np.uint64)
     thawed, cold = FROZEN * heat, not any(temperatures)
     steps = np.arange(begins[-1] + cols)
     lows, highs = (
@@ -99,6 +109,8 @@ def _wavefront(
     moves = np.full((len(temperatures), len(grid)), OUTSIDE, np.uint8)
     rises = np.zeros(len(temperatures))
     for step, (low, high) in enumerate(zip(lows, highs, strict=True)):
+        if step % 100 == 0:
+            progress((run.start + len(temperatures) * step / len(steps)) / len(schedule))
         lines = low + (chain.gap.take(origin[low:high] + step) <= thawed[low:high]).nonzero()[0]
         if len(lines):
             sites = origin[lines] + step

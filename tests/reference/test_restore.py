@@ -68,11 +68,13 @@ def test_results_pickle_and_leave_the_callers_array_alone():
     assert pickle.loads(pickle.dumps(result)).image == result.image
 
 
-def test_progress_rises_to_one():
-    shares = []
-    sr.restore(RECORD, progress=shares.append, **KNOWN)
-    assert shares == sorted(shares)
-    assert (len(shares), shares[-1]) == (7, 1)
+@pytest.mark.parametrize(("engine", "side"), [("plain", 2), ("vectorised", 2), ("vectorised", 60)])
+def test_progress_rises_to_one_in_small_steps(engine, side):
+    shares, record = [0], np.random.default_rng(0).random((side, side))
+    options = KNOWN | {"sweeps": 6, "beta": 1, "blur_sd": 0.6, "engine": engine}
+    sr.restore(record, progress=shares.append, **options)
+    assert 0 <= np.diff(shares).min() <= np.diff(shares).max() < 0.2
+    assert shares[-1] == 1
 
 
 @pytest.mark.parametrize("blur_sd", [0, 0.8, 1.4])
