@@ -14,6 +14,7 @@ from subpixel_ref.measurement.scene import Given, Scene
 MOST_BLOCKS = 64  # along a side; the surface is fitted to the means of blocks of pixels
 HIGHEST_DEGREE = 14
 PIXELS_PER_DEGREE = 8
+DEGREES_TRIED = np.array([0, 1, 2, 4, 6])  # before any object is known
 
 
 class Surfaces:
@@ -52,28 +53,34 @@ class Surfaces:
         return self._image(solve_triangular(factor[:count, :count].T, scores[:count]))
 
     def under_most(self, image: Floats, used: Bools) -> Floats:
-        """Return the surface that most of the record lies on, whatever the rest may do.
+        """Return the surface on which the largest part of the record lies, whatever the rest does.
 
-        Each degree starts from the last, and is kept only if it brings the nearer half much nearer.
+        Trial surfaces grow in degree, each fitted to the pixels nearest the last. One line of trials
+        starts wide, to follow a slope; the other starts narrow, to settle on one of two levels.
         """
         rows, cols = np.ix_(*self.starts)
         values, known = image[rows, cols].ravel(), used[rows, cols].ravel()
-        best = np.array([np.median(image[used])])
-        if not known.any():
-            return self._image(best)
-        trial, least = best, np.inf
-        for degree in range(min(self.degrees[-1], 6) + 1):
-            count = np.count_nonzero(self.degrees <= degree)
-            for cut in 1.0, 1.0, 2.0, 3.5, 3.5:  # in median errors
-                errors = np.abs(values - self.design[:, : len(trial)] @ trial)
-                near = known & (errors <= cut * np.median(errors[known]))
-                factor, scores = self._project(values, 1.0 * near, count)
-                trial = solve_triangular(factor.T, scores, check_finite=False)
-            error = np.median(np.abs(values - self.design[:, :count] @ trial)[known])
-            error *= 1 + 4 * count / known.sum()
-            if error < 0.85 * least:
-                best, least = trial, error
-        return self._image(best)
+        if np.count_nonzero(known) < 16:
+            return np.full(image.shape, np.median(image[used]))
+        ranked = np.sort(values[known])
+        quarter = len(ranked) // 4
+        densest = np.argmin(ranked[quarter:] - ranked[:-quarter]) + quarter // 2
+        trials, errors = [], []
+        for start, nearest in (2 * quarter, 2 * quarter), (densest, quarter):
+            trial = ranked[start : start + 1]
+            for degree in DEGREES_TRIED[DEGREES_TRIED <= self.degrees[-1]]:
+                count = np.count_nonzero(self.degrees <= degree)
+                for widening in 1, 2, 3, 3:
+                    error = np.abs(values - self.design[:, : len(trial)] @ trial)
+                    cut = widening * np.partition(error[known], nearest)[nearest] + 1e-12
+                    factor, scores = self._project(values, 1.0 * (known & (error <= cut)), count)
+                    trial = np.linalg.solve(factor.T, scores)
+                trials.append(trial)
+                errors.append(np.abs(values - self.design[:, :count] @ trial)[known])
+        width = 5 * np.partition(errors, quarter)[:, quarter].min() + 1e-6
+        counts = np.array([len(trial) for trial in trials])
+        near = np.exp(-0.5 * (np.array(errors) / width) ** 2).sum(axis=1) - 2 * counts
+        return self._image(trials[np.argmax(near * (1 - 0.03 * np.sqrt(counts)))])
 
     def _blocks(self, image: Floats, weights: Floats) -> tuple[Floats, Floats]:
         sums, totals = (
@@ -85,8 +92,7 @@ class Surfaces:
     def _project(self, values: Floats, weights: Floats, count: int) -> tuple[Floats, Floats]:
         """Return the Cholesky factor of the normal equations, and the values in its basis."""
         rooted = self.design[:, :count] * np.sqrt(weights)[:, None]
-        # A slight ridge keeps the surface tame where objects or a mask hide it.
-        ridge = 1e-7 * weights.sum() * self.degrees[:count] ** 2 + 1e-12
+        ridge = 1e-7 * weights.sum() * self.degrees[:count] ** 2 + 1e-12  # for too few blocks
         factor = np.linalg.cholesky(rooted.T @ rooted + np.diag(ridge))
         right = (values * np.sqrt(weights)) @ rooted
         return factor, solve_triangular(factor, right, lower=True, check_finite=False)
@@ -104,7 +110,8 @@ def refitted(
     """Return the scene with its background's shape fitted to the pixels clear of objects."""
     shape = scene.background.shape
     if given.background is None:
-        weights = likelihood.trust.reshape(shape) * likelihood.bare + 1e-12
+        # Hidden pixels keep a little weight, or a polynomial would run wild beneath them.
+        weights = likelihood.trust.reshape(shape) * np.where(likelihood.bare, 1, 0.1) + 0.002
         limit = 4 * scene.low_frequency_sd  # so that objects not yet found do not lift it
         image = scene.background + residuals.reshape(shape).clip(-limit, limit)
         surface = surfaces.fitted(image, weights, scene.noise_sd)

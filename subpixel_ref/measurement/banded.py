@@ -6,6 +6,7 @@ band of twice the width, so one LAPACK call factorises all the rings at once, in
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from scipy import sparse
 from scipy.linalg import cho_solve_banded, cholesky_banded
 
@@ -14,6 +15,7 @@ from subpixel_ref.measurement.outlines import Rings
 
 LAGS = 8  # the diagonals kept; a ring has at least twice as many vertices
 WIDTH = 2 * (LAGS - 1)
+BATCH = 250  # blocks that are worked on together, so that they stay in the processor's cache
 
 
 class Band:
@@ -69,33 +71,45 @@ class Cholesky:
     def inverse_diagonals(self, lags: int) -> Floats:
         """Return the first diagonals of A⁻¹, by Takahashi's recurrence on square blocks.
 
-        If L has D[k] on its diagonal and B[k] below, and G = B[k] D[k]⁻¹, then the inverse has
-        Z[k] = (D[k] D[k]ᵀ)⁻¹ + Gᵀ Z[k+1] G on its diagonal and -Z[k+1] G below.
+        If Lᵀ has U[k] on its diagonal and B[k] beside it, and G = U[k]⁻¹ B[k], then the inverse has
+        Z[k] = U[k]⁻¹ U[k]⁻ᵀ + G Z[k+1] Gᵀ on its diagonal and -G Z[k+1] beside it.
         """
-        columns = self.factor.T.reshape(-1, WIDTH, WIDTH + 1)
-        skewed = np.zeros((len(columns), WIDTH, 2 * WIDTH + 1))
-        skewed[..., : WIDTH + 1] = columns
-        upper = skewed.reshape(len(columns), -1)[:, :-WIDTH].reshape(-1, WIDTH, 2 * WIDTH)
-        inverse = _invert_upper(upper[..., :WIDTH])
-        gain = inverse @ upper[..., WIDTH:]  # Gᵀ
-        diagonal = inverse @ np.ascontiguousarray(inverse.mT)
-        beside = np.zeros_like(diagonal)
+        rows = self.factor.T.reshape(-1, WIDTH, WIDTH + 1)
+        banded = np.empty((len(rows), WIDTH, 2 * lags - 1))
         following = np.zeros((WIDTH, WIDTH))
-        for z, g, b in zip(diagonal[::-1], gain[::-1], beside[::-1], strict=True):
-            z += g.dot(following, out=b).dot(g.T)
-            following = z
-        rows = np.concatenate([diagonal, -beside], axis=2).ravel()
-        column, offset = self.band.column[:lags], self.band.offset[:lags]
-        return np.asarray(rows[column * 2 * WIDTH + column % WIDTH + offset])
+        for start in reversed(range(0, len(rows), BATCH)):
+            upper = _unskewed(rows[start : start + BATCH])
+            inverse = _invert_upper(upper[..., :WIDTH])
+            gains = inverse @ upper[..., WIDTH:]
+            diagonal = inverse @ np.ascontiguousarray(inverse.mT)
+            beside = np.empty_like(diagonal)
+            for z, g, b in zip(diagonal[::-1], gains[::-1], beside[::-1], strict=True):
+                z += g.dot(following, b).dot(g.T)
+                following = z
+            both = np.concatenate([diagonal, -beside], axis=2)
+            banded[start : start + BATCH] = _skewed(both, banded.shape[2])
+        return banded.take(self.band.column[:lags] * banded.shape[2] + self.band.offset[:lags])
+
+
+def _unskewed(rows: Floats) -> Floats:
+    """Return blocks whose row i is that of `rows` moved i places to the right."""
+    blocks = np.zeros((len(rows), WIDTH, 2 * WIDTH))
+    _skewed(blocks, WIDTH + 1)[:] = rows
+    return blocks
+
+
+def _skewed(blocks: Floats, count: int) -> Floats:
+    """Return a view of `count` entries from each row of each block, starting at the diagonal."""
+    block, row, entry = blocks.strides
+    return as_strided(blocks, (len(blocks), WIDTH, count), (block, row + entry, entry))
 
 
 def _invert_upper(blocks: Floats) -> Floats:
-    """Invert many small upper triangular matrices by back substitution, a row of each at a time."""
-    pivots = np.einsum("kii->ki", blocks)
-    scaled = blocks / -pivots[..., None]
-    inverse = np.eye(WIDTH) / pivots[..., None]
-    for i in range(WIDTH - 2, -1, -1):
-        inverse[:, i : i + 1, i + 1 :] = (
-            scaled[:, i : i + 1, i + 1 :] @ inverse[:, i + 1 :, i + 1 :]
-        )
-    return inverse
+    """Invert many small upper triangular matrices at once, by back substitution."""
+    blocks = np.ascontiguousarray(blocks.transpose(1, 2, 0))
+    inverse = np.zeros_like(blocks)
+    for i in reversed(range(WIDTH)):
+        inverse[i, i] = pivot = 1 / blocks[i, i]
+        rest = slice(i + 1, None)
+        inverse[i, rest] = np.einsum("jk,jlk->lk", blocks[i, rest] * -pivot, inverse[rest, rest])
+    return np.ascontiguousarray(inverse.transpose(2, 0, 1))

@@ -19,18 +19,28 @@ class Detection:
     threshold: float  # noise alone is unlikely to pass this anywhere
     typical: float  # the height at which half the light above the threshold lies; 0 if none does
 
-    def patches(self, least: float, allowed: Bools) -> tuple[Ints, Floats]:
-        """Return the connected patches above the threshold and `least` (-1 is none), and heights.
+    def patches(self, least: float, allowed: Bools) -> tuple[Ints, int]:
+        """Return numbered patches above the threshold and `least`, -1 elsewhere, and their count.
 
-        A patch's height is the mean of its upper half, which noise raises less than its peak.
+        A patch is the upper part of a hill. The skirts are left out, so that a dim object is not
+        lost in the skirt of a bright neighbour.
         """
-        labels, count = ndimage.label((self.smoothed > max(self.threshold, least)) & allowed)
-        patch, values = labels[labels > 0] - 1, self.smoothed[labels > 0]
-        peaks = np.zeros(count)
-        np.maximum.at(peaks, patch, values)
-        upper = values >= 0.6 * peaks[patch]
-        heights = np.bincount(patch, values * upper, count) / np.bincount(patch, upper, count)
-        return labels - 1, heights
+        highest = ndimage.maximum_filter(self.smoothed, 3 + 2 * round(self.scale))
+        upper = self.smoothed > np.maximum(0.6 * highest, max(self.threshold, least))
+        labels, count = ndimage.label(upper & allowed, np.ones((3, 3)))
+        hills = np.setdiff1d(labels[self.smoothed == highest], 0)
+        numbers = np.full(count + 1, -1)
+        numbers[hills] = np.arange(len(hills))
+        return numbers[labels], len(hills)
+
+    def heights(self, patches: Ints, count: int, image: Floats) -> Floats:
+        """Return an image's mean over the top of each patch, which is steadier than its peak."""
+        inside = patches >= 0
+        patch, smoothed, peaks = patches[inside], self.smoothed[inside], np.zeros(count)
+        np.maximum.at(peaks, patch, smoothed)
+        top = smoothed >= 0.6 * peaks[patch]
+        means = np.bincount(patch, image[inside] * top, count) / np.bincount(patch, top, count)
+        return np.maximum(means, 0.6 * peaks)
 
 
 def sigmas(pixels: int) -> float:
@@ -41,6 +51,14 @@ def sigmas(pixels: int) -> float:
 def smooth(image: Floats, scale: float) -> Floats:
     """Smooth with zeros past the frame, so that the noise is nowhere larger than in the middle."""
     return np.asarray(ndimage.gaussian_filter(image, scale, mode="constant", truncate=3))
+
+
+def filled(image: Floats, used: Bools) -> Floats:
+    """Return the image with each unused pixel given the mean of the used ones close by, or 0."""
+    if used.all():
+        return image
+    image = np.where(used, image, 0)
+    return np.where(used, image, smooth(image, SCALES[0]) / (smooth(1.0 * used, SCALES[0]) + 1e-9))
 
 
 def noise_gain(scale: float) -> float:

@@ -26,6 +26,9 @@ def draw(
     nearest = (rows - margin - 2) * used.shape[1] + cols - margin - 2
     signal, territory = signal.take(nearest), territory.take(nearest)
     sharp = _deblurred(signal, contrasts[territory], blur, noise_sd)
+    sharp = ndimage.gaussian_filter(
+        sharp, 3 * np.clip(noise_sd / np.median(contrasts) - 0.35, 0, 0.6)
+    )
     # An object too small to reach its contrast is traced at half of what it does reach.
     peaks = np.zeros(len(contrasts), np.float32)
     np.maximum.at(peaks, territory.ravel(), sharp.ravel())
@@ -44,7 +47,7 @@ def _deblurred(signal: Floats, ceiling: Floats, blur: float, noise_sd: float) ->
     target = ndimage.gaussian_filter(signal, blur, truncate=3)
     u = ahead = np.clip(signal, 0, ceiling)
     dx, dy = np.zeros((2, *u.shape), np.float32)
-    for k in range(int(min(5 + 20 * blur + 60 * weight, 50))):
+    for k in range(int(min(5 + 20 * blur + 60 * weight, 70))):
         slope = ndimage.gaussian_filter(ahead, blur * np.sqrt(2), truncate=3) - target
         dx[:, :-1], dy[:-1] = np.diff(ahead, axis=1), np.diff(ahead, axis=0)
         scale = weight / np.sqrt(dx * dx + dy * dy + KNEE**2)

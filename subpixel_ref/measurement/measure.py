@@ -63,7 +63,7 @@ def measure(
     if first.anything:
         readings, fixed = Readings.of(first.scale.to_fit(values)), given.on(first.scale)
         fitted = fit(readings, first_scene(readings, first, fixed), fixed, progress)
-    found = report.objects(fitted, ~np.isnan(values), first.scale, size) if fitted else ()
+    found = report.objects(fitted, first.scale, size) if fitted else ()
     known = {name: value for name, value in asdict(given).items() if value is not None}
     model = report.model(fitted if found else None, first, known)
     notes = report.notes(fitted) if fitted and found else (report.NOTHING,)

@@ -18,7 +18,6 @@ Points = NDArray[np.complex128]
 Polygons = NDArray[np.object_]
 
 FEWEST_VERTICES = 16
-LONGEST_MOVE = 0.8  # in sides
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,9 +142,9 @@ class Outlines:
         """The area that each vertex adds to its object by moving one unit along its normal."""
         return self.arcs * np.cos(self.turns / 2)
 
-    def moved(self, distances: Floats) -> "Outlines":
-        """Move the vertices along their normals, slowing any stretch that would go too far."""
-        excess = self.rings.widen(np.abs(distances), 3) / (LONGEST_MOVE * self.spacing)
+    def moved(self, distances: Floats, longest: float) -> "Outlines":
+        """Move the vertices along their normals, slowing any that pass `longest` sides."""
+        excess = self.rings.widen(np.abs(distances), 3) / (longest * self.spacing)
         slowed = distances / self.rings.smooth(np.maximum(excess, 1), 3)
         return Outlines(self.points + slowed * self.normals, self.rings)
 

@@ -47,28 +47,41 @@ class Belief:
         self.seen = likelihood.seen[bends.vertices].all(axis=0)
         information = likelihood.diagonals[0] * likelihood.outlines.spacing**2
         least = 1 / (STIFFEST * self.rings.sum(information) / self.rings.counts)[self.rings.ring]
-        self.variances = np.where(self.seen, np.clip(variances, least, LOOSEST), FREE)
+        self.variances = np.where(self.seen, np.maximum(variances, least), FREE)
         weights = 1 / self.variances
-        self.factor = Cholesky(likelihood.band, likelihood.diagonals + bends.hessian(weights))
+        self.stiffness = bends.hessian(weights)
+        self.factor = Cholesky(likelihood.band, likelihood.diagonals + self.stiffness)
         self.force = likelihood.gradient - bends.gradient(weights)
         self.moves = self.factor.solve(self.force)
 
     @cached_property
     def freedom(self) -> Floats:
         """The share of each bend that the record decided. Their sum is the degrees of freedom."""
+        if self.prior.passes is None:
+            return self._even_freedom()
         covariance = self.factor.inverse_diagonals(len(self.bends.slopes))
         left = self.bends.variances(covariance) / self.variances
         return np.asarray(np.clip(1 - left, 1e-7, 1) * self.seen)
+
+    def _even_freedom(self) -> Floats:
+        """Share out each ring's total, which is cheaper: it is d log det / d log (record's weight)."""
+        likelihood, rings = self.likelihood, self.rings
+        heavier = Cholesky(likelihood.band, 1.02 * likelihood.diagonals + self.stiffness)
+        total = (heavier.log_determinants() - self.factor.log_determinants()) / np.log(1.02)
+        seen = rings.sum(1.0 * self.seen)
+        total -= rings.counts - seen  # an unseen vertex is held by the damping alone
+        return np.asarray((total / np.maximum(seen, 1))[rings.ring] * self.seen)
 
     def learned(self, maturity: float) -> Floats:
         """Return better variances. Doubt grows with `maturity`, so that corners can form first."""
         squares, rings = self.bends.after(self.moves) ** 2 * self.seen, self.rings
         if self.prior.passes is None:
-            return (rings.sum(squares) / np.maximum(rings.sum(self.freedom), 0.3))[rings.ring]
+            learned = rings.sum(squares) / np.maximum(rings.sum(self.freedom), 0.3)
+            return np.asarray(np.minimum(learned, LOOSEST)[rings.ring])
         freedom = rings.smooth(self.freedom, self.prior.passes) + 1e-12
         doubt = 1 + (self.prior.doubt - 1) * maturity
         learned = rings.smooth(squares, self.prior.passes) / freedom / doubt
-        return np.where(self.seen, learned, self.prior.start)
+        return np.where(self.seen, np.minimum(learned, LOOSEST), self.prior.start)
 
     def cost(self) -> Floats:
         """Return -2 log evidence for each ring, up to a constant that all the priors share."""

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import shapely
 
-from subpixel_ref.arguments import Bools
 from subpixel_ref.measurement import starting, topology, uncertainty
 from subpixel_ref.measurement.fitting import Fit
 from subpixel_ref.measurement.result import FittedModel, MeasuredObject
@@ -14,25 +13,24 @@ from subpixel_ref.measurement.sizes import sizes
 from subpixel_ref.measurement.survey import Survey
 
 NOTHING = "No objects were found: nothing stands clear of the noise."
-MOST_UNEXPLAINED = 0.1  # of the structure in a two-level scene
+MOST_UNEXPLAINED = 0.05  # of the structure in a two-level scene
 MOST_CONTRAST_SD = 0.05  # relative, before widths are in doubt
 
 
 def objects(
-    fit: Fit, used: Bools, scale: GreyScale, pixel_size: tuple[float, float]
+    fit: Fit, scale: GreyScale, pixel_size: tuple[float, float]
 ) -> tuple[MeasuredObject, ...]:
     """Return the objects in view, in reading order."""
     scene = fit.scene
-    view, pixels_in_view = topology.field_of_view(used)
     polygons, sources = starting.significant_polygons(scene)
-    polygons, cuts, pieces = topology.cut_to(view, polygons)
+    polygons, cuts, pieces = topology.cut_to(topology.region(fit.readings.view), polygons)
     left, top = shapely.bounds(polygons)[:, :2].T
     order = np.lexsort([left, top])
     polygons, cuts, sources = polygons[order], cuts[order], sources[pieces][order]
     columns = sizes(polygons, cuts, pixel_size) | {
         "number": np.arange(1, len(polygons) + 1),
         "polygon": polygons,
-        "area_sd": uncertainty.area_errors(fit, pixels_in_view)[sources] * np.prod(pixel_size),
+        "area_sd": uncertainty.area_errors(fit)[sources] * np.prod(pixel_size),
         "brightness": scale.to_grey(scene.levels())[sources],
         "misfit": uncertainty.misfits(fit)[sources],
     }
@@ -50,7 +48,7 @@ def model(fit: Fit | None, first: Survey, given: dict[str, float]) -> FittedMode
     else:
         scene = fit.scene
         estimated = FittedModel(
-            foreground=float(scale.to_grey(scene.background.mean() + np.median(scene.contrasts))),
+            foreground=float(scale.to_grey(np.median(scene.levels()))),
             background=float(scale.to_grey(scene.background.mean())),
             noise_sd=scene.noise_sd * abs(scale.one),
             blur_sd=scene.blur,
@@ -66,7 +64,7 @@ def notes(fit: Fit) -> tuple[str, ...]:
             f"This is not a two-level scene: sharp objects on a smooth background leave "
             f"{unexplained:.0%} of its structure unexplained. Take the sizes as rough."
         )
-    if fit.levels.contrast_sd > MOST_CONTRAST_SD:
+    if fit.levels.solution.contrast_sd > MOST_CONTRAST_SD:
         found.append(
             "The objects are too thin for the record to tell their width from their brightness. "
             "Give the foreground level or the blur for firmer sizes."

@@ -81,6 +81,14 @@ class Scene:
         shape = self.background.shape
         return self.lighting * optics.render(self.outlines, self.contrasts, blur, shape)
 
+    def object_noise(self) -> float:
+        """Return the noise on the objects, where photons may make it stronger than elsewhere.
+
+        Residuals that come near the contrast itself are the model's failings, and not noise.
+        """
+        usual = min(np.sqrt(np.median(self.variances)), 0.15 * np.median(self.contrasts))
+        return float(max(usual, self.white_sd))
+
     def beneath(self) -> Floats:
         """Return the mean background along each object's outline."""
         rings, pixels = self.outlines.rings, self.outlines.pixels(self.background.shape)

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import ndimage
 from scipy.special import erfcx
 
 from subpixel_ref.arguments import Bools, Floats, Ints
 
-FEWEST_GREYS = 16  # a record with fewer is a drawing, whose extremes are its levels
+FEWEST_GREYS = 50  # a record with fewer is a drawing or counts photons: its extremes are true
+NEAR_LIMIT = 0.15  # in contrasts
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,33 +19,48 @@ class Readings:
 
     values: Floats  # 0 where not `used`
     used: Bools
-    clipped: Ints  # the flat indices of saturated pixels
-    beyond: Floats  # for each of those, +1 if the true value is higher and -1 if it is lower
+    saturated: dict[int, Ints]  # flat indices: at +1 the light was higher still, and at -1 lower
 
     @classmethod
     def of(cls, values: Floats) -> "Readings":
         """Take NaN as unused, and a pile of pixels at the highest or lowest value as saturated."""
         used = ~np.isnan(values)
         greys, counts = np.unique(values[used], return_counts=True)
-        side = np.zeros(values.shape)
+        saturated = {}
         if len(greys) >= FEWEST_GREYS:
             for end, inner, sign in (0, slice(1, 4), -1), (-1, slice(-4, -1), 1):
                 if counts[end] >= 2 + 2 * counts[inner].max():
-                    side[values == greys[end]] = sign
-        clipped = np.flatnonzero(side)
-        return cls(np.where(used, values, 0), used, clipped, side.ravel()[clipped])
+                    saturated[sign] = np.flatnonzero(values == greys[end])
+        return cls(np.where(used, values, 0), used, saturated)
 
     @cached_property
     def plain(self) -> Bools:
         """The pixels that are used and not saturated."""
         plain = self.used.copy()
-        plain.flat[self.clipped] = False
+        for clipped in self.saturated.values():
+            plain.flat[clipped] = False
         return plain
+
+    @cached_property
+    def view(self) -> Bools:
+        """The used pixels, and unused lines or specks under 3 px thick, which outlines bridge."""
+        if self.used.all():
+            return self.used
+        return np.asarray(~ndimage.binary_opening(~self.used, np.ones((3, 3))))
+
+    def completed(self, expected: Floats) -> Floats:
+        """Return the record with the expected values in its gaps, and where they pass a limit."""
+        values = np.where(self.used, self.values, expected)
+        for sign, clipped in self.saturated.items():
+            values.flat[clipped] = sign * np.maximum(
+                sign * values.flat[clipped], sign * expected.flat[clipped]
+            )
+        return values
 
     @cached_property
     def brightest(self) -> float:
         """A bound on contrasts: a line of light would otherwise grow ever thinner and brighter."""
-        return float(self.values.max()) * (10 if (self.beyond > 0).any() else 2.5)
+        return float(self.values.max()) * (10 if 1 in self.saturated else 2.5)
 
     def compare(self, expected: Floats, noise_sd: float) -> tuple[Floats, Floats]:
         """Return the residuals from an expected record, and their weights from 0 to 1.
@@ -52,9 +69,17 @@ class Readings:
         weight that make least squares take a Newton step on the log of that probability.
         """
         residuals, weights = (self.values - expected) * self.used, self.used.astype(float)
-        short = np.maximum(self.beyond * residuals.flat[self.clipped] / noise_sd, -8)
-        hazard = np.sqrt(2 / np.pi) / erfcx(short / np.sqrt(2))
-        curvature = np.clip(hazard * (hazard - short), 1e-20, 1)
-        residuals.flat[self.clipped] = self.beyond * noise_sd * hazard / curvature
-        weights.flat[self.clipped] = curvature
+        for sign, clipped in self.saturated.items():
+            # Photon noise fades towards black, so the noise that counts is that near the limit.
+            near = self.plain & (np.abs(expected - self.values.flat[clipped[0]]) < NEAR_LIMIT)
+            sd = (
+                np.clip(np.sqrt(np.mean(residuals[near] ** 2)), 1e-6, noise_sd)
+                if near.any()
+                else noise_sd
+            )
+            short = np.maximum(sign * residuals.flat[clipped] / sd, -8)
+            hazard = np.sqrt(2 / np.pi) / erfcx(short / np.sqrt(2))
+            curvature = np.clip(hazard * (hazard - short), 1e-20, 1)
+            residuals.flat[clipped] = sign * sd * hazard / curvature
+            weights.flat[clipped] = curvature
         return residuals, weights

@@ -12,20 +12,21 @@ from subpixel_ref.measurement.topology import SMALLEST
 FAINTEST, PLAIN = 0.06, 0.3
 
 
-def least_areas(scene: Scene, strictness: float) -> Floats:
-    """Return the least area of a piece of each object, or of a hole in it.
+def least_sizes(scene: Scene, strictness: float) -> Floats:
+    """Return the least (area, mean width) of a piece of each object, or of a hole in it.
 
     It must stand clear of the noise, and be brighter than the model's own failings.
     """
     variance = optics.spread(scene.blur) ** 2
     # The squares of the pixels of a patch of area A sum to about A² / (A + 4π variance).
     sigmas = strictness * detection.sigmas(scene.territory.size)
-    need = (sigmas * scene.low_frequency_sd / scene.contrasts) ** 2
-    for_noise = (need + np.sqrt(need**2 + 16 * np.pi * variance * need)) / 2
-    # Its height is about 1 - exp(-A / 2π variance).
-    share = strictness * least_heights(scene) / scene.contrasts
-    for_failings = -2 * np.pi * variance * np.log1p(-np.minimum(share, 0.99))
-    return np.where(share < 1, np.maximum(np.maximum(for_noise, for_failings), SMALLEST), np.inf)
+    need = (sigmas * max(scene.low_frequency_sd, scene.object_noise()) / scene.contrasts) ** 2
+    area = np.maximum((need + np.sqrt(need**2 + 16 * np.pi * variance * need)) / 2, SMALLEST)
+    # Its height is about 1 - exp(-A / 2π variance), and a line's is its width / √(2π variance).
+    height = strictness * least_heights(scene) / scene.contrasts
+    area = np.maximum(area, -2 * np.pi * variance * np.log1p(-np.minimum(height, 0.99)))
+    width = height * np.sqrt(2 * np.pi * variance)
+    return np.column_stack([np.where(height < 1, area, np.inf), width])
 
 
 def least_heights(scene: Scene) -> Floats:

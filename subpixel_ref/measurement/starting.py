@@ -21,10 +21,10 @@ NO_OUTLINES = Outlines.of(np.empty(0, object))
 
 def first_scene(readings: Readings, first: Survey, given: Given) -> Scene:
     """Return the scene in which each patch that stands out has its own height as its contrast."""
-    signal = (readings.values - first.background) * readings.used
-    found = detection.detect(signal, readings.used, first.noise_sd)
-    patches, heights = found.patches(significance.FAINTEST * found.typical, readings.used)
-    contrasts = _contrasts(heights, given)
+    signal = detection.filled(readings.values - first.background, readings.used) * readings.view
+    found = detection.detect(signal, readings.view, first.noise_sd)
+    patches, count = found.patches(significance.FAINTEST * found.typical, readings.view)
+    contrasts = _contrasts(found.heights(patches, count, signal), given)
     scene = Scene(
         outlines=NO_OUTLINES,
         contrasts=contrasts,
@@ -35,36 +35,40 @@ def first_scene(readings: Readings, first: Survey, given: Given) -> Scene:
         noise_sd=first.noise_sd,
         white_sd=first.noise_sd,
         low_frequency_sd=first.noise_sd,
-        variances=first.noise_sd**2 + (0.03 * contrasts) ** 2,
+        variances=first.noise_sd**2 + (0.02 * contrasts) ** 2,
     )
-    if not len(heights):
+    if not count:
         return scene
     if given.blur_sd is None:
-        scene = replace(scene, blur=_edge_blur(found, heights[scene.territory], readings.used))
-    return _drawn(scene, signal, readings.used, significance.least_areas(scene, LENIENCE))
+        heights = found.heights(patches, count, found.smoothed)
+        scene = replace(scene, blur=_edge_blur(found, heights[scene.territory], readings.view))
+    return _drawn(scene, signal, readings.view, significance.least_sizes(scene, LENIENCE))
 
 
 def redrawn(readings: Readings, scene: Scene, given: Given) -> Scene:
     """Return the scene drawn with its fitted blur and contrasts, and with any objects it missed."""
-    signal = (readings.values - scene.background) / scene.lighting * readings.used
+    signal = (
+        readings.completed(scene.background + scene.light) - scene.background
+    ) / scene.lighting
     residuals = (signal - scene.light / scene.lighting) * readings.used
     found = detection.detect_at(max(0.7, scene.blur), residuals, readings.used, scene.noise_sd)
     # A real lens puts a faint halo round a bright object, which must not become another.
     nearby = scene.contrasts[scene.territory]
     clear = (scene.light < 0.05 * nearby) & (found.smoothed > 0.15 * nearby) & readings.used
-    patches, heights = found.patches(significance.least_heights(scene).min(), clear)
-    least = significance.least_areas(scene, LENIENCE)
-    if len(heights):
+    patches, count = found.patches(significance.least_heights(scene).min(), clear)
+    least = significance.least_sizes(scene, LENIENCE)
+    if count:
+        heights = found.heights(patches, count, residuals)
         labels = np.where(patches < 0, -1, patches + len(scene.contrasts))
         labels = np.maximum(labels, owners(scene.outlines, labels.shape))
         scene = replace(
             scene,
             territory=nearest_label(labels),
             contrasts=np.append(scene.contrasts, _contrasts(heights, given)),
-            variances=np.append(scene.variances, np.full(len(heights), np.median(scene.variances))),
+            variances=np.append(scene.variances, np.full(count, np.median(scene.variances))),
         )
-        least = np.append(least, np.full(len(heights), np.median(least)))
-    return _drawn(scene, signal, readings.used, least)
+        least = np.vstack([least, np.tile(np.median(least, axis=0), (count, 1))])
+    return _drawn(scene, signal, readings.view, least)
 
 
 def tidied(scene: Scene) -> Scene:
@@ -75,25 +79,26 @@ def tidied(scene: Scene) -> Scene:
 def significant_polygons(scene: Scene) -> tuple[Polygons, Ints]:
     """Return the valid polygons that stand clear of the noise, and the object that each is from."""
     polygons, sources = topology.untangled(scene.outlines.curve.polygons())
-    least = significance.least_areas(scene, strictness=1.0)
+    least = significance.least_sizes(scene, strictness=1.0)
     polygons, kept = topology.pruned(polygons, least[sources], scene.territory.shape)
     return polygons, sources[kept]
 
 
 def _contrasts(heights: Floats, given: Given) -> Floats:
     """Guess the contrasts of patches, whose upper halves fall a little short of them."""
-    return 1.15 * heights if given.foreground is None else np.ones(len(heights))
+    return 1.1 * heights if given.foreground is None else np.ones(len(heights))
 
 
-def _drawn(scene: Scene, signal: Floats, used: Bools, least_areas: Floats) -> Scene:
+def _drawn(scene: Scene, signal: Floats, used: Bools, least_sizes: Floats) -> Scene:
     """Return the scene with new objects, each taking after an old one on whose ground it lies."""
-    polygons = draw(signal, used, scene.territory, scene.contrasts, scene.blur, scene.noise_sd)
+    noise_sd = scene.object_noise()
+    polygons = draw(signal, used, scene.territory, scene.contrasts, scene.blur, noise_sd)
     outlines = Outlines.of(polygons)
     met = scene.territory[outlines.pixels(used.shape)]
     counts = np.bincount(outlines.rings.owner)
     order = np.lexsort([scene.contrasts[met], outlines.rings.owner])
     middling = met[order[np.cumsum(counts) - (counts + 1) // 2]]
-    polygons, kept = topology.pruned(polygons, least_areas[middling], used.shape)
+    polygons, kept = topology.pruned(polygons, least_sizes[middling], used.shape)
     return _holding(scene, polygons, middling[kept])
 
 

@@ -52,16 +52,20 @@ def _levels(
 ) -> tuple[float, float]:
     """Return how far the background is above the surface, and a typical object above that.
 
-    The surface is the background, unless the caller's objects are what most of the record shows.
+    The surface is the background, unless it turns out to be the objects' level.
     """
     if given.foreground is not None and given.background is not None:
         return 0, given.foreground - given.background
     sign = _natural_sign(excess, noise_sd)
-    natural = sign * detect(sign * excess, used, noise_sd).typical
+    found = detect(sign * excess, used, noise_sd)
+    natural = sign * found.typical
     if given.foreground is not None:
         gap = given.foreground - float(surface[used].mean())
         return (0, gap) if abs(gap) > abs(natural) / 2 else (natural, -natural)
-    if objects in (None, "bright" if sign > 0 else "dark"):
+    if objects is None:
+        covers_most = found.typical and np.mean(found.smoothed[used] > found.typical / 2) > 0.5
+        return (natural, -natural) if covers_most and given.background is None else (0, natural)
+    if objects == ("bright" if sign > 0 else "dark"):
         return 0, natural
     opposite = -sign * detect(-sign * excess, used, noise_sd).typical
     if abs(opposite) >= abs(natural) / 4 or given.background is not None:

@@ -38,30 +38,27 @@ def untangled(polygons: Polygons) -> tuple[Polygons, Ints]:
 
 
 def pruned(polygons: Polygons, least: Floats, shape: tuple[int, ...]) -> tuple[Polygons, Ints]:
-    """Drop objects and holes with less than the `least` area in view; return the indices kept."""
+    """Drop objects and holes under their `least` (area in view, width); return the indices kept."""
     rings, owner = shapely.get_rings(polygons, return_index=True)
     points, ring = shapely.get_coordinates(rings, return_index=True)
     x, y = points.clip(0, shape[::-1]).T
     strips = (x[1:] + x[:-1]) / 2 * np.diff(y) * (np.diff(ring) == 0)
-    large = np.abs(np.bincount(ring[1:], strips, len(rings))) >= least[owner]
+    in_view = np.abs(np.bincount(ring[1:], strips, len(rings)))
+    width = 2 * shapely.area(shapely.polygons(rings)) / shapely.length(rings)
+    large = (in_view >= least[owner, 0]) & (width >= least[owner, 1])
     outer = np.diff(owner, prepend=-1) > 0
     large &= large[outer][owner]
     kept, indices = np.unique(owner[large], return_inverse=True)
     return (shapely.polygons(rings[large], indices=indices) if len(kept) else polygons[:0]), kept
 
 
-def field_of_view(used: Bools) -> tuple[shapely.Geometry, Bools]:
-    """Return the region that objects are cut to, as a geometry and as pixels.
-
-    Unused pixels in lines or specks under 3 px thick are within it: outlines bridge them.
-    """
-    frame = shapely.box(0, 0, *used.shape[::-1])
-    if used.all():
-        return frame, used
-    view = ~ndimage.binary_opening(np.pad(~used, 2, "edge"), np.ones((3, 3)))[2:-2, 2:-2]
-    rows, ends = np.nonzero(np.diff(view, axis=1, prepend=False, append=False))
+def region(pixels: Bools) -> shapely.Geometry:
+    """Return the part of the plane that these pixels cover."""
+    if pixels.all():
+        return shapely.box(0, 0, *pixels.shape[::-1])
+    rows, ends = np.nonzero(np.diff(pixels, axis=1, prepend=False, append=False))
     runs = shapely.box(ends[::2], rows[::2], ends[1::2], rows[::2] + 1)
-    return shapely.simplify(shapely.union_all(runs), 0), view
+    return shapely.simplify(shapely.union_all(runs), 0)
 
 
 def cut_to(view: shapely.Geometry, polygons: Polygons) -> tuple[Polygons, Polygons, Ints]:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from subpixel_ref.arguments import Bools, Floats
+from subpixel_ref.arguments import Floats
 from subpixel_ref.measurement import noise
 from subpixel_ref.measurement.fitting import Fit
 
 
-def area_errors(fit: Fit, view: Bools) -> Floats:
+def area_errors(fit: Fit) -> Floats:
     """Return the standard error of each object's area in view, in pixels.
 
     The area changes by a·u under moves u, so its variance is aᵀ Cov a. To that is added what
@@ -15,12 +15,12 @@ def area_errors(fit: Fit, view: Bools) -> Floats:
     """
     scene, likelihood = fit.scene, fit.posterior.likelihood
     rings = scene.outlines.rings
-    sweeps = scene.outlines.sweeps * np.minimum(2 * likelihood.near(view), 1)
+    sweeps = scene.outlines.sweeps * np.minimum(2 * likelihood.near(fit.readings.view), 1)
     # One solve serves all the objects. Signs that differ cancel their covariances on average.
     signed = sweeps * (-1.0) ** rings.owner
     own = np.abs(rings.object_sum(signed * fit.posterior.response(signed, steps=6).distances))
     slopes = np.array([rings.object_sum(sweeps * moves) for moves in fit.levels.hiding])
-    shared = np.sum(np.einsum("jk,kjs->ks", slopes, fit.levels.sensitivities) ** 2, axis=1)
+    shared = np.sum(np.einsum("jk,kjs->ks", slopes, fit.levels.solution.errors) ** 2, axis=1)
     widening = scene.variances / likelihood.variances
     return np.asarray(np.sqrt((own + shared) * widening))
 
