@@ -17,7 +17,7 @@ from scipy import ndimage
 
 from subpixel_ref.arguments import Floats
 from subpixel_ref.fusion.likelihood import Fit, fit_likelihood
-from subpixel_ref.fusion.solver import Blur, Level
+from subpixel_ref.fusion.plan import Blur, Level
 from subpixel_ref.fusion.spectrum import BLUR_VARIANCE
 from subpixel_ref.fusion.stack import Stack
 from subpixel_ref.fusion.tiles import reconstruct

@@ -1,4 +1,4 @@
-"""What most frames show: the median, to which each frame can be compared before any image exists."""
+"""The median frame, with which each frame can be compared before any image exists."""
 
 import numpy as np
 from scipy import ndimage
@@ -21,6 +21,9 @@ class Consensus:
             ndimage.correlate1d(ndimage.correlate1d(frame, down, axis=0), across, output=out)
         #: Where the smoothing drew on usable pixels only.
         self.valid: Bools = ndimage.minimum_filter(stack.usable, 5, mode="constant", axes=(1, 2))
+        removed = np.median((stack.frames - self.frames).var(axis=(1, 2)))
+        #: An upper bound on the variance of the noise that is left in a smoothed frame.
+        self.noise = 1.3 * float(removed) / SHARED_NOISE
         self.median = median_frame(self.frames, stack.weights > 0)
 
     def departures(self) -> Floats:

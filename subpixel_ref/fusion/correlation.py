@@ -16,9 +16,9 @@ PROBES = 5  # frames tried as the reference
 def coarse_shifts(frames: Floats) -> tuple[Floats, Bools]:
     """Return the shifts from the first matched frame, and which frames are matched.
 
-    A frame is matched if it shows the same scene as a reference, which is frame 0 unless that agrees
-    badly with the others. If no two frames share any detail, frame 0 alone counts as matched. The
-    others get a shift of zero.
+    A frame is matched if it shows the same scene as a reference, which is frame 0 unless that
+    agrees badly with the others. If no two frames share any detail, frame 0 alone counts as
+    matched. Unmatched frames get a shift of zero.
     """
     count, rows, cols = frames.shape
     shifts, scores = np.zeros((count, 2)), np.zeros(count)
@@ -60,6 +60,7 @@ def _detail(frames: Floats) -> tuple[Floats, Bools]:
 
 
 def _choose_reference(detail: Floats) -> int:
+    """Return the first of a few frames that agrees with the others about as well as any."""
     probes = np.unique(np.linspace(0, len(detail) - 1, PROBES).round().astype(int))
     scores = np.zeros((len(probes),) * 2)
     for i, probe in enumerate(probes[:-1]):
@@ -93,6 +94,7 @@ class _Matcher:
         handicap = self.luck * (1 - 0.7 * top) + 0.008 * top * self.distance
         merit = correlation - handicap
         peaks = np.argwhere(merit == ndimage.maximum_filter(merit, 3))
+        # Sampling can make the nearest of many equal peaks look low, so nearness counts for more.
         promise = merit[*peaks.T] - 0.05 * top * self.distance[*peaks.T]
         peaks = peaks[np.argsort(-promise)[:CANDIDATES]]
         steps, heights = _summits(correlation, peaks)
@@ -111,7 +113,7 @@ class _Matcher:
 
 
 def _summits(surface: Floats, peaks: Ints) -> tuple[Floats, Floats]:
-    """Return the step from each peak to the top of a polynomial through its surroundings, and the height."""
+    """Return the step from each peak to the top of a polynomial through it, and that height."""
     near, steps = np.arange(-4, 5), np.linspace(-0.6, 0.6, 49)
     interpolate = np.vander(steps, len(near)) @ np.linalg.inv(np.vander(near))
     rows, cols = ((peaks[:, [axis]] + near).clip(0, n - 1) for axis, n in enumerate(surface.shape))

@@ -34,13 +34,14 @@ def match_exposures(
     ]
     x, y, slopes, variances = np.transpose(lines)
     y, slopes = alignment.gains * y + alignment.offsets, alignment.gains * slopes
-    # If only the exposure changes, the ratio of brightness is the gain, and is far more precise than
-    # the slope. So the slopes count only as far as they differ from it by more than their errors.
+    # If only the exposure changes, the ratio of brightness is the gain, and is far more precise
+    # than the slope. So slopes count only if they differ from it by well over their errors: in
+    # most frames, or in one frame by twice as much.
     bright = abs(x) > 0.2 * expected.std() + 1e-9
     ratios = np.divide(y, x, out=np.ones_like(x), where=bright).clip(0.1, 10)
     scatter = np.maximum((slopes - ratios) ** 2 / (variances + aliasing**2), 1e-9)
-    doubt = np.maximum(scatter / 4, np.median(scatter[~alignment.set_aside]))
-    gains = ratios + (slopes - ratios) * (1 - 6 / doubt).clip(0)
+    evidence = np.maximum(scatter / 2**2, np.median(scatter[~alignment.set_aside]))
+    gains = ratios + (slopes - ratios) * (1 - 6 / evidence).clip(0)
     offsets = y - gains * x
     first = np.argmin(alignment.set_aside)
     gains /= gains[first]
@@ -58,9 +59,9 @@ def _block_means(plane: Floats, valid: Bools) -> Floats:
 
 def _fit_line(x: Floats, y: Floats) -> _Line:
     """Return a fit that outliers cannot pull. With too few points, exposures count as equal."""
-    if x.size < 6:
-        return _Line(0.0, 0.0, 1.0, 1.0)
     line = _Line(0.0, 0.0, 1.0, 1.0)
+    if x.size < 6:
+        return line
     spread = np.inf
     for _ in range(6):
         residuals = y - line.y - line.slope * (x - line.x)

@@ -18,7 +18,7 @@ import numpy as np
 from subpixel_ref.arguments import Floats
 from subpixel_ref.fusion.noise import bounded_noise
 from subpixel_ref.fusion.patches import Complexes, Patches
-from subpixel_ref.fusion.spectrum import ALIASES, EXPONENT, Spectrum
+from subpixel_ref.fusion.spectrum import ALIASES, EXPONENT, PIVOT, Spectrum
 
 STEPS = 25
 # One vector holds the unknowns: the spectrum's three, log σ², then each frame's dy, and each dx.
@@ -50,7 +50,7 @@ def fit_likelihood(patches: Patches, least_noise: float, exponent: float | None 
     if exponent is not None:
         start[EXPONENT] = low[EXPONENT] = high[EXPONENT] = exponent
         precision[EXPONENT] = 1e9
-    longest = np.array([2, 1, 2, 2, *[0.15] * 2 * count])
+    longest = np.array([2, 1, 2, 2, *[0.15] * 2 * count])  # of one step
 
     def cost(model: _Model) -> float:
         return model.cost + float(precision @ (model.unknowns - start) ** 2) / 2
@@ -85,7 +85,7 @@ def fit_likelihood(patches: Patches, least_noise: float, exponent: float | None 
 def _first_guess(z: Complexes, frequencies: Floats, least_noise: float) -> Floats:
     """Return a sharp scene with exponent 2.5, and noise that explains much of the disagreement."""
     radius = np.hypot(*frequencies.T)
-    level = np.mean(abs(z.mean(axis=1)) ** 2 * (radius / 0.3) ** 2.5)
+    level = np.mean(abs(z.mean(axis=1)) ** 2 * (radius / PIVOT) ** 2.5)
     scatter = z.var(axis=1, ddof=1) if z.shape[1] > 1 else abs(z[:, 0]) ** 2
     noise = np.quantile(scatter, 0.3) / 2
     return np.array([math.log(level + least_noise**2), 2.5, 0, math.log(noise + least_noise**2)])

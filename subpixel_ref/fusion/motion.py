@@ -21,23 +21,22 @@ def distorted_frames(consensus: Consensus, matched: Bools) -> Bools:
 
     def distortions(reference: Floats, valid: Bools | bool) -> Floats:
         pairs = zip(consensus.frames, consensus.valid & valid, strict=True)
-        return np.array([_distortion(frame, reference, where) for frame, where in pairs])
+        return np.array([_distortion(g, reference, where, consensus.noise) for g, where in pairs])
 
     if np.quantile(distortions(consensus.median, True)[matched], 0.6) < tolerance / 2:
         return np.zeros_like(matched)
     first = np.argmax(matched)
-    return matched & (distortions(consensus.frames[first], consensus.valid[first]) > tolerance)
+    distorted: Bools = distortions(consensus.frames[first], consensus.valid[first]) > tolerance
+    return distorted & matched
 
 
-def _distortion(frame: Floats, reference: Floats, valid: Bools) -> float:
+def _distortion(frame: Floats, reference: Floats, valid: Bools, noise: float) -> float:
     """Return the RMS of a quadratic displacement field, less its mean and what noise would give."""
     where = np.flatnonzero(valid)
     if where.size < 100:
         return 0
     where = where[:: 1 + where.size // SAMPLES]
-    y, x = (
-        k / n - 0.5 for k, n in zip(np.unravel_index(where, valid.shape), valid.shape, strict=True)
-    )
+    y, x = np.array(np.unravel_index(where, valid.shape)) / np.c_[list(valid.shape)] - 0.5
     slopes = np.stack([d.ravel()[where] for d in np.gradient((frame + reference) / 2)])
     bends = (slopes[:, None] * np.stack([y, x, y * y, x * x, y * x])).reshape(10, -1)
     terms = np.vstack([slopes, np.ones_like(y), reference.ravel()[where], bends])
@@ -45,11 +44,13 @@ def _distortion(frame: Floats, reference: Floats, valid: Bools) -> float:
     for _ in range(4):
         spread = spread_of(residuals) + 0.02 * float(slopes.std())
         weights = fading_weights(residuals, 10 * spread)
-        normal = (terms * weights) @ terms.T + spread**2 * np.eye(len(terms))
-        root = np.linalg.cholesky(normal)
+        root = np.linalg.cholesky((terms * weights) @ terms.T + spread**2 * np.eye(len(terms)))
         explained = np.linalg.solve(root, terms @ (weights * difference))
         residuals = difference - np.linalg.solve(root.T, explained) @ terms
     # The bends come last, so these are the squares that they explain and a shift does not.
+    bent = np.sum(explained[-len(bends) :] ** 2)
     by_chance = 3 * len(bends) * SHARED_NOISE * np.average(residuals**2, weights=weights)
-    excess = max(float(np.sum(explained[-len(bends) :] ** 2) - by_chance), 0)
-    return float(np.sqrt(2 * excess / ((slopes**2 @ weights).sum() + 1e-12)))
+    # Past a few pixels the fit explains nothing, so a little of what it leaves counts too.
+    left_over = weights @ (residuals**2 - 3 * noise) / 64
+    per_square_pixel = (slopes**2 @ weights).sum() / 2 + 1e-12
+    return float(np.sqrt(max(bent - by_chance, left_over, 0) / per_square_pixel))

@@ -10,7 +10,7 @@ FEW_FRAMES = 3
 
 
 def rounding_noise(frames: Floats) -> float:
-    """Return the sd of rounding to the frames' grey levels: the smallest gap between them, over √12."""
+    """Return the sd of rounding to the frames' grey levels, or 0 if they are too few to tell."""
     levels = np.unique(frames.ravel()[:: 1 + frames.size // 1_000_003])
     return float(np.diff(levels).min() / math.sqrt(12)) if len(levels) > 16 else 0
 

@@ -11,6 +11,7 @@ from subpixel_ref.fusion.stack import Alignment, Stack, moved
 
 # Each of these is a multiple of the usual mean square residual.
 REGION = 10  # over 3×3 pixels, it marks a region
+RIM = 3.3  # over 3×3 pixels, it extends a region
 SPECK = 40  # at one pixel, it marks that pixel
 DISPUTE = 30  # in most frames at once, it marks a region on which they cannot agree
 NOISY_FRAME = 3  # over a whole frame, it sets the frame aside
@@ -29,34 +30,38 @@ def screen(
 ) -> Alignment:
     """Return the alignment with its ignored pixels and set-aside frames chosen afresh.
 
-    `foreign` frames stay out whatever their residuals. `aliasing` is the share of the frames' finest
-    detail that the residuals may hold through no fault of a frame.
+    `foreign` frames stay out whatever their residuals. `aliasing` is the share of the frames'
+    finest detail that the residuals may hold through no fault of a frame.
     """
     voters = stack.seen & ~foreign[:, None, None]
+    first = np.arange(len(foreign)) == np.argmin(alignment.set_aside)
     squares, detail = np.where(stack.seen, residuals**2, 0), _finest_detail(stack)
     local = ndimage.uniform_filter(squares, 3, axes=(1, 2))
     typical = middle_values(local, voters)[0]
     floor = max(float(np.median(typical)), noise_sd**2)
     usual = np.maximum(typical, floor) + aliasing * detail
-    stray = _regions(local > REGION * usual, local > REGION / 3 * usual) | (squares > SPECK * usual)
+
+    stray = _regions(local > REGION * usual, local > RIM * usual) | (squares > SPECK * usual)
     stray &= voters.sum(axis=0) > 1
     # Where most frames disagree, as on something that moves, only the first is believed.
-    disputed = ndimage.uniform_filter(typical, 5) - DISPUTE * floor - 0.5 * detail > 0
-    disputed = _regions(disputed[None], (typical > REGION / 3 * floor + 0.2 * detail)[None])
-    first = np.arange(len(stray)) == np.argmin(alignment.set_aside)
-    stray = np.where(disputed, ~first[:, None, None], stray) & stack.seen
+    stray = np.where(_disputed(typical, floor, detail), ~first[:, None, None], stray)
 
-    kept = (stack.seen & ~stray).sum(axis=(1, 2))
-    misfit = (squares * ~stray).sum(axis=(1, 2)) / kept.clip(1)
+    kept = stack.seen & ~stray
+    misfit = np.average(squares, axis=(1, 2), weights=kept + 1e-12)
     noisy = misfit > NOISY_FRAME * max(np.median(misfit[~foreign]), np.mean(usual))
     # A blurred frame is wrong at every edge, and what is left of it cannot even tell its shift.
-    detail_kept = (detail * ~stray * stack.seen).sum(axis=(1, 2))
-    useless = foreign | (detail_kept < LEAST_KEPT * (detail * stack.seen).sum(axis=(1, 2)))
+    detail_kept, detail_seen = ((detail * where).sum(axis=(1, 2)) for where in (kept, stack.seen))
+    useless = foreign | (detail_kept < LEAST_KEPT * detail_seen)
     if (useless | noisy).all():
         useless, noisy, stray[first] = ~first, ~first, False
-    ignored = moved(stray, -alignment.whole_shifts, extend=True) | useless[:, None, None]
-    set_aside = useless | noisy
-    return replace(alignment, ignored=ignored, set_aside=set_aside)
+    ignored = moved(stray & stack.seen, -alignment.whole_shifts, extend=True)
+    return replace(alignment, ignored=ignored | useless[:, None, None], set_aside=useless | noisy)
+
+
+def _disputed(typical: Floats, floor: float, detail: Floats) -> Bools:
+    """Return where the typical frame is off by more than enlarging one frame would be."""
+    certain = ndimage.uniform_filter(typical, 5) > DISPUTE * floor + detail / 2
+    return _regions(certain[None], typical[None] > RIM * floor + detail / 5)
 
 
 def _finest_detail(stack: Stack) -> Floats:

@@ -39,7 +39,7 @@ class Patches:
     def chosen(self) -> tuple[Ints, Ints]:
         """Return the rows and columns of an even sample of half the plane, which the rest mirrors.
 
-        The very lowest frequencies are left out, and the next all kept: a blurred scene has no others.
+        The lowest frequencies are left out, and the next all kept: a blurred scene has no others.
         """
         patches, frames, rows, cols = self.pixels.shape
         y, x = np.meshgrid(fft.fftfreq(rows, 1 / rows), fft.fftfreq(cols, 1 / cols), indexing="ij")
@@ -94,12 +94,12 @@ def _shared_view(stack: Stack) -> tuple[Ints, slice, slice]:
             members, shared = [*members, i], smaller
         if len(members) == MOST_FRAMES:
             break
-    return np.sort(members), _extent(shared.any(axis=1)), _extent(shared.any(axis=0))
+    return np.sort(members), _extent(shared), _extent(shared.T)
 
 
 def _extent(inside: Bools) -> slice:
-    """Return the run of True, or everything if that is too short to have a spectrum."""
-    run = np.flatnonzero(inside)
+    """Return the rows that hold a True, or all rows if those are too few to have a spectrum."""
+    run = np.flatnonzero(inside.any(axis=1))
     return slice(run[0], run[-1] + 1) if len(run) >= LEAST_SIDE else slice(None)
 
 

@@ -60,10 +60,15 @@ class Prior:
         xx, xy, yy = (_smooth(a, NEARBY * cells) for a in (dx * dx, dx * dy, dy * dy))
         middle, lean = (xx + yy) / 2, (xx - yy) / 2
         radius = np.sqrt(lean**2 + xy**2) + 1e-6  # J's eigenvalues are middle ± radius
-        across = self.strength / 4 * (1 + middle + radius) ** -FALL_ACROSS
-        along = self.strength / 4 * (1 + np.maximum(middle - radius, 0)) ** -FALL_ALONG
+        across = self.strength / 4 * _falling(middle + radius, FALL_ACROSS)
+        along = self.strength / 4 * _falling(np.maximum(middle - radius, 0), FALL_ALONG)
         contrast = (across - along) / radius
         return across + along, contrast * lean, contrast * xy
+
+
+def _falling(eigenvalue: Singles, fall: float) -> Singles:
+    """Return (1 + eigenvalue) ** -fall, by functions that numpy runs several times faster."""
+    return np.exp(-fall * np.log(1 + eigenvalue))
 
 
 def _rms_slope(stack: Stack, noise_sd: float) -> float:
@@ -71,7 +76,7 @@ def _rms_slope(stack: Stack, noise_sd: float) -> float:
     g, used = stack.frames, stack.weights > 0
     down = np.diff(g, axis=1)[used[:, 1:] & used[:, :-1]]
     across = np.diff(g, axis=2)[used[:, :, 1:] & used[:, :, :-1]]
-    mean_square = (down @ down + across @ across) / max(down.size + across.size, 1)
+    mean_square = float(down @ down + across @ across) / max(down.size + across.size, 1)
     return math.sqrt(max(mean_square - 2 * noise_sd**2, 0.02 * noise_sd**2))
 
 

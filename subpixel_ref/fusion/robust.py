@@ -12,4 +12,5 @@ def spread_of(residuals: Floats) -> float:
 
 def fading_weights(residuals: Floats, limit: float) -> Floats:
     """Return Tukey's weights, which fall from 1 to 0 as a residual nears the limit."""
-    return (1 - (residuals / limit) ** 2).clip(0) ** 2
+    weights: Floats = (1 - (residuals / limit) ** 2).clip(0) ** 2
+    return weights

@@ -1,8 +1,6 @@
-"""Image and shifts of one tile, estimated together as in NA (6), from a coarse grid to a fine one."""
+"""One tile's image and shifts, estimated together as in NA (6), on ever finer grids."""
 
-import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage, sparse
@@ -10,6 +8,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from subpixel_ref.arguments import Floats
 from subpixel_ref.fusion.camera import Camera, padding
+from subpixel_ref.fusion.plan import Blur, Level
 from subpixel_ref.fusion.prior import Prior
 from subpixel_ref.fusion.stack import Singles, Stack
 
@@ -17,41 +16,6 @@ MOMENTUM = 0.8  # edges sharpen a little with each round, so each round starts f
 SETTLING = 2  # rounds before the image is good enough to register against
 OVERSHOOT = 1.7  # the image has absorbed part of each shift's error, so steps fall short
 DAMPING = 0.05  # pixels: a shift that the tile leaves less certain than this hardly moves
-
-
-class Blur(NamedTuple):
-    """Two Gaussian blurs, as sds in frame pixels. The solver looks through both for a sharp image."""
-
-    lens: float = 0  # stays undone
-    softness: float = 0  # is the scene's own, and is put back
-
-    @property
-    def total(self) -> float:
-        return math.hypot(self.lens, self.softness)
-
-
-class Level(NamedTuple):
-    cells: int  # per frame pixel, along each axis
-    rounds: int  # each updates the shifts, the prior's weights and then the image
-    steps: int  # of conjugate gradients in each round
-    registers: bool = True  # if not, the shifts stay as they are
-
-
-def final_levels(scale: int, blur_sd: float) -> list[Level]:
-    """Return the plan for the final image.
-
-    Cells several times finer than the result let an edge fall inside one of its pixels. A blurred
-    scene gains nothing from that, but takes more steps.
-    """
-
-    def at_least(cells: int) -> int:
-        return scale * math.ceil(cells / scale)
-
-    if blur_sd < 0.45:
-        return [Level(4, rounds=4, steps=8), Level(at_least(7), rounds=6, steps=8)]
-    if blur_sd < 1.5:
-        return [Level(2, rounds=3, steps=12), Level(at_least(4), rounds=7, steps=20)]
-    return [Level(2, rounds=8, steps=20), Level(at_least(2), rounds=2, steps=10)]
 
 
 class Solver:
@@ -121,7 +85,8 @@ class Solver:
     def _improve_shifts(self) -> None:
         """Take a Gauss-Newton step for every frame, set aside or not."""
         count, cells = len(self.frames), self.camera.cells
-        slopes = np.stack([self.camera.observe(d) * cells for d in np.gradient(self.fine)], axis=1)
+        gradient = (np.asarray(np.gradient(self.fine, axis=axis)) for axis in (0, 1))
+        slopes = np.stack([self.camera.observe(d) * cells for d in gradient], axis=1)
         slopes = (slopes * self.stack.usable[:, None]).reshape(count, 2, -1)
         normal = slopes @ slopes.swapaxes(1, 2) + (self.noise_sd / DAMPING) ** 2 * np.eye(2)
         steps = np.linalg.solve(normal, slopes @ self.residuals().reshape(count, -1, 1))[..., 0]

@@ -15,7 +15,7 @@ LEVEL, EXPONENT, BLUR_VARIANCE = range(3)
 
 
 class Spectrum:
-    """S(k) = level · |k|^-exponent · exp(-4π² blur² |k|²) · sinc²(k_y) sinc²(k_x), at all aliases."""
+    """S(k) = level · |k|^-exponent · exp(-4π² blur² |k|²) · sinc²(k_y) sinc²(k_x)."""
 
     def __init__(self, frequencies: Floats) -> None:
         self.k = frequencies[:, None] + ALIASES  # (F, aliases, 2)
@@ -25,7 +25,7 @@ class Spectrum:
         self.terms = np.stack([np.ones_like(k2), -np.log(k2 / PIVOT**2) / 2, -4 * np.pi**2 * k2])
 
     def power(self, parameters: Floats) -> Floats:
-        """Return S as (F, aliases)."""
+        """Return S at every alias, as (F, aliases)."""
         log_power = np.tensordot(parameters, self.terms, 1)
         power: Floats = self.pixel * np.exp(log_power.clip(-60, 60))
         return power

@@ -74,10 +74,16 @@ class Stack:
         share = (self.trust > 0) * self.usable.sum(axis=(1, 2)) / self.seen.sum(axis=(1, 2)).clip(1)
         return int(np.argmax(share >= 0.9 * share.max()))
 
-    def part(self, which: Ints | Bools | slice, rows: slice, cols: slice) -> Self:
+    def part(self, which: Ints | slice, rows: slice, cols: slice) -> Self:
         """Return a rectangle of some of the frames."""
-        frames, seen, usable = (a[which, rows, cols] for a in (self.frames, self.seen, self.usable))
-        return type(self)(frames, self.fractions[which], seen, usable, self.trust[which])
+        box = which, rows, cols
+        return type(self)(
+            self.frames[box],
+            self.fractions[which],
+            self.seen[box],
+            self.usable[box],
+            self.trust[which],
+        )
 
     def mean(self) -> Floats:
         """Return the weighted mean frame. Where no frame has weight, all count alike."""

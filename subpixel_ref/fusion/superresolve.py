@@ -13,8 +13,8 @@ from subpixel_ref.fusion.likelihood import fit_likelihood
 from subpixel_ref.fusion.noise import rounding_noise
 from subpixel_ref.fusion.notes import describe
 from subpixel_ref.fusion.patches import LEAST_SIDE, Patches
+from subpixel_ref.fusion.plan import final_levels
 from subpixel_ref.fusion.result import Superresolution
-from subpixel_ref.fusion.solver import final_levels
 from subpixel_ref.fusion.stack import Stack
 from subpixel_ref.fusion.survey import survey
 from subpixel_ref.fusion.tiles import reconstruct
@@ -52,8 +52,8 @@ def superresolve(
     scale = check_scale(scale, burst)
     if min(burst.shape[1:3]) < LEAST_SIDE:
         raise InputError(
-            f"frames must be at least {LEAST_SIDE} pixels a side, but their shape is {burst.shape}; "
-            "the first axis counts the frames"
+            f"frames must be at least {LEAST_SIDE} pixels a side, but their shape is "
+            f"{burst.shape}; the first axis counts the frames"
         )
     if blur_sd is not None and (blur_sd := non_negative("blur_sd", blur_sd)) > MOST_BLUR:
         raise InputError(f"blur_sd must be at most {MOST_BLUR} frame pixels, not {blur_sd}")
@@ -69,6 +69,7 @@ def superresolve(
     least_noise = max(rounding_noise(distinct) / components.unit, 1e-3)
 
     def stage(start: float, share: float) -> Progress:
+        # In units of one component's final solve, of which the survey takes about 0.4.
         return lambda done: progress((start + share * done) / (1.4 + len(chroma)))
 
     found = survey(grey, least_noise, stage(0, 0.4))
@@ -79,10 +80,10 @@ def superresolve(
     alignment = replace(found.alignment, shifts=found.alignment.whole_shifts + solution.fractions)
 
     images = [solution.image]
+    fixed = [level._replace(registers=False) for level in levels]
     for k, component in enumerate(chroma):
         stack = chroma_stack(component, alignment)
         noise_sd = fit_likelihood(Patches.of(stack), least_noise).noise_sd
-        fixed = [level._replace(registers=False) for level in levels]
         images.append(reconstruct(stack, noise_sd, blur, fixed, scale, stage(1.4 + k, 1)).image)
     image = components.join(images).reshape(solution.image.shape + burst.shape[3:])
     return Superresolution(

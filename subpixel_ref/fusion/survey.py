@@ -11,8 +11,8 @@ from subpixel_ref.fusion.exposure import match_exposures
 from subpixel_ref.fusion.likelihood import Fit, fit_likelihood
 from subpixel_ref.fusion.motion import distorted_frames
 from subpixel_ref.fusion.outliers import screen
-from subpixel_ref.fusion.patches import Patches
-from subpixel_ref.fusion.solver import Blur, Level
+from subpixel_ref.fusion.patches import SIDE, Patches
+from subpixel_ref.fusion.plan import Blur, Level
 from subpixel_ref.fusion.stack import Alignment, Stack, moved
 from subpixel_ref.fusion.tiles import reconstruct
 
@@ -39,11 +39,14 @@ def survey(frames: Floats, least_noise: float, progress: Progress) -> Survey:
     foreign = distorted | ~matched
     if distorted.any():
         alignment, stack, consensus = _beside_median(frames, coarse, foreign)
+    unscreened = alignment
     alignment = screen(
         alignment, stack, consensus.departures(), foreign, noise_sd=least_noise, aliasing=0.05
     )
     # The likelihood needs whole frames, so ignored pixels take the values expected there.
     patched = alignment.patched(frames, median_frame(stack.frames, stack.weights > 0))
+    if _only_aliasing(frames, unscreened, patched, alignment, least_noise):
+        alignment, patched = unscreened, frames
     for done in range(MOST_DRAFTS):
         progress(0.5 + done / MOST_DRAFTS / 2)
         before = alignment
@@ -58,7 +61,8 @@ def survey(frames: Floats, least_noise: float, progress: Progress) -> Survey:
 
         # The draft is too coarse to improve on the likelihood, and registers only the other frames.
         fractions[fit.patches.members] = stack.fractions[fit.patches.members]
-        shifts = np.where(usable.any(axis=(1, 2))[:, None], before.whole_shifts + fractions, coarse)
+        located = usable.any(axis=(1, 2)).reshape(-1, 1)
+        shifts = np.where(located, before.whole_shifts + fractions, coarse)
         alignment = replace(alignment, shifts=shifts - shifts[np.argmax(matched)])
         if _settled(before, alignment):
             break
@@ -74,6 +78,23 @@ def _beside_median(
     alignment = match_exposures(alignment, raw.frames, raw.median, raw.valid, aliasing=0.025)
     stack = Stack.of(frames, alignment)
     return alignment, stack, Consensus(stack)
+
+
+def _only_aliasing(
+    frames: Floats, unscreened: Alignment, patched: Floats, screened: Alignment, least_noise: float
+) -> bool:
+    """Return whether the likelihood explains all that the median rejected.
+
+    Moiré can make a sound frame look unlike the median. The test needs patches that cover the
+    frames, and on larger frames such a mistake costs only a small region.
+    """
+    if (screened.ignored == unscreened.ignored).all() or max(frames.shape[1:]) > 1.25 * SIDE:
+        return False
+    noise_with, noise_without = (
+        fit_likelihood(Patches.of(Stack.of(g, alignment)), least_noise).noise_sd
+        for g, alignment in ((frames, unscreened), (patched, screened))
+    )
+    return noise_with < 1.1 * noise_without
 
 
 def _with_fitted_shifts(stack: Stack, fit: Fit) -> Stack:

@@ -9,11 +9,12 @@ import numpy as np
 
 from subpixel_ref.arguments import Floats, Progress, no_progress
 from subpixel_ref.fusion.camera import padding
+from subpixel_ref.fusion.plan import Blur, Level
 from subpixel_ref.fusion.prior import Prior
-from subpixel_ref.fusion.solver import Blur, Level, Solver
+from subpixel_ref.fusion.solver import Solver
 from subpixel_ref.fusion.stack import Stack
 
-TILE = 80  # the longest side kept from one tile, in frame pixels
+TILE = 64  # the longest side kept from one tile, in frame pixels
 
 
 class Solution(NamedTuple):

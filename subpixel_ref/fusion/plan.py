@@ -1,0 +1,39 @@
+"""What the solver is asked to do: which blurs to look through, and on which grids."""
+
+import math
+from typing import NamedTuple
+
+
+class Blur(NamedTuple):
+    """Two Gaussian blurs, as sds in frame pixels. The solver seeks a sharp image behind both."""
+
+    lens: float = 0  # stays undone
+    softness: float = 0  # is the scene's own, and is put back
+
+    @property
+    def total(self) -> float:
+        return math.hypot(self.lens, self.softness)
+
+
+class Level(NamedTuple):
+    cells: int  # per frame pixel, along each axis
+    rounds: int  # each updates the shifts, the prior's weights and then the image
+    steps: int  # of conjugate gradients in each round
+    registers: bool = True  # if not, the shifts stay as they are
+
+
+def final_levels(scale: int, blur_sd: float) -> list[Level]:
+    """Return the plan for the final image.
+
+    Cells several times finer than the result let an edge fall inside one of its pixels. A blurred
+    scene gains nothing from that, but takes more steps.
+    """
+
+    def at_least(cells: int) -> int:
+        return scale * math.ceil(cells / scale)
+
+    if blur_sd < 0.45:
+        return [Level(4, rounds=4, steps=8), Level(at_least(7), rounds=6, steps=8)]
+    if blur_sd < 1.5:
+        return [Level(2, rounds=3, steps=12), Level(at_least(4), rounds=7, steps=20)]
+    return [Level(2, rounds=8, steps=20), Level(at_least(2), rounds=2, steps=10)]
