@@ -25,6 +25,8 @@ class Consensus:
         #: An upper bound on the variance of the noise that is left in a smoothed frame.
         self.noise = 1.3 * float(removed) / SHARED_NOISE
         self.median = median_frame(self.frames, stack.weights > 0)
+        #: The frames' variance over the median's: near 1, unless most of the scene is fine detail.
+        self.fineness = 1 + float(removed / (self.median.var() + 1e-12))
 
     def departures(self) -> Floats:
         """Return each frame less the median. Aliasing leaves a little in all of them."""

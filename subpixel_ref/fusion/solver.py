@@ -90,9 +90,10 @@ class Solver:
         slopes = (slopes * self.stack.usable[:, None]).reshape(count, 2, -1)
         normal = slopes @ slopes.swapaxes(1, 2) + (self.noise_sd / DAMPING) ** 2 * np.eye(2)
         steps = np.linalg.solve(normal, slopes @ self.residuals().reshape(count, -1, 1))[..., 0]
-        self.fractions = np.clip(
-            self.fractions + OVERSHOOT * (steps - steps[self.stack.anchor]), -0.99, 0.99
+        steps = (steps - steps[self.stack.anchor]) * self.stack.usable.any(axis=(1, 2)).reshape(
+            -1, 1
         )
+        self.fractions = np.clip(self.fractions + OVERSHOOT * steps, -0.99, 0.99)
         self.firmness = normal.diagonal(axis1=1, axis2=2)
         self._aim(cells)
 

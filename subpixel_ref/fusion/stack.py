@@ -70,9 +70,9 @@ class Stack:
 
     @property
     def anchor(self) -> int:
-        """Return the first frame that is in use and nearly whole. Its shift is held fixed."""
+        """Return the first frame that is in use and not mostly ignored. Its shift is held fixed."""
         share = (self.trust > 0) * self.usable.sum(axis=(1, 2)) / self.seen.sum(axis=(1, 2)).clip(1)
-        return int(np.argmax(share >= 0.9 * share.max()))
+        return int(np.argmax(share >= 0.4 * share.max()))
 
     def part(self, which: Ints | slice, rows: slice, cols: slice) -> Self:
         """Return a rectangle of some of the frames."""

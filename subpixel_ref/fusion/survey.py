@@ -57,7 +57,9 @@ def survey(frames: Floats, least_noise: float, progress: Progress) -> Survey:
         alignment = screen(before, stack, residuals, foreign, noise_sd=fit.noise_sd, aliasing=0.007)
         patched = alignment.patched(frames, expected)
         usable = moved(~alignment.ignored, before.whole_shifts)
-        alignment = match_exposures(alignment, stack.frames, expected, usable, aliasing=0.002)
+        alignment = match_exposures(
+            alignment, stack.frames, expected, usable, aliasing=0.002 * consensus.fineness
+        )
 
         # The draft is too coarse to improve on the likelihood, and registers only the other frames.
         fractions[fit.patches.members] = stack.fractions[fit.patches.members]
@@ -75,7 +77,9 @@ def _beside_median(
     """Return the frames brought to the exposure of their median."""
     alignment = Alignment.plain(shifts, foreign, frames.shape)
     raw = Consensus(Stack.of(frames, alignment))
-    alignment = match_exposures(alignment, raw.frames, raw.median, raw.valid, aliasing=0.025)
+    alignment = match_exposures(
+        alignment, raw.frames, raw.median, raw.valid, aliasing=0.02 * raw.fineness
+    )
     stack = Stack.of(frames, alignment)
     return alignment, stack, Consensus(stack)
 

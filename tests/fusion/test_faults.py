@@ -49,6 +49,12 @@ def test_exposure_changes_are_fitted_and_frame_0_keeps_its_brightness(offset_sd)
     np.testing.assert_allclose(result.gains, gains.ravel() / gains[0, 0], atol=0.02)
 
 
+def test_moire_is_taken_for_neither_an_intruder_nor_a_change_of_gain():
+    result = superresolve(small("star", shape=(20, 36)).frames)
+    assert not result.ignored.any()
+    np.testing.assert_allclose(result.gains, 1, atol=0.01)
+
+
 def test_foreign_blank_and_noisy_frames_are_set_aside():
     burst, sound_psnr = sound()
 
