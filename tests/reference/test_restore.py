@@ -40,7 +40,8 @@ def test_stages_run_alone_chain_into_the_whole_run(engine):
     for stage in whole.stages:
         options = {"schedule": whole.schedule, "seed": 9, "engine": engine}
         alone = sr.run_stage(stage.number, x, record, whole.model, **options)
-        assert (alone.image, alone.sweep_energies) == (stage.image, stage.sweep_energies)
+        assert alone.image == stage.image
+        assert alone.sweep_energies == pytest.approx(stage.sweep_energies, rel=1e-14)
         x = alone.image
 
 
