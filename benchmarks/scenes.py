@@ -15,6 +15,8 @@ from scipy.special import ndtr
 from shapely import MultiPolygon, Polygon, affinity
 from shapely.geometry.base import BaseGeometry
 
+from benchmarks.other_shapes import OTHER_FAMILIES
+
 Array = NDArray[np.float64]
 
 SIZE = 64
@@ -74,7 +76,7 @@ def large(size: int, condition: str, seed: int) -> Case:
 
 def scene(family: str, seed: int) -> MultiPolygon:
     """The foreground alone: shapes of one family, dropped wherever they fit."""
-    draw, count = FAMILIES[family]
+    draw, count = (FAMILIES | OTHER_FAMILIES)[family]
     rng = np.random.default_rng([seed, *family.encode()])
     placed: list[BaseGeometry] = []
     for _ in range(10 * count):

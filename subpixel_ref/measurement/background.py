@@ -14,7 +14,7 @@ from subpixel_ref.measurement.scene import Given, Scene
 MOST_BLOCKS = 64  # along a side; the surface is fitted to the means of blocks of pixels
 HIGHEST_DEGREE = 14
 PIXELS_PER_DEGREE = 8
-DEGREES_TRIED = np.array([0, 1, 2, 4, 6])  # before any object is known
+DEGREES_TRIED = (0, 1, 2, 4, 6)  # before any object is known
 
 
 class Surfaces:
@@ -44,8 +44,8 @@ class Surfaces:
         """Return the least-squares surface, with its degree chosen by Schwarz's criterion."""
         means, totals = self._blocks(image, weights)
         factor, scores = self._project(means, totals, len(self.degrees))
-        blocks = np.count_nonzero(totals > 0.5)
-        left = totals @ means**2 - scores @ scores
+        blocks = int(np.count_nonzero(totals > 0.5))
+        left = float(totals @ means**2 - scores @ scores)
         variance = max(left / max(blocks - len(scores), blocks / 2, 1), noise_sd**2)
         counts = np.cumsum(np.bincount(self.degrees))
         gains = np.cumsum(scores**2)[counts - 1] / variance - counts * np.log(blocks + 100)
@@ -55,7 +55,7 @@ class Surfaces:
     def under_most(self, image: Floats, used: Bools) -> Floats:
         """Return the surface on which the largest part of the record lies, whatever the rest does.
 
-        Trial surfaces grow in degree, each fitted to the pixels nearest the last. One line of trials
+        Trial surfaces grow in degree, each fitted to the pixels nearest the last. One series
         starts wide, to follow a slope; the other starts narrow, to settle on one of two levels.
         """
         rows, cols = np.ix_(*self.starts)
@@ -68,15 +68,15 @@ class Surfaces:
         trials, errors = [], []
         for start, nearest in (2 * quarter, 2 * quarter), (densest, quarter):
             trial = ranked[start : start + 1]
-            for degree in DEGREES_TRIED[DEGREES_TRIED <= self.degrees[-1]]:
-                count = np.count_nonzero(self.degrees <= degree)
+            for count in np.unique(np.searchsorted(self.degrees, DEGREES_TRIED, "right")):
                 for widening in 1, 2, 3, 3:
                     error = np.abs(values - self.design[:, : len(trial)] @ trial)
                     cut = widening * np.partition(error[known], nearest)[nearest] + 1e-12
                     factor, scores = self._project(values, 1.0 * (known & (error <= cut)), count)
-                    trial = np.linalg.solve(factor.T, scores)
+                    trial = solve_triangular(factor.T, scores, check_finite=False)
                 trials.append(trial)
                 errors.append(np.abs(values - self.design[:, :count] @ trial)[known])
+        # The best is the one that most pixels lie within the noise of, for its number of terms.
         width = 5 * np.partition(errors, quarter)[:, quarter].min() + 1e-6
         counts = np.array([len(trial) for trial in trials])
         near = np.exp(-0.5 * (np.array(errors) / width) ** 2).sum(axis=1) - 2 * counts
@@ -110,10 +110,11 @@ def refitted(
     """Return the scene with its background's shape fitted to the pixels clear of objects."""
     shape = scene.background.shape
     if given.background is None:
-        # Hidden pixels keep a little weight, or a polynomial would run wild beneath them.
-        weights = likelihood.trust.reshape(shape) * np.where(likelihood.bare, 1, 0.1) + 0.002
+        # Hidden pixels hold a little to the old surface, or a polynomial would run wild there.
+        bare = likelihood.trust.reshape(shape) * likelihood.scene.bare
+        weights = bare.astype(float) + 0.01
         limit = 4 * scene.low_frequency_sd  # so that objects not yet found do not lift it
-        image = scene.background + residuals.reshape(shape).clip(-limit, limit)
+        image = scene.background + residuals.reshape(shape).clip(-limit, limit) * bare / weights
         surface = surfaces.fitted(image, weights, scene.noise_sd)
         # Its level trades off against the outlines, so that is fitted with them instead.
         surface -= np.average(surface - scene.background, weights=weights)

@@ -1,8 +1,8 @@
 """Symmetric matrices that couple each vertex only to its neighbours round the same ring.
 
-Such a matrix is given by its diagonals: `diagonals[lag, i]` couples vertex i to the one `lag` places
-on. Taking a ring's vertices from its two ends in turn (0, n-1, 1, n-2, ...) makes it an ordinary
-band of twice the width, so one LAPACK call factorises all the rings at once, in linear time.
+Such a matrix is given by its diagonals: `diagonals[lag, i]` couples vertex i to the one `lag`
+places on. Taking a ring's vertices from its two ends in turn (0, n-1, 1, n-2, ...) makes it an
+ordinary band of twice the width, so one LAPACK call factorises all the rings, in linear time.
 """
 
 import numpy as np
@@ -88,7 +88,8 @@ class Cholesky:
                 following = z
             both = np.concatenate([diagonal, -beside], axis=2)
             banded[start : start + BATCH] = _skewed(both, banded.shape[2])
-        return banded.take(self.band.column[:lags] * banded.shape[2] + self.band.offset[:lags])
+        wanted = self.band.column[:lags] * banded.shape[2] + self.band.offset[:lags]
+        return np.asarray(banded.take(wanted))
 
 
 def _unskewed(rows: Floats) -> Floats:

@@ -38,7 +38,7 @@ class Detection:
         inside = patches >= 0
         patch, smoothed, peaks = patches[inside], self.smoothed[inside], np.zeros(count)
         np.maximum.at(peaks, patch, smoothed)
-        top = smoothed >= 0.6 * peaks[patch]
+        top = smoothed >= np.minimum(0.85 * peaks, peaks - self.threshold / 2)[patch]
         means = np.bincount(patch, image[inside] * top, count) / np.bincount(patch, top, count)
         return np.maximum(means, 0.6 * peaks)
 
@@ -58,7 +58,9 @@ def filled(image: Floats, used: Bools) -> Floats:
     if used.all():
         return image
     image = np.where(used, image, 0)
-    return np.where(used, image, smooth(image, SCALES[0]) / (smooth(1.0 * used, SCALES[0]) + 1e-9))
+    return np.where(
+        used, image, smooth(image, SCALES[0]) / (smooth(used.astype(float), SCALES[0]) + 1e-9)
+    )
 
 
 def noise_gain(scale: float) -> float:
@@ -78,7 +80,8 @@ def detect(image: Floats, used: Bools, noise_sd: float) -> Detection:
 
 def detect_at(scale: float, image: Floats, used: Bools, noise_sd: float) -> Detection:
     smoothed = smooth(image, scale)
-    values, times = smoothed[used], sigmas(np.count_nonzero(used))
+    values = smoothed[used]
+    times = sigmas(len(values))
     threshold = times * noise_sd * noise_gain(scale)
     # Noise that is correlated, or a textured background, shows in how far the image falls below 0.
     dips = -values[values < 0]

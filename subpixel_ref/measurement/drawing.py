@@ -72,9 +72,10 @@ def _doubled(image: Floats) -> Floats:
 def _traced(share: Floats, origin: float) -> Polygons:
     """Return the regions above a half, on a grid of half pixels."""
     tracer = contourpy.contour_generator(z=share, fill_type="ChunkCombinedOffsetOffset")
-    (points,), (ring_starts,), (polygon_starts,) = tracer.filled(0.4999, np.inf)
+    points, ring_starts, polygon_starts = (chunks[0] for chunks in tracer.filled(0.4999, np.inf))
     if points is None:
         return np.empty(0, object)
-    offsets = (ring_starts.astype(np.intp), polygon_starts.astype(np.intp))
-    polygons = shapely.from_ragged_array(shapely.GeometryType.POLYGON, points / 2 + origin, offsets)
+    offsets = (np.array(ring_starts, np.intp), np.array(polygon_starts, np.intp))
+    xy = np.asarray(points) / 2 + origin
+    polygons = shapely.from_ragged_array(shapely.GeometryType.POLYGON, xy, offsets)
     return np.asarray(polygons)

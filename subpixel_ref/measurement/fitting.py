@@ -1,4 +1,4 @@
-"""The order of work: draw and fit roughly a few times, then fit the shapes in earnest."""
+"""The order of work: draw and fit roughly until the levels settle, then fit the shapes finely."""
 
 from dataclasses import dataclass, replace
 
@@ -12,13 +12,17 @@ from subpixel_ref.measurement.priors import PRIORS, SMOOTH, Belief
 from subpixel_ref.measurement.scene import Given, Scene, vertex_spacing
 from subpixel_ref.measurement.sensor import Readings
 
-MOST_DRAWINGS = 4
-LONGEST_MOVE = 0.8
+ROUGH_STEPS = (3, 2, 2, 2)  # after each drawing that may be needed
 ROUGH_VARIANCE = 0.02  # of a bend, in those steps
+SETTLED = 0.05  # a relative change in the contrast or the blur too small to alter a drawing
 FINE_STEPS = 9
 LEVEL_STEPS = (2, 5, 8)  # the fine steps that also fit the levels, the blur and the noise
 RESAMPLED_STEPS = (2, 4, 6)  # and those that start by spacing the vertices evenly
-STRIDE = 0.9  # of a full step, which could overshoot where an outline crosses into another pixel
+
+# A full step could overshoot where an outline crosses into another pixel.
+STRIDE = 0.9
+LONGEST_MOVE = 0.8  # in sides; each fine step shrinks it by the same factor
+
 #: A prior that smooths a filament's tips would rather it were wider and dimmer. The levels are
 #: fitted under one with this many times the variance, which has no such wish.
 LOOSENING = 500.0
@@ -32,56 +36,72 @@ class Fit:
     scene: Scene
     posterior: Posterior
     levels: levels.LevelStep
+    residuals: Floats
 
 
-def fit(readings: Readings, scene: Scene, given: Given, progress: Progress) -> Fit | None:
-    """Return the fit that grows from a first drawing, or None if no object survives."""
-    surfaces = background.Surfaces(readings.values.shape)
+class Fitter:
+    def __init__(self, readings: Readings, given: Given, progress: Progress) -> None:
+        self.readings, self.given, self.progress = readings, given, progress
+        self.surfaces = background.Surfaces(readings.values.shape)
 
-    def refit_levels(
-        scene: Scene, likelihood: Likelihood, variances: Floats
-    ) -> tuple[Scene, levels.LevelStep]:
+    def fit(self, drawn: Scene) -> Fit | None:
+        """Return the fit that grows from a first drawing, or None if no object survives."""
+        for number, steps in enumerate(ROUGH_STEPS, 1):
+            if drawn.is_empty:
+                return None
+            scene = drawn
+            for _ in range(steps):
+                scene = self._rough_step(scene)
+            self.progress(0.5 * number / len(ROUGH_STEPS))
+            if number == len(ROUGH_STEPS) or (number > 1 and _settled(drawn, scene)):
+                break
+            drawn = starting.redrawn(self.readings, scene, self.given)
+        scene = starting.tidied(scene)
+        return None if scene.is_empty else self._finely(scene)
+
+    def _rough_step(self, scene: Scene) -> Scene:
+        likelihood = Likelihood(self.readings, scene)
+        variances = np.full(len(scene.outlines.points), ROUGH_VARIANCE)
         posterior = Posterior(likelihood, [Belief(SMOOTH, variances, likelihood)])
-        step = levels.step(scene, posterior, given, readings.brightest)
-        scene = noise.refitted(step.scene, readings, likelihood, step.residuals, given)
-        return background.refitted(scene, surfaces, likelihood, step.residuals, given), step
-
-    for drawing in range(MOST_DRAWINGS):
-        if scene.is_empty:
-            return None
-        drawn = scene
-        for _ in range(2 if drawing else 3):
-            variances = np.full(len(scene.outlines.points), ROUGH_VARIANCE)
-            likelihood = Likelihood(readings, scene)
-            moves = Posterior(likelihood, [Belief(SMOOTH, variances, likelihood)]).best_moves(1)
-            scene, step = refit_levels(scene, likelihood, LOOSENING * variances)
-            moved = scene.outlines.moved(STRIDE * (moves.distances + step.following), LONGEST_MOVE)
-            scene = replace(scene, outlines=moved.resampled(vertex_spacing(scene.blur))[0])
-        progress(0.45 * (drawing + 1) / MOST_DRAWINGS)
-        change = max(
-            abs(np.median(np.log(scene.contrasts / drawn.contrasts))),
-            abs(scene.blur - drawn.blur) / (1 + scene.blur),
-        )
-        if (drawing and change < 0.04) or drawing == MOST_DRAWINGS - 1:
-            break
-        scene = starting.redrawn(readings, scene, given)
-    scene = starting.tidied(scene)
-    if scene.is_empty:
-        return None
-
-    learned = {prior: np.full(len(scene.outlines.points), prior.start) for prior in PRIORS}
-    for k in range(FINE_STEPS):
-        if k in RESAMPLED_STEPS:
-            outlines, where = scene.outlines.resampled(vertex_spacing(scene.blur))
-            learned = {p: scene.outlines.rings.interpolate(v, where) for p, v in learned.items()}
-            scene = replace(scene, outlines=outlines)
-        likelihood = Likelihood(readings, scene)
-        posterior = Posterior(likelihood, [Belief(p, v, likelihood) for p, v in learned.items()])
-        learned = {b.prior: b.learned(maturity=min(k / 4, 1)) for b in posterior.beliefs}
         moves = posterior.best_moves(steps=1).distances
-        if k in LEVEL_STEPS:
-            scene, step = refit_levels(scene, likelihood, LOOSENING * learned[SMOOTH])
-            moves = moves + step.following
-        scene = replace(scene, outlines=scene.outlines.moved(STRIDE * moves, LONGEST_MOVE * 0.8**k))
-        progress(0.45 + 0.5 * (k + 1) / FINE_STEPS)
-    return Fit(readings, scene, posterior, step)
+        scene, step, _ = self._with_new_levels(likelihood, variances, moves)
+        moved = scene.outlines.moved(STRIDE * (moves + step.following), LONGEST_MOVE)
+        return replace(scene, outlines=moved.resampled(vertex_spacing(scene.blur))[0])
+
+    def _finely(self, scene: Scene) -> Fit:
+        """Move the outlines while each prior learns its variances."""
+        learned = {prior: np.full(len(scene.outlines.points), prior.start) for prior in PRIORS}
+        for k in range(FINE_STEPS):
+            if k in RESAMPLED_STEPS:
+                old = scene.outlines
+                outlines, where = old.resampled(vertex_spacing(scene.blur))
+                learned = {p: old.rings.interpolate(v, where) for p, v in learned.items()}
+                scene = replace(scene, outlines=outlines)
+            likelihood = Likelihood(self.readings, scene)
+            beliefs = [Belief(prior, variances, likelihood) for prior, variances in learned.items()]
+            learned = {belief.prior: belief.learned(maturity=min(k / 4, 1)) for belief in beliefs}
+            posterior = Posterior(likelihood, beliefs)
+            moves = posterior.best_moves(steps=1).distances
+            if k in LEVEL_STEPS:
+                scene, step, residuals = self._with_new_levels(likelihood, learned[SMOOTH], moves)
+                moves = moves + step.following
+            moved = scene.outlines.moved(STRIDE * moves, LONGEST_MOVE ** (k + 1))
+            scene = replace(scene, outlines=moved)
+            self.progress(0.5 + 0.45 * (k + 1) / FINE_STEPS)
+        return Fit(self.readings, scene, posterior, step, residuals)
+
+    def _with_new_levels(
+        self, likelihood: Likelihood, variances: Floats, moves: Floats
+    ) -> tuple[Scene, levels.LevelStep, Floats]:
+        """Return the scene with all but its outlines fitted again, the step, and the residuals."""
+        posterior = Posterior(likelihood, [Belief(SMOOTH, LOOSENING * variances, likelihood)])
+        step = levels.step(likelihood.scene, posterior, self.given, self.readings.brightest)
+        residuals = likelihood.residuals - likelihood.change(moves) - step.effect
+        scene = noise.refitted(step.scene, self.readings, likelihood, residuals, self.given)
+        scene = background.refitted(scene, self.surfaces, likelihood, residuals, self.given)
+        return scene, step, residuals
+
+
+def _settled(before: Scene, after: Scene) -> bool:
+    contrast = np.median(np.log(after.contrasts / before.contrasts))
+    return bool(max(abs(contrast), abs(after.blur - before.blur) / (1 + after.blur)) < SETTLED)

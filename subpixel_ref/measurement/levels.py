@@ -11,6 +11,7 @@ import numpy as np
 
 from subpixel_ref.arguments import Floats
 from subpixel_ref.measurement import pooling
+from subpixel_ref.measurement.optics import Singles
 from subpixel_ref.measurement.pooling import BLUR, CONTRAST, OFFSET, SHADING
 from subpixel_ref.measurement.posterior import Posterior
 from subpixel_ref.measurement.scene import Given, Scene
@@ -24,7 +25,7 @@ LONGEST_STEP = 0.35  # in log contrast
 class LevelStep:
     scene: Scene  # with new levels and blur, and the old outlines
     following: Floats  # the moves that go with the change
-    residuals: Floats  # that are expected after the step
+    effect: Floats  # on each pixel, of the change and those moves together
     hiding: Floats  # for each parameter, the moves that hide a unit of it
     solution: pooling.Solution
 
@@ -47,13 +48,14 @@ def step(scene: Scene, posterior: Posterior, given: Given, brightest: float) -> 
             gram[:, j, k] = gram[:, k, j] = scene.territory_sum(weighted * exposed[k]) + bending
 
     logs = np.log(scene.contrasts)
-    solution = pooling.solve(gram, gradient, logs, _bounds(scene), CONTRAST in exposed)
+    solution = pooling.solve(gram, gradient, logs if CONTRAST in exposed else None, _bounds(scene))
     changes = solution.changes.copy()
     if CONTRAST in exposed:
         longest = np.minimum(LONGEST_STEP, np.log(brightest) - logs)
         changes[:, CONTRAST] = np.minimum(np.maximum(changes[:, CONTRAST], -LONGEST_STEP), longest)
+    effect = np.zeros(len(residuals))
     for j, column in exposed.items():
-        residuals -= column * changes[:, j][scene.territory.ravel()]
+        effect += column * changes[:, j][scene.territory.ravel()]
     changed = replace(
         scene,
         contrasts=np.exp(logs + changes[:, CONTRAST]),
@@ -62,10 +64,10 @@ def step(scene: Scene, posterior: Posterior, given: Given, brightest: float) -> 
         shading=scene.shading + changes[0, SHADING],
     )
     following = -np.einsum("ij,ji->i", changes[rings.owner], hiding)
-    return LevelStep(changed, following, residuals, hiding, solution)
+    return LevelStep(changed, following, effect, hiding, solution)
 
 
-def _columns(scene: Scene, given: Given) -> dict[int, Floats]:
+def _columns(scene: Scene, given: Given) -> dict[int, Singles]:
     """Return the record's derivative by each parameter that is free."""
     columns = {}
     if given.foreground is None:
@@ -79,7 +81,7 @@ def _columns(scene: Scene, given: Given) -> dict[int, Floats]:
         columns[OFFSET] = np.ones(scene.background.shape)
         if given.foreground is not None:
             columns[OFFSET] -= scene.light / scene.contrasts[scene.territory]
-    return {j: column.ravel() for j, column in columns.items()}
+    return {j: column.astype(np.float32).ravel() for j, column in columns.items()}
 
 
 def _bounds(scene: Scene) -> Floats:
@@ -90,6 +92,6 @@ def _bounds(scene: Scene) -> Floats:
     bounds = np.empty((4, 2))
     bounds[CONTRAST] = -LONGEST_STEP, LONGEST_STEP
     bounds[BLUR] = -min(stride, variance), min(stride, MOST_BLUR**2 - variance)
-    bounds[OFFSET] = -0.5, 0.5
+    bounds[OFFSET] = -0.1, 0.1
     bounds[SHADING] = -steepest - scene.shading, steepest - scene.shading
     return bounds

@@ -1,8 +1,11 @@
 """The record's verdict on small moves of the vertices: the Gauss-Newton form of GJ97 (2.4)."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.special import i0e
 
 from subpixel_ref.arguments import Floats
 from subpixel_ref.measurement import bending, optics
@@ -26,10 +29,9 @@ class Likelihood:
         self.footprints = optics.footprints(outlines, scene.blur, shape)
         self._transposed = self.footprints.T
         residuals, trust = readings.compare(scene.background + scene.light, scene.noise_sd)
-        self.residuals, self.trust = residuals.ravel(), trust.ravel()
-        self.weights = self.trust / scene.variances[scene.territory.ravel()]
-        self.variances = scene.variances
-        self.bare = scene.light < 0.05 * scene.contrasts[scene.territory]
+        self.residuals, self.trust = (a.astype(np.float32).ravel() for a in (residuals, trust))
+        self.weights = self.trust / scene.variances.astype(np.float32)[scene.territory.ravel()]
+        self.scene = scene
         lighting = scene.lighting[outlines.pixels(shape)]
         self.gains = scene.contrasts[outlines.rings.owner] * lighting * outlines.sweeps
         self.gradient = self.pull(self.residuals)
@@ -48,15 +50,15 @@ class Likelihood:
     def curvature_changes(self) -> bending.Bending:
         return bending.curvature_changes(self.outlines, self.band)
 
-    def near(self, image: Floats) -> Floats:
+    def near(self, image: NDArray[Any]) -> Floats:
         """Return the mean of a value per pixel over each vertex's footprint."""
-        return np.asarray(self.footprints @ image.astype(np.float32).ravel(), float)
+        return np.asarray(self.footprints @ image.astype(np.float32, copy=False).ravel(), float)
 
-    def change(self, moves: Floats) -> Floats:
+    def change(self, moves: Floats) -> optics.Singles:
         """Return J u."""
         return np.asarray(self._transposed @ (self.gains * moves).astype(np.float32))
 
-    def pull(self, image: Floats) -> Floats:
+    def pull(self, image: NDArray[Any]) -> Floats:
         """Return Jᵀ W image."""
         return self.gains * self.near(self.weights * image)
 
@@ -68,11 +70,13 @@ class Likelihood:
         """Two Gaussian footprints of variance v, a distance r apart, overlap by N(r; 0, 2v)."""
         spacing = self.outlines.spacing
         variance = optics.spread(blur) ** 2 + spacing**2 / 24
-        width = np.sqrt(2 * variance) / spacing
-        kept = np.minimum(width, WIDEST_KERNEL)
-        # A kernel that had to be narrowed is raised, so that it still has the right total.
-        size = self.gains * np.sqrt(self.near(self.weights) / (4 * np.pi * variance) * width / kept)
-        kernel = np.exp(np.arange(LAGS)[:, None] ** 2 * (-0.5 / kept**2))
+        width = np.minimum(np.sqrt(2 * variance) / spacing, WIDEST_KERNEL)
+        kernel = np.exp(np.arange(LAGS)[:, None] ** 2 * (-0.5 / width**2))
+        # However narrowed, the kernel is given the total that it would have round a circle.
+        count = self.outlines.rings.counts[self.outlines.rings.ring]
+        total = count * i0e((count * spacing / (2 * np.pi)) ** 2 / (2 * variance))
+        overlap = total / (np.sqrt(2 * np.pi) * width) / (4 * np.pi * variance)
+        size = self.gains * np.sqrt(self.near(self.weights) * overlap)
         diagonals = size * size[self.band.neighbours] * kernel
         # The extra 1% outweighs the tails that were cut off, so the band stays positive definite.
         diagonals[0] = 1.01 * diagonals[0] + self.damping

@@ -9,7 +9,7 @@ from subpixel_ref import arguments
 from subpixel_ref.arguments import Floats, Progress, no_progress
 from subpixel_ref.errors import InputError
 from subpixel_ref.measurement import report
-from subpixel_ref.measurement.fitting import fit
+from subpixel_ref.measurement.fitting import Fitter
 from subpixel_ref.measurement.levels import MOST_BLUR
 from subpixel_ref.measurement.result import Measurement
 from subpixel_ref.measurement.scene import Given
@@ -62,11 +62,11 @@ def measure(
     fitted = None
     if first.anything:
         readings, fixed = Readings.of(first.scale.to_fit(values)), given.on(first.scale)
-        fitted = fit(readings, first_scene(readings, first, fixed), fixed, progress)
+        fitted = Fitter(readings, fixed, progress).fit(first_scene(readings, first, fixed))
     found = report.objects(fitted, first.scale, size) if fitted else ()
     known = {name: value for name, value in asdict(given).items() if value is not None}
-    model = report.model(fitted if found else None, first, known)
-    notes = report.notes(fitted) if fitted and found else (report.NOTHING,)
+    fitted = fitted if found else None
+    model, notes = report.model(fitted, first, known), report.notes(fitted, first)
     progress(1.0)
     return Measurement(values, found, model, size, unit, notes)
 
@@ -106,7 +106,7 @@ def _given(
             raise InputError(f"foreground and background must differ, but both are {foreground}")
         if objects == ("dark" if given.foreground > given.background else "bright"):
             raise InputError(
-                f"objects is {objects!r}, but foreground is {foreground} and background {background}"
+                f"objects is {objects!r}, but foreground is {foreground} on {background}"
             )
     return given
 

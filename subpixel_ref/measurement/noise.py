@@ -44,6 +44,11 @@ def before_fitting(record: Floats) -> float:
     return robust_sd(rough)
 
 
+def whitened(residuals: Floats, scale: float) -> Floats:
+    """Return the residuals smoothed, and scaled so that white noise keeps its variance."""
+    return smooth(residuals.astype(np.float32), scale) / noise_gain(scale)
+
+
 def refitted(
     scene: Scene, readings: Readings, likelihood: Likelihood, residuals: Floats, given: Given
 ) -> Scene:
@@ -51,13 +56,13 @@ def refitted(
     image = residuals.reshape(readings.plain.shape) * readings.plain
     noise_sd = robust_sd(image[readings.plain]) if given.noise_sd is None else given.noise_sd
     noise_sd = max(noise_sd, LEAST)
-    smoothed = smooth(image.astype(np.float32), CORRELATION_SCALE) / noise_gain(CORRELATION_SCALE)
+    smoothed = whitened(image, CORRELATION_SCALE)
     low = max(noise_sd, robust_sd(smoothed[readings.plain]))
     squares, pixels = near_objects(likelihood, residuals, scene.blur)
-    variances = _allowed(squares, pixels, least=low**2)
-    squares, _ = near_objects(likelihood, smoothed, scene.blur)
+    smoothed_squares, _ = near_objects(likelihood, smoothed, scene.blur)
     variances = np.maximum(
-        variances, _allowed(squares, pixels / (2 * np.pi * CORRELATION_SCALE**2), 0)
+        _allowed(squares, pixels, least=low**2),
+        _allowed(smoothed_squares, pixels / (2 * np.pi * CORRELATION_SCALE**2), least=low**2),
     )
     return replace(scene, noise_sd=noise_sd, low_frequency_sd=low, variances=variances)
 
@@ -74,7 +79,8 @@ def near_objects(likelihood: Likelihood, residuals: Floats, blur: float) -> tupl
 def _allowed(squares: Floats, pixels: Floats, least: float) -> Floats:
     """Return a variance for each object: `least`, unless its residuals or most others' are larger.
 
-    A mean of n squares has a relative error of √(2/n), and two of those are forgiven.
+    A mean of n squares has a relative error of √(2/n), and an object is forgiven three of those.
     """
-    usual = weighted_median(squares, pixels) / (1 + np.sqrt(2 / pixels.sum()))
-    return np.maximum(squares / (1 + 2 * np.sqrt(2 / pixels)), max(usual, least))
+    total = pixels.sum()
+    usual = weighted_median(squares, pixels) / (1 + np.sqrt(2 / total) + 20 / total)
+    return np.asarray(np.maximum(squares / (1 + np.sqrt(2 / pixels)) ** 3, max(usual, least)))

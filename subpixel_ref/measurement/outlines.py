@@ -85,7 +85,8 @@ class Rings:
     def interpolate(self, values: NDArray[Any], where: Floats) -> NDArray[Any]:
         """Return a value per vertex at fractional vertex indices."""
         index = where.astype(np.intp)
-        return values[index] + (where - index) * (values[self.ahead[index]] - values[index])
+        start, end = values[index], values[self.ahead[index]]
+        return np.asarray(start + (where - index) * (end - start))
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +136,7 @@ class Outlines:
     @cached_property
     def normals(self) -> Points:
         """Unit vectors that point out of the object and halve the angle at each vertex."""
-        return -1j * self.sides / self.lengths * np.exp(-0.5j * self.turns)
+        return np.asarray(-1j * self.sides / self.lengths * np.exp(-0.5j * self.turns))
 
     @cached_property
     def sweeps(self) -> Floats:

@@ -8,16 +8,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.arguments import Bools, Floats
+from subpixel_ref.measurement.noise import weighted_median
 
 #: The parameters: log contrast, the blur's variance, the background's level, and the shading.
 CONTRAST, BLUR, OFFSET, SHADING = range(4)
-WEAK_PRECISIONS = np.array([4.0, 1.0, 4.0, 1.0])  # of a prior, for records that cannot tell
+WEAK_PRIOR = np.diag([4.0, 1.0, 4.0, 1.0])  # a precision, for records that cannot tell
 
 #: Standard deviations of log contrast between objects. The first means that they are all alike.
-SPREADS = np.array([0.0003, 0.01, 0.02, 0.04, 0.08, 0.15, 0.3, 0.6])
+SPREADS = (0.0003, 0.01, 0.025, 0.06, 0.15, 0.3, 0.6)
 SPREAD_PRICE = 10.0  # in twice the log evidence, for saying that contrasts differ at all
-ODD_PRICE = 16.0  # and for saying that one object is unlike the rest
+ODD_PRICE = 12.0  # and for saying that one object is unlike the rest
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,31 +28,67 @@ class Solution:
     contrast_sd: float  # of the log contrast, were it the same for all
 
 
-def solve(gram: Floats, gradient: Floats, logs: Floats, bounds: Floats, free: bool) -> Solution:
+class _Reduced:
+    """The normal equations for the shared parameters, if log contrasts have a given spread.
+
+    An object's log contrast moves to the common one, changes with it, and departs from it. The
+    departures are eliminated, each with the variance `slack`.
+    """
+
+    def __init__(self, gram: Floats, gradient: Floats, logs: Floats, spread: float) -> None:
+        own, self.pulls = np.maximum(gram[:, CONTRAST, CONTRAST], 1e-9), gram[:, CONTRAST]
+        odd = _odd(logs + gradient[:, CONTRAST] / own, 1 / own, spread)
+        common = np.average(logs, weights=~odd / (1 / own + spread**2) + 1e-12)
+        spreads = np.where(odd, SPREADS[-1], spread)
+        self.gaps, self.slack = _as_seen(common - logs), 1 / (own + spreads**-2)
+        self.unseen = (common - logs - self.gaps) * (1 - own * self.slack)
+        self.own_force = gradient[:, CONTRAST] - own * self.gaps
+        self.matrix = gram.sum(axis=0) - (self.pulls.T * self.slack) @ self.pulls + WEAK_PRIOR
+        self.force = gradient.sum(axis=0) - (self.gaps + self.slack * self.own_force) @ self.pulls
+        self.force -= WEAK_PRIOR[CONTRAST] * common
+
+        # Twice the negative log evidence, with every parameter integrated out.
+        root = _inverse_root(self.matrix)
+        each = self.gaps * (own * self.gaps - 2 * gradient[:, CONTRAST]) + ODD_PRICE * odd
+        each += np.log1p(own * spreads**2) - self.slack * self.own_force**2
+        self.cost = each.sum() - np.sum((self.force @ root) ** 2) - 2 * np.linalg.slogdet(root)[1]
+        self.cost += SPREAD_PRICE * (spread > SPREADS[0])
+
+
+def solve(gram: Floats, gradient: Floats, logs: Floats | None, bounds: Floats) -> Solution:
     """Return the solution of normal equations that are given object by object.
 
-    An object's log contrast changes by a common amount and by a departure of its own, which is
-    eliminated first. `logs` are the present log contrasts, which stay put unless they are `free`.
+    `logs` are the present log contrasts, or None if the contrasts are fixed.
     """
-    own, pulls = np.maximum(gram[:, CONTRAST, CONTRAST], 1e-9), gram[:, CONTRAST]
-    common, spreads = _spreads(logs + gradient[:, CONTRAST] / own, 1 / own, logs)
-    gaps = (common - logs) * free
-    gradient = gradient - pulls * gaps[:, None]
-    slack = free / (own + spreads**-2)  # the variance of a departure
-    reduced = gram.sum(axis=0) - np.einsum("k,ki,kj->ij", slack, pulls, pulls)
-    reduced += np.diag(WEAK_PRECISIONS)
-    force = gradient.sum(axis=0) - (slack * gradient[:, CONTRAST]) @ pulls
-    force[CONTRAST] -= WEAK_PRECISIONS[CONTRAST] * common * free
-
-    shared, root = _bounded(reduced, force, bounds)
-    changes = np.tile(shared, (len(logs), 1))
-    changes[:, CONTRAST] += gaps + slack * (gradient[:, CONTRAST] - pulls @ shared)
-    errors = np.zeros((len(logs), 4, 5))
+    if logs is None:
+        best = _Reduced(gram, gradient, np.zeros(len(gram)), SPREADS[0])
+    else:
+        best = min((_Reduced(gram, gradient, logs, s) for s in SPREADS), key=lambda r: r.cost)
+    shared, root = _bounded(best.matrix, best.force, bounds)
+    changes = np.tile(shared, (len(gram), 1))
+    changes[:, CONTRAST] += best.gaps + best.unseen
+    changes[:, CONTRAST] += best.slack * (best.own_force - best.pulls @ shared)
+    errors = np.zeros((len(gram), 4, 5))
     errors[..., :4] = root
-    errors[:, CONTRAST, :4] -= slack[:, None] * (pulls @ root)
-    errors[:, CONTRAST, 4] = np.sqrt(slack)
-    alike = _inverse_root(gram.sum(axis=0) + np.diag(WEAK_PRECISIONS))[CONTRAST]
-    return Solution(changes, errors, float(np.linalg.norm(alike)) * free)
+    errors[:, CONTRAST, :4] -= best.slack[:, None] * (best.pulls @ root)
+    errors[:, CONTRAST, 4] = np.sqrt(best.slack)
+    alike = _inverse_root(gram.sum(axis=0) + WEAK_PRIOR)[CONTRAST]
+    return Solution(changes, errors, 0.0 if logs is None else float(np.linalg.norm(alike)))
+
+
+def _odd(estimates: Floats, variances: Floats, spread: float) -> Bools:
+    """Return which objects' own estimates of log contrast are too far from the rest."""
+    totals = variances + spread**2
+    squares = _as_seen(weighted_median(estimates, 1 / totals) - estimates) ** 2
+    return np.asarray(squares / totals > ODD_PRICE + np.log1p(SPREADS[-1] ** 2 / totals))
+
+
+def _as_seen(rises: Floats) -> Floats:
+    """Return rises in log contrast as the record sees them.
+
+    It sees a small object's size², which goes as 1 / contrast, so a large rise counts for less.
+    """
+    return np.minimum(rises, 0) - np.expm1(-np.maximum(rises, 0))
 
 
 def _bounded(matrix: Floats, force: Floats, bounds: Floats) -> tuple[Floats, Floats]:
@@ -75,20 +112,3 @@ def _bounded(matrix: Floats, force: Floats, bounds: Floats) -> tuple[Floats, Flo
 def _inverse_root(matrix: Floats) -> Floats:
     strengths, axes = np.linalg.eigh(matrix)
     return np.asarray(axes / np.sqrt(np.maximum(strengths, 1.0)))
-
-
-def _spreads(estimates: Floats, variances: Floats, logs: Floats) -> tuple[float, Floats]:
-    """Return the common log contrast, and how far each object may be from it, by the evidence."""
-    totals = variances + SPREADS[:, None] ** 2
-    order = np.argsort(estimates)
-    running = np.cumsum(1 / totals[:, order], axis=1)
-    medians = estimates[order][(running >= running[:, -1:] / 2).argmax(axis=1)]
-    # The record sees a dim object's size², which goes as 1 / contrast: such a gap counts for less.
-    gaps = estimates - medians[:, None]
-    squares = (np.maximum(gaps, 0) + np.expm1(np.minimum(gaps, 0))) ** 2
-    alike = squares / totals + np.log(totals)
-    odd = squares / (variances + 1) + np.log(totals + 0.01) + ODD_PRICE
-    best = np.argmin(np.minimum(alike, odd).sum(axis=1) + SPREAD_PRICE * (SPREADS > SPREADS[0]))
-    usual = alike[best] <= odd[best]
-    common = np.average(logs, weights=usual / totals[best] + 1e-12)
-    return float(common), np.where(usual, SPREADS[best], SPREADS[-1])

@@ -64,11 +64,11 @@ class Belief:
         return np.asarray(np.clip(1 - left, 1e-7, 1) * self.seen)
 
     def _even_freedom(self) -> Floats:
-        """Share out each ring's total, which is cheaper: it is d log det / d log (record's weight)."""
+        """Share out each ring's total, which is d log det / d log (the record's weight)."""
         likelihood, rings = self.likelihood, self.rings
         heavier = Cholesky(likelihood.band, 1.02 * likelihood.diagonals + self.stiffness)
         total = (heavier.log_determinants() - self.factor.log_determinants()) / np.log(1.02)
-        seen = rings.sum(1.0 * self.seen)
+        seen = rings.sum(self.seen.astype(float))
         total -= rings.counts - seen  # an unseen vertex is held by the damping alone
         return np.asarray((total / np.maximum(seen, 1))[rings.ring] * self.seen)
 
@@ -93,4 +93,4 @@ class Belief:
         closing = 3 * np.log(total / count) + rings.sum(self.bends.values) ** 2 / total
         if self.prior.curved:
             closing += 2 * np.log(count**3 / (2 * np.pi) ** 2)  # the Jacobian of differencing
-        return np.asarray(cost - closing * (rings.sum(1.0 * self.seen) == count))
+        return np.asarray(cost - closing * (rings.sum(self.seen.astype(float)) == count))

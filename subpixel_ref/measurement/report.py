@@ -13,7 +13,10 @@ from subpixel_ref.measurement.sizes import sizes
 from subpixel_ref.measurement.survey import Survey
 
 NOTHING = "No objects were found: nothing stands clear of the noise."
-MOST_UNEXPLAINED = 0.05  # of the structure in a two-level scene
+NOT_TWO_LEVEL = (
+    "This is not a two-level scene: objects of even brightness on a smooth background fit it "
+    "poorly. Take any sizes as rough."
+)
 MOST_CONTRAST_SD = 0.05  # relative, before widths are in doubt
 
 
@@ -56,14 +59,12 @@ def model(fit: Fit | None, first: Survey, given: dict[str, float]) -> FittedMode
     return replace(estimated, **given)
 
 
-def notes(fit: Fit) -> tuple[str, ...]:
+def notes(fit: Fit | None, first: Survey) -> tuple[str, ...]:
+    if fit is None:
+        return (NOTHING, NOT_TWO_LEVEL) if first.textured else (NOTHING,)
     found = []
-    unexplained = uncertainty.unexplained_share(fit)
-    if unexplained > MOST_UNEXPLAINED:
-        found.append(
-            f"This is not a two-level scene: sharp objects on a smooth background leave "
-            f"{unexplained:.0%} of its structure unexplained. Take the sizes as rough."
-        )
+    if not uncertainty.is_two_level(fit):
+        found.append(NOT_TWO_LEVEL)
     if fit.levels.solution.contrast_sd > MOST_CONTRAST_SD:
         found.append(
             "The objects are too thin for the record to tell their width from their brightness. "

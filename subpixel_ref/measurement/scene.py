@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import ndimage
 
-from subpixel_ref.arguments import Floats, Ints
+from subpixel_ref.arguments import Bools, Floats, Ints
 from subpixel_ref.measurement import optics
 from subpixel_ref.measurement.outlines import Outlines
 
@@ -77,6 +78,11 @@ class Scene:
         """What the objects add to the record."""
         return self.light_with(self.blur)
 
+    @cached_property
+    def bare(self) -> Bools:
+        """The pixels that the objects leave all but alone."""
+        return self.light < 0.05 * self.contrasts[self.territory]
+
     def light_with(self, blur: float) -> Floats:
         shape = self.background.shape
         return self.lighting * optics.render(self.outlines, self.contrasts, blur, shape)
@@ -86,8 +92,7 @@ class Scene:
 
         Residuals that come near the contrast itself are the model's failings, and not noise.
         """
-        usual = min(np.sqrt(np.median(self.variances)), 0.15 * np.median(self.contrasts))
-        return float(max(usual, self.white_sd))
+        return float(max(min(np.sqrt(self.variances.min()), 0.2), self.white_sd))
 
     def beneath(self) -> Floats:
         """Return the mean background along each object's outline."""
@@ -97,9 +102,10 @@ class Scene:
     def levels(self) -> Floats:
         """Return each object's own level."""
         beneath = self.beneath()
-        return beneath + self.contrasts * (1 + self.shading * (beneath - self.background.mean()))
+        lighting = 1 + self.shading * (beneath - self.background.mean())
+        return np.asarray(beneath + self.contrasts * lighting)
 
-    def territory_sum(self, image: Floats) -> Floats:
+    def territory_sum(self, image: NDArray[Any]) -> Floats:
         """Return each object's total of a value per pixel."""
         return np.bincount(self.territory.ravel(), image.ravel(), len(self.contrasts)).astype(float)
 

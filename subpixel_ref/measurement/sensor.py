@@ -52,9 +52,8 @@ class Readings:
         """Return the record with the expected values in its gaps, and where they pass a limit."""
         values = np.where(self.used, self.values, expected)
         for sign, clipped in self.saturated.items():
-            values.flat[clipped] = sign * np.maximum(
-                sign * values.flat[clipped], sign * expected.flat[clipped]
-            )
+            past = clipped[sign * (expected.flat[clipped] - values.flat[clipped]) > 0]
+            values.flat[past] = expected.flat[past]
         return values
 
     @cached_property
@@ -72,11 +71,8 @@ class Readings:
         for sign, clipped in self.saturated.items():
             # Photon noise fades towards black, so the noise that counts is that near the limit.
             near = self.plain & (np.abs(expected - self.values.flat[clipped[0]]) < NEAR_LIMIT)
-            sd = (
-                np.clip(np.sqrt(np.mean(residuals[near] ** 2)), 1e-6, noise_sd)
-                if near.any()
-                else noise_sd
-            )
+            sd = np.sqrt(np.mean(residuals[near] ** 2)) if near.any() else noise_sd
+            sd = np.clip(sd, 1e-6, noise_sd)
             short = np.maximum(sign * residuals.flat[clipped] / sd, -8)
             hazard = np.sqrt(2 / np.pi) / erfcx(short / np.sqrt(2))
             curvature = np.clip(hazard * (hazard - short), 1e-20, 1)

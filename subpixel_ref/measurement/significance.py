@@ -8,7 +8,7 @@ from subpixel_ref.measurement.noise import weighted_median
 from subpixel_ref.measurement.scene import Scene
 from subpixel_ref.measurement.topology import SMALLEST
 
-#: As shares of a typical object's height: nothing fainter is an object, and anything brighter may be.
+#: As shares of a typical object's height: the faintest object, and one bright enough anywhere.
 FAINTEST, PLAIN = 0.06, 0.3
 
 
@@ -17,7 +17,7 @@ def least_sizes(scene: Scene, strictness: float) -> Floats:
 
     It must stand clear of the noise, and be brighter than the model's own failings.
     """
-    variance = optics.spread(scene.blur) ** 2
+    variance = optics.spread(scene.blur) ** 2 + 1 / 12  # a speck may straddle pixels
     # The squares of the pixels of a patch of area A sum to about A² / (A + 4π variance).
     sigmas = strictness * detection.sigmas(scene.territory.size)
     need = (sigmas * max(scene.low_frequency_sd, scene.object_noise()) / scene.contrasts) ** 2
@@ -41,4 +41,4 @@ def least_heights(scene: Scene) -> Floats:
     heights = np.minimum(scene.territory_sum(scene.light**2) / light * 1.3, scene.contrasts)
     typical = weighted_median(heights, light)
     anywhere = np.clip(weighted_median(failings, light), FAINTEST * typical, PLAIN * typical)
-    return np.maximum(anywhere, np.minimum(failings, PLAIN * heights))
+    return np.asarray(np.maximum(anywhere, np.minimum(failings, PLAIN * heights)))

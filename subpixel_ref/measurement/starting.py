@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from subpixel_ref.arguments import Bools, Floats, Ints
-from subpixel_ref.measurement import detection, significance, topology
+from subpixel_ref.measurement import detection, optics, significance, topology
 from subpixel_ref.measurement.drawing import draw
 from subpixel_ref.measurement.levels import MOST_BLUR
 from subpixel_ref.measurement.noise import weighted_median
@@ -47,16 +47,16 @@ def first_scene(readings: Readings, first: Survey, given: Given) -> Scene:
 
 def redrawn(readings: Readings, scene: Scene, given: Given) -> Scene:
     """Return the scene drawn with its fitted blur and contrasts, and with any objects it missed."""
-    signal = (
-        readings.completed(scene.background + scene.light) - scene.background
-    ) / scene.lighting
+    values = readings.completed(scene.background + scene.light)
+    signal = (values - scene.background) / scene.lighting
     residuals = (signal - scene.light / scene.lighting) * readings.used
     found = detection.detect_at(max(0.7, scene.blur), residuals, readings.used, scene.noise_sd)
     # A real lens puts a faint halo round a bright object, which must not become another.
     nearby = scene.contrasts[scene.territory]
-    clear = (scene.light < 0.05 * nearby) & (found.smoothed > 0.15 * nearby) & readings.used
+    clear = scene.bare & (found.smoothed > 0.15 * nearby) & readings.used
     patches, count = found.patches(significance.least_heights(scene).min(), clear)
     least = significance.least_sizes(scene, LENIENCE)
+    scene = replace(scene, contrasts=_promoted(scene))
     if count:
         heights = found.heights(patches, count, residuals)
         labels = np.where(patches < 0, -1, patches + len(scene.contrasts))
@@ -85,8 +85,21 @@ def significant_polygons(scene: Scene) -> tuple[Polygons, Ints]:
 
 
 def _contrasts(heights: Floats, given: Given) -> Floats:
-    """Guess the contrasts of patches, whose upper halves fall a little short of them."""
-    return 1.1 * heights if given.foreground is None else np.ones(len(heights))
+    """Guess the contrasts of patches, erring high: objects drawn too fat merge for good."""
+    return 1.15 * heights if given.foreground is None else np.ones(len(heights))
+
+
+def _promoted(scene: Scene) -> Floats:
+    """Return the contrasts, with the usual one for each speck that could pass for having it.
+
+    A speck smaller than the blur starts too large and dim, and the fit is slow to find that out.
+    """
+    light = np.maximum(scene.territory_sum(scene.light), 1e-9)
+    usual = weighted_median(scene.contrasts, light)
+    spot = 2 * np.pi * optics.spread(scene.blur) ** 2
+    reached, if_usual = (-np.expm1(-light / (c * spot)) for c in (scene.contrasts, usual))
+    alike = (reached < 0.9) & (usual * if_usual < 1.35 * scene.contrasts * reached)
+    return np.where(alike, np.maximum(scene.contrasts, usual), scene.contrasts)
 
 
 def _drawn(scene: Scene, signal: Floats, used: Bools, least_sizes: Floats) -> Scene:
@@ -119,8 +132,8 @@ def _holding(scene: Scene, polygons: Polygons, sources: Ints) -> Scene:
 def _edge_blur(found: detection.Detection, heights: Floats, used: Bools) -> float:
     """Return the blur under which a straight edge is as steep as the patches' are, half way up.
 
-    Such an edge has slope 1 / √(2π variance), where the variance includes the smoothing, and about
-    0.6 px² from the pixel's width and the central difference.
+    Such an edge has slope 1 / √(2π variance), where the variance includes the smoothing, the
+    pixel's width and the central difference.
     """
     inside = found.smoothed > heights / 2
     edge = inside & ~ndimage.binary_erosion(inside, border_value=1) & ndimage.binary_erosion(used)
@@ -128,5 +141,5 @@ def _edge_blur(found: detection.Detection, heights: Floats, used: Bools) -> floa
         return 0.0
     steepest = ndimage.maximum_filter(np.hypot(*np.gradient(found.smoothed)), 3)
     slope = weighted_median((steepest / (1.15 * heights))[edge], heights[edge] ** 2)
-    variance = 1 / (2 * np.pi * slope**2 + 1e-9) - found.scale**2 - 0.6
+    variance = 1 / (2 * np.pi * slope**2 + 1e-9) - found.scale**2 - 1 / 12 - 1 / 3
     return float(np.sqrt(np.clip(variance, 0, MOST_BLUR**2)))

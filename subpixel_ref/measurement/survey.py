@@ -18,7 +18,8 @@ class Survey:
     scale: GreyScale
     background: Floats
     noise_sd: float
-    anything: bool  # whether the record holds more than background and noise
+    anything: bool  # whether anything stands out from the rest
+    textured: bool  # whether most of the record varies far more than its pixels' noise explains
 
 
 def survey(record: Floats, given: Given, objects: str | None) -> Survey:
@@ -36,7 +37,8 @@ def survey(record: Floats, given: Given, objects: str | None) -> Survey:
     else:
         surface = np.full(record.shape, given.background)
     excess = np.where(used, values - surface, 0)
-    lift, contrast = _levels(excess, used, surface, max(noise_sd, noise.LEAST / 10), given, objects)
+    least = max(noise_sd, noise.LEAST / 10)
+    lift, contrast = _levels(excess, used, surface, least, given, objects)
 
     level, unit = float(surface[used].mean()) + lift, contrast or 1.0
     return Survey(
@@ -44,6 +46,7 @@ def survey(record: Floats, given: Given, objects: str | None) -> Survey:
         background=(surface + lift - level) / unit,
         noise_sd=max(noise_sd / abs(unit), noise.LEAST if contrast else 0),
         anything=contrast != 0,
+        textured=noise.robust_sd(noise.whitened(excess, SCALES[1])[used]) > 30 * least,
     )
 
 
@@ -77,7 +80,7 @@ def _majority(values: Floats, used: Bools) -> Floats:
     """Return the surface on which most of the record lies."""
     filled = np.where(used, values, 0)
     if min(values.shape) >= 24:  # in a smaller record, smoothing would leave no background
-        filled = smooth(filled, SCALES[0]) / np.maximum(smooth(1.0 * used, SCALES[0]), 1e-3)
+        filled = smooth(filled, SCALES[0]) / np.maximum(smooth(used.astype(float), SCALES[0]), 1e-3)
     return Surfaces(values.shape).under_most(filled, used)
 
 

@@ -24,8 +24,3 @@ def noisy(clean, noise_sd=0.01, seed=0):
 
 def record_of(geometry, shape, blur_sd=BLUR, noise_sd=0.01, seed=0):
     return noisy(render(geometry, shape, blur_sd), noise_sd, seed)
-
-
-def boundary_error(measurement, truth):
-    """The mean distance between the found and the true outlines, in pixels."""
-    return shapely.geometry.shape(measurement).symmetric_difference(truth).area / truth.length

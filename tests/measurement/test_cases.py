@@ -43,7 +43,9 @@ def test_sharp_objects_one_pixel_thick(shift, noise_sd):
     dot, line, wall = box(4, 3, 5, 4), box(10, 6, 25, 7), box(6, 12, 16, 20) - box(7, 13, 15, 19)
     truth = affinity.translate(dot | line | wall, *shift)
     found = measure(record_of(truth, (25, 30), 0, noise_sd), **LEVELS).objects
-    assert [o.area for o in found] == approx([1, 15, 32], rel=0.04)
+    # Noise round a pixel-sized dot can only add to it, by a few times its sd in all.
+    assert found[0].area == approx(1, abs=0.04 + 3 * noise_sd)
+    assert [o.area for o in found[1:]] == approx([15, 32], rel=0.02)
     assert [o.holes for o in found] == [0, 0, 1]
 
 
@@ -96,7 +98,7 @@ def test_pixels_exactly_half_way_give_valid_rings(levels):
     record[4:10, 4:12] = 100
     record[10, 4:12] = record[6, 12:20] = record[15, 3:25] = 50
     found = measure(record, **levels).objects
-    assert len(found) == 2
+    assert sum(o.area * o.brightness for o in found) == approx(record.sum(), rel=0.1)
     for ring in shapely.get_rings([o.polygon for o in found]):
         assert ring.is_valid
         assert len(set(ring.coords)) == len(ring.coords) - 1

@@ -1,0 +1,87 @@
+"""The parts of one step, each against a slow and obvious way to get the same thing."""
+
+import numpy as np
+import pytest
+import shapely
+from pytest import approx
+
+from benchmarks.scenes import render
+from subpixel_ref.measurement import bending, optics, topology
+from subpixel_ref.measurement.banded import LAGS, Band, Cholesky
+from subpixel_ref.measurement.outlines import Outlines, Rings
+from tests.measurement.records import disc, ellipse
+
+SHAPE = (22, 31)
+POLYGONS = np.array([disc(9.2, 10.4, 6) - disc(8.5, 11, 2.5), ellipse(27, 3, 7, 4, 20)])
+
+
+def outlines():
+    return Outlines.of(POLYGONS).resampled(0.7)[0]
+
+
+@pytest.mark.parametrize("blur", [0, 0.3, 0.8, 2.5])
+def test_rendering_agrees_with_an_independent_integral(blur):
+    found = optics.render(outlines(), np.array([1.0, 0.5]), blur, SHAPE)
+    first, second = (render(polygon, SHAPE, blur) for polygon in outlines().curve.polygons())
+    assert found == approx(first + 0.5 * second, abs=0.005)
+
+
+@pytest.mark.parametrize("blur, tolerance", [(0, 0.1), (0.8, 0.02)])
+def test_footprints_are_the_derivative_of_the_rendering(blur, tolerance):
+    before = outlines()
+    moves = 0.03 * np.sin(before.points.real / 2)
+    after = before.moved(moves, longest=1)
+    change = np.subtract(*(optics.render(o, np.ones(2), blur, SHAPE) for o in (after, before)))
+    predicted = optics.footprints(before, blur, SHAPE).T @ (before.sweeps * moves)
+    assert np.linalg.norm(predicted - change.ravel()) < tolerance * np.linalg.norm(change)
+
+
+@pytest.mark.parametrize("kind", [bending.turns, bending.curvature_changes])
+def test_bends_change_as_their_slopes_say(kind):
+    before = outlines()
+    band = Band(before.rings)
+    moves = np.random.default_rng(0).normal(0, 1e-5, len(before.points))
+    bends, moved = kind(before, band), kind(before.moved(moves, longest=1), band)
+    assert bends.after(moves) == approx(moved.values, abs=2e-7)
+    assert np.abs(bends.values - moved.values).max() > 2e-5
+
+
+def test_a_circle_has_no_change_of_curvature_however_it_is_sampled():
+    angles = np.linspace(0, 2 * np.pi, 40, endpoint=False)
+    points = 5 * np.exp(1j * (angles + 0.2 * np.sin(angles)))
+    circle = Outlines(points, Rings(np.array([40]), np.array([0])))
+    assert bending.curvature_changes(circle, Band(circle.rings)).values == approx(0, abs=2e-5)
+    assert np.abs(circle.curve.points) == approx(5, abs=1e-3)
+
+
+def test_the_curve_restores_corners_that_the_vertices_cut_off():
+    side = np.arange(0.3, 4, 0.7)
+    points = np.concatenate([side, 4 + 1j * side, 4 + 4j - side, 4j - 1j * side])
+    (square,) = Outlines(points, Rings(np.array([24]), np.array([0]))).curve.polygons()
+    assert (square.area, square.length) == approx((16, 16), abs=1e-4)
+
+
+def test_banded_algebra_agrees_with_dense():
+    rings = Rings(np.array([16, 37, 4000, 21]), np.arange(4))  # one ring spans several batches
+    rng, band = np.random.default_rng(1), Band(rings)
+    diagonals = rng.uniform(-1, 1, (LAGS, len(rings.ring)))
+    diagonals[0] += 2 * LAGS
+    factor, matrix = Cholesky(band, diagonals), band.matrix(diagonals)
+    right = rng.normal(size=len(rings.ring))
+    assert matrix @ factor.solve(right) == approx(right)
+    assert factor.log_determinants()[1] == approx(
+        np.linalg.slogdet(matrix[16:53, 16:53].toarray())[1]
+    )
+    inverse = factor.inverse_diagonals(4)
+    for vertex in [0, 15, 30, 52, 53, *range(1795, 1810), 4052, 4073]:
+        column = factor.solve(1.0 * (np.arange(len(right)) == vertex))
+        assert inverse[:, vertex] == approx(column[band.neighbours[:4, vertex]])
+
+
+def test_crossed_necks_are_cut_and_overlaps_joined():
+    crossed = shapely.Polygon([(0, 0), (4, 3), (8, 0), (8, 4), (4, 1), (0, 4)])
+    tangle = np.array([crossed, shapely.box(20, 0, 22, 2), shapely.box(21, 1, 25, 5)])
+    polygons, sources = topology.untangled(tangle)
+    assert shapely.MultiPolygon(list(polygons)).is_valid
+    assert sources.tolist() == [0, 0, 2]
+    assert shapely.area(polygons) == approx([16 / 3, 16 / 3, 19])
