@@ -79,7 +79,7 @@ def _has_edges(fit: Fit, blur: float) -> bool:
     if _unevenness(ndimage.gaussian_filter(frames.mean(axis=0), 0.5), 2 * max(frames.shape)) < 1.31:
         return False
     whole = np.ones(frames.shape, bool)
-    stack = Stack(frames, fit.shifts.clip(-0.99, 0.99), whole, whole, np.ones(len(frames)))
+    stack = Stack(frames, fit.shifts.clip(-0.99, 0.99), whole, whole, np.ones(frames.shape))
     sharpened = reconstruct(stack, fit.noise_sd, Blur(blur), TRIAL, scale=4).image
     return _unevenness(sharpened, round(24 * max(1, blur))) > 1.6
 

@@ -40,6 +40,7 @@ def screen(
     typical = middle_values(local, voters)[0]
     floor = max(float(np.median(typical)), noise_sd**2)
     usual = np.maximum(typical, floor) + aliasing * detail
+    usual *= 1 + (150 / usual.size) ** 2  # in a tiny frame even a sound shift is rough
 
     stray = _regions(local > REGION * usual, local > RIM * usual) | (squares > SPECK * usual)
     stray &= voters.sum(axis=0) > 1
@@ -56,6 +57,19 @@ def screen(
         useless, noisy, stray[first] = ~first, ~first, False
     ignored = moved(stray & stack.seen, -alignment.whole_shifts, extend=True)
     return replace(alignment, ignored=ignored | useless[:, None, None], set_aside=useless | noisy)
+
+
+def confidence(stack: Stack, residuals: Floats, noise_sd: float) -> Floats:
+    """Return a weight of at most 1 for each pixel, which falls where a draft fits it badly.
+
+    Real cameras depart from the model most on fine detail. At full weight, the solver would answer
+    with ripples there.
+    """
+    local = ndimage.uniform_filter(residuals**2 * stack.usable, 5, axes=(1, 2))
+    local = np.maximum(local, middle_values(local, stack.weights > 0)[1])
+    allowed = 1.5 * noise_sd**2 + 0.02 * _finest_detail(stack)
+    weights: Floats = (allowed / np.maximum(local, allowed)) ** 2
+    return weights
 
 
 def _disputed(typical: Floats, floor: float, detail: Floats) -> Bools:

@@ -46,7 +46,7 @@ class Stack:
     fractions: Floats  # (P, 2): what is left of the shifts, within ±1/2
     seen: Bools  # (P, rows, cols): False where a frame does not reach
     usable: Bools  # (P, rows, cols): seen, and not ignored
-    trust: Floats  # (P,): 1 for a frame with the usual noise, 0 for one that is set aside
+    weights: Floats  # (P, rows, cols): 1 for a pixel with the usual noise, 0 for one left out
 
     @classmethod
     def of(cls, frames: Floats, alignment: Alignment) -> Self:
@@ -56,34 +56,24 @@ class Stack:
         usable = moved(~alignment.ignored, whole)
         levelled = moved((frames - offsets) / gains, whole, extend=True)
         trust = np.where(alignment.set_aside, 0, alignment.gains**2)
-        return cls(levelled, alignment.shifts - whole, seen, usable, trust)
-
-    @property
-    def weights(self) -> Floats:
-        """Return each pixel's weight in the sum of squares."""
-        return self.usable * self.trust[:, None, None]
+        return cls(levelled, alignment.shifts - whole, seen, usable, usable * trust[:, None, None])
 
     @property
     def depth(self) -> float:
         """Return the mean number of frames that bear on a pixel, and at least 1."""
-        return max(float(self.usable.mean(axis=(1, 2)) @ self.trust), 1)
+        return max(float(self.weights.sum(axis=0).mean()), 1)
 
     @property
     def anchor(self) -> int:
         """Return the first frame that is in use and not mostly ignored. Its shift is held fixed."""
-        share = (self.trust > 0) * self.usable.sum(axis=(1, 2)) / self.seen.sum(axis=(1, 2)).clip(1)
+        share = (self.weights > 0).sum(axis=(1, 2)) / self.seen.sum(axis=(1, 2)).clip(1)
         return int(np.argmax(share >= 0.4 * share.max()))
 
     def part(self, which: Ints | slice, rows: slice, cols: slice) -> Self:
         """Return a rectangle of some of the frames."""
         box = which, rows, cols
-        return type(self)(
-            self.frames[box],
-            self.fractions[which],
-            self.seen[box],
-            self.usable[box],
-            self.trust[which],
-        )
+        planes = self.seen[box], self.usable[box], self.weights[box]
+        return type(self)(self.frames[box], self.fractions[which], *planes)
 
     def mean(self) -> Floats:
         """Return the weighted mean frame. Where no frame has weight, all count alike."""

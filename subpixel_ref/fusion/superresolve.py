@@ -75,14 +75,14 @@ def superresolve(
     found = survey(grey, least_noise, stage(0, 0.4))
     blur = choose_blur(found.fit, blur_sd)
     levels = final_levels(scale, blur.total)
-    stack = Stack.of(grey, found.alignment)
+    stack = found.weigh(Stack.of(grey, found.alignment))
     solution = reconstruct(stack, found.fit.noise_sd, blur, levels, scale, stage(0.4, 1))
     alignment = replace(found.alignment, shifts=found.alignment.whole_shifts + solution.fractions)
 
     images = [solution.image]
     fixed = [level._replace(registers=False) for level in levels]
     for k, component in enumerate(chroma):
-        stack = chroma_stack(component, alignment)
+        stack = found.weigh(chroma_stack(component, alignment))
         noise_sd = fit_likelihood(Patches.of(stack), least_noise).noise_sd
         images.append(reconstruct(stack, noise_sd, blur, fixed, scale, stage(1.4 + k, 1)).image)
     image = components.join(images).reshape(solution.image.shape + burst.shape[3:])

@@ -10,7 +10,7 @@ from subpixel_ref.fusion.correlation import coarse_shifts
 from subpixel_ref.fusion.exposure import match_exposures
 from subpixel_ref.fusion.likelihood import Fit, fit_likelihood
 from subpixel_ref.fusion.motion import distorted_frames
-from subpixel_ref.fusion.outliers import screen
+from subpixel_ref.fusion.outliers import confidence, screen
 from subpixel_ref.fusion.patches import SIDE, Patches
 from subpixel_ref.fusion.plan import Blur, Level
 from subpixel_ref.fusion.stack import Alignment, Stack, moved
@@ -26,6 +26,10 @@ class Survey:
     unmatched: Bools  # (P,): frames that share no detail with the rest
     distorted: Bools  # (P,): frames that differ by more than a shift
     fit: Fit
+    confidence: Floats  # (P, rows, cols), on the stack's grid: a factor for each pixel's weight
+
+    def weigh(self, stack: Stack) -> Stack:
+        return replace(stack, weights=stack.weights * self.confidence)
 
 
 def survey(frames: Floats, least_noise: float, progress: Progress) -> Survey:
@@ -51,7 +55,8 @@ def survey(frames: Floats, least_noise: float, progress: Progress) -> Survey:
         progress(0.5 + done / MOST_DRAFTS / 2)
         before = alignment
         fit = fit_likelihood(Patches.of(Stack.of(patched, before)), least_noise)
-        stack = _with_fitted_shifts(Stack.of(frames, before), fit)
+        stack = Stack.of(frames, before)
+        stack = replace(stack, fractions=_with_fitted(stack.fractions, fit))
         _, fractions, residuals = reconstruct(stack, fit.noise_sd, Blur(), DRAFT)
         expected = stack.frames - residuals
         alignment = screen(before, stack, residuals, foreign, noise_sd=fit.noise_sd, aliasing=0.007)
@@ -62,13 +67,13 @@ def survey(frames: Floats, least_noise: float, progress: Progress) -> Survey:
         )
 
         # The draft is too coarse to improve on the likelihood, and registers only the other frames.
-        fractions[fit.patches.members] = stack.fractions[fit.patches.members]
+        fractions = _with_fitted(fractions, fit)
         located = usable.any(axis=(1, 2)).reshape(-1, 1)
         shifts = np.where(located, before.whole_shifts + fractions, coarse)
         alignment = replace(alignment, shifts=shifts - shifts[np.argmax(matched)])
         if _settled(before, alignment):
             break
-    return Survey(alignment, ~matched, distorted, fit)
+    return Survey(alignment, ~matched, distorted, fit, confidence(stack, residuals, fit.noise_sd))
 
 
 def _beside_median(
@@ -101,10 +106,11 @@ def _only_aliasing(
     return noise_with < 1.1 * noise_without
 
 
-def _with_fitted_shifts(stack: Stack, fit: Fit) -> Stack:
-    members, fractions = fit.patches.members, stack.fractions.copy()
+def _with_fitted(fractions: Floats, fit: Fit) -> Floats:
+    """Return the fractions with the likelihood's in place, which are known up to a common shift."""
+    members, fractions = fit.patches.members, fractions.copy()
     fractions[members] = fit.shifts - np.median(fit.shifts - fractions[members], axis=0)
-    return replace(stack, fractions=fractions.clip(-0.99, 0.99))
+    return fractions.clip(-0.99, 0.99)
 
 
 def _settled(before: Alignment, after: Alignment) -> bool:

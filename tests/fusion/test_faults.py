@@ -55,6 +55,17 @@ def test_moire_is_taken_for_neither_an_intruder_nor_a_change_of_gain():
     np.testing.assert_allclose(result.gains, 1, atol=0.01)
 
 
+def test_a_sensor_with_narrow_pixels_gives_no_overshoot():
+    """Such a sensor sees stripes one pixel apart, which the model says no frame can show."""
+    shifts = np.array([(y, x) for y in range(4) for x in range(4)])
+    y, x = np.indices((164, 148)) / 4
+    scene = np.where(x + y / 3 < 12, 200.0, 100.0)
+    scene[64:100, 80:104] += 30 * np.cos(2 * np.pi * 0.97 * x[64:100, 80:104])
+    frames = np.array([scene[dy : dy + 160 : 4, dx : dx + 144 : 4] for dy, dx in shifts])
+    image = superresolve(frames + np.random.default_rng(0).normal(0, 2, frames.shape), 4).image
+    assert abs(image[64:100, 76:130] - 100).max() < 35
+
+
 def test_foreign_blank_and_noisy_frames_are_set_aside():
     burst, sound_psnr = sound()
 
