@@ -1,11 +1,14 @@
 """`subpixel-ref superresolve`: one finer image from several shifted frames."""
 
 import argparse
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from subpixel_ref.cli import options
 from subpixel_ref.cli.progress import progress_bar
 from subpixel_ref.errors import InputError
+
+if TYPE_CHECKING:
+    from subpixel_ref.files.reading import Frames
 
 SUMMARY = "Make one finer image from several shifted frames"
 EXAMPLE = "subpixel-ref superresolve frame*.png --scale 2 -o results"
@@ -73,13 +76,25 @@ def run(args: argparse.Namespace) -> int:
     folder = OutputFolder(args.output, inputs, frame_outputs.NAMES)
 
     method = subpixel_ref.superresolve if best else subpixel_ref.mean_field
+    values = _as_stored(frames) if best else frames.values
     with progress_bar("superresolve") as progress:
-        result = method(frames.values, scale=args.scale, progress=progress, **keywords)
+        result = method(values, scale=args.scale, progress=progress, **keywords)
 
     frame_outputs.write_reconstruction(result, frames, folder)
     print(result.summary())
+    if best:  # the summary speaks of frames by number
+        for i in result.doubtful_frames:
+            print(f"  frame {i} is {frames.names[i]}")
     print(f"wrote {', '.join(frame_outputs.NAMES)}")
     return 0
+
+
+def _as_stored(frames: "Frames") -> Any:
+    """Return 8- and 16-bit frames in their own type, which tells the method their valid range."""
+    if frames.dtype.kind not in "iu" or frames.dtype.itemsize > 2:
+        return frames.values
+    stored = frames.values.astype(frames.dtype)
+    return stored if (stored == frames.values).all() else frames.values
 
 
 def _method_keywords(args: argparse.Namespace) -> dict[str, Any]:

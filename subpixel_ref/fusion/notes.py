@@ -5,9 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from subpixel_ref.arguments import Bools, Ints
+from subpixel_ref.fusion.result import NOTABLE_SHARE
 from subpixel_ref.fusion.survey import Survey
-
-NOTABLE_SHARE = 0.005  # of a frame's pixels
 
 
 def describe(survey: Survey, source: Ints) -> Iterator[str]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from subpixel_ref.arguments import Bools, Floats
 from subpixel_ref.reference.burst import Reconstruction
 
+NOTABLE_SHARE = 0.005  # of a frame's pixels
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Superresolution(Reconstruction):
@@ -32,6 +34,12 @@ class Superresolution(Reconstruction):
     noise_sd: float
     blur_sd: float
     notes: tuple[str, ...]
+
+    @property
+    def doubtful_frames(self) -> list[int]:
+        """Return the numbers of the frames that were set aside, or ignored to a notable extent."""
+        shares = self.ignored.mean(axis=(1, 2))
+        return [i for i, share in enumerate(shares) if share > NOTABLE_SHARE]
 
     def summary(self) -> str:
         """Return a few lines for a person to read."""

@@ -86,9 +86,10 @@ def superresolve(
         noise_sd = fit_likelihood(Patches.of(stack), least_noise).noise_sd
         images.append(reconstruct(stack, noise_sd, blur, fixed, scale, stage(1.4 + k, 1)).image)
     image = components.join(images).reshape(solution.image.shape + burst.shape[3:])
+    shifts = np.where(found.unmatched[:, None], 0, alignment.shifts - alignment.shifts[0])
     return Superresolution(
         image=image.clip(*valid_range(burst, np.asarray(frames).dtype), out=image),
-        shifts=alignment.shifts[source] - alignment.shifts[0],
+        shifts=shifts[source],
         first_frame=burst[0].copy(),
         set_aside=alignment.set_aside[source],
         ignored=(alignment.ignored | alignment.set_aside[:, None, None])[source],

@@ -95,6 +95,27 @@ def test_the_default_method_keeps_colour(burst):
     assert list(table("out/shifts.csv")[0])[4:] == ["set_aside", "gain"]
 
 
+def test_a_frame_that_is_set_aside_is_named(burst, capsys):
+    Image.new("L", (20, 24)).save("f2.png")
+    assert main(["superresolve", ".", "-o", "out"]) == 0
+    printed = capsys.readouterr().out
+    assert "Set aside frame 2" in printed and "frame 2 is f2.png" in printed
+    assert "f1.png" not in printed
+    rows = table("out/shifts.csv")
+    assert [row["set_aside"] for row in rows] == ["False", "False", "True", "False"]
+    assert (rows[2]["dy"], rows[2]["dx"]) == ("0", "0")
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.int16])
+def test_the_image_is_within_the_range_of_the_files_type(burst, dtype):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    stack = low + ((burst.frames - 70) / 110).clip(0, 1) * (high - low)
+    tifffile.imwrite("stack.tif", stack.astype(dtype), photometric="minisblack")
+    assert main(["superresolve", "stack.tif", "-o", "out"]) == 0
+    image = tifffile.imread("out/image.tif")
+    assert (image.min(), image.max()) == (low, high)
+
+
 @pytest.mark.parametrize(
     ("arguments", "shifts", "message"),
     [
