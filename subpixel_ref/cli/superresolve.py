@@ -82,9 +82,8 @@ def run(args: argparse.Namespace) -> int:
 
     frame_outputs.write_reconstruction(result, frames, folder)
     print(result.summary())
-    if best:  # the summary speaks of frames by number
-        for i in result.doubtful_frames:
-            print(f"  frame {i} is {frames.names[i]}")
+    for i in getattr(result, "doubtful_frames", ()):  # the summary gives only their numbers
+        print(f"  frame {i} is {frames.names[i]}")
     print(f"wrote {', '.join(frame_outputs.NAMES)}")
     return 0
 
