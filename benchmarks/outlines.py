@@ -17,7 +17,7 @@ SEEDS = range(40, 46)
 
 
 def compare(family: str, condition: str) -> tuple[np.ndarray, int, list[bool]]:
-    """Return mean errors by (method, kind), our wrong objects, and which intervals hold the truth."""
+    """Return mean errors by (method, kind), our wrong objects, and which intervals cover."""
     runs, wrong, covered = [], 0, []
     for seed in SEEDS:
         case = scenes.make(family, condition, seed)
@@ -53,9 +53,9 @@ def accuracy() -> str:
         *("Wrong objects and holes", "95% intervals that hold the area"),
     )
     return (
-        f"Each cell is {len(SEEDS)} scenes of 64x64 with a contrast of 1, under a (blur, noise). It "
-        "gives the mean distance in pixels between the found and the true outlines, and how many "
-        "times lower that is than the best library's. `measure` is told nothing. The libraries "
+        f"Each cell is {len(SEEDS)} scenes of 64x64 with a contrast of 1, under a (blur, noise). "
+        "It gives the mean distance in pixels between the found and the true outlines, and how "
+        "many times lower that is than the best library's. `measure` is told nothing. The libraries "
         "(OpenCV without blur, DIPlib's deconvolution with it) are told the levels and the blur, "
         "and are tuned for each condition.\n\n"
         f"{table(('Shapes', *conditions), by_family)}\n\n"
@@ -90,19 +90,24 @@ def speed() -> str:
         seconds = {side: best_time(run, 3 if side < 512 else 1) for side, run in ours.items()}
         small = seconds[64] / best_time(partial(peer, records[64]))
         large = seconds[512] / timed(partial(peer, records[512]))[1]
+        memory = {side: peak_bytes(ours[side]) for side in (256, 1024)}
         rows.append(
             [
                 name,
                 f"{seconds[64]:.2f} s ({small:.2f})",
                 f"{seconds[512]:.2f} s ({large:.2f})",
                 f"{seconds[1024] / seconds[256]:.1f}×",
-                f"{peak_bytes(ours[1024]) / peak_bytes(ours[256]):.1f}×",
+                f"{memory[1024] / memory[256]:.1f}×",
+                f"{memory[1024] / 1024**2:.0f}",
             ]
         )
     return (
         "Time, and in brackets its ratio to that of the phase-field deconvolution, the most "
         "accurate peer. Growth is from 256x256 to 1024x1024, which is 16 times the pixels.\n\n"
-        + table(("Scene", "64x64", "512x512", "Growth in time", "Growth in memory"), rows)
+        + table(
+            ("Scene", "64x64", "512x512", "Growth in time", "Growth in memory", "Bytes a pixel"),
+            rows,
+        )
     )
 
 

@@ -8,7 +8,7 @@ from scipy import ndimage
 from subpixel_ref.arguments import Bools, Floats, Ints
 
 SCALES = (0.7, 1.2, 2.0, 3.2)  # px, of the smoothing; each is tried until the objects stand out
-CLEAR = 2.0  # how many times the threshold a typical object should reach
+CLEAR = 1.5  # how many times the threshold a typical object should reach
 MEDIAN_TO_SD = 1.4826  # for the absolute value of Gaussian noise
 
 

@@ -3,7 +3,7 @@
 import contourpy
 import numpy as np
 import shapely
-from scipy import ndimage
+from scipy import fft, ndimage
 
 from subpixel_ref.arguments import Bools, Floats, Ints
 from subpixel_ref.measurement import optics
@@ -21,9 +21,12 @@ def draw(
     an unused region is continued well into it and closed there.
     """
     margin = int(4.5 + 2.5 * optics.spread(blur))
-    known = np.pad(used, margin + 2)
+    pad = margin + 2
+    known = np.pad(
+        used, [(pad, fft.next_fast_len(n + 2 * pad, True) - n - pad) for n in used.shape]
+    )
     distance, (rows, cols) = ndimage.distance_transform_edt(~known, return_indices=True)
-    nearest = (rows - margin - 2) * used.shape[1] + cols - margin - 2
+    nearest = (rows - pad) * used.shape[1] + cols - pad
     signal, territory = signal.take(nearest), territory.take(nearest)
     sharp = _deblurred(signal, contrasts[territory], blur, noise_sd)
     sharp = ndimage.gaussian_filter(
@@ -33,7 +36,7 @@ def draw(
     peaks = np.zeros(len(contrasts), np.float32)
     np.maximum.at(peaks, territory.ravel(), sharp.ravel())
     share = sharp / np.maximum(peaks, contrasts / 5)[territory] * (distance <= margin)
-    return _traced(_doubled(_doubled(share).T).T, origin=0.5 - margin - 2)
+    return _traced(_doubled(_doubled(share.T).T), origin=0.5 - pad)
 
 
 def _deblurred(signal: Floats, ceiling: Floats, blur: float, noise_sd: float) -> Floats:
@@ -44,11 +47,14 @@ def _deblurred(signal: Floats, ceiling: Floats, blur: float, noise_sd: float) ->
     signal, ceiling = signal.astype(np.float32), ceiling.astype(np.float32)
     weight = float(0.4 * noise_sd / (1 + blur) + 0.5 * noise_sd**2)
     rate = 1 / (1 + 8 * weight / KNEE)
-    target = ndimage.gaussian_filter(signal, blur, truncate=3)
+    down, across = (np.exp(-0.5 * (np.pi * blur * np.arange(n) / n) ** 2) for n in signal.shape)
+    transfer = np.outer(down, across).astype(np.float32)
+    transfer[transfer < 1e-6] = 0  # subnormal numbers are slow
+    spectrum = fft.dctn(signal)
     u = ahead = np.clip(signal, 0, ceiling)
     dx, dy = np.zeros((2, *u.shape), np.float32)
     for k in range(int(min(5 + 20 * blur + 60 * weight, 70))):
-        slope = ndimage.gaussian_filter(ahead, blur * np.sqrt(2), truncate=3) - target
+        slope = fft.idctn(transfer * (transfer * fft.dctn(ahead) - spectrum), overwrite_x=True)
         dx[:, :-1], dy[:-1] = np.diff(ahead, axis=1), np.diff(ahead, axis=0)
         scale = weight / np.sqrt(dx * dx + dy * dy + KNEE**2)
         dx *= scale
@@ -63,7 +69,8 @@ def _deblurred(signal: Floats, ceiling: Floats, blur: float, noise_sd: float) ->
 
 def _doubled(image: Floats) -> Floats:
     """Interpolate a row between each pair, so that a line that straddles two rows is not lost."""
-    doubled = np.zeros((2 * len(image) - 1, image.shape[1]))
+    image = np.ascontiguousarray(image)
+    doubled = np.zeros((2 * len(image) - 1, image.shape[1]), image.dtype)
     doubled[::2] = image
     doubled[3:-3:2] = (9 * (image[1:-2] + image[2:-1]) - image[:-3] - image[3:]) / 16
     return doubled
@@ -76,6 +83,6 @@ def _traced(share: Floats, origin: float) -> Polygons:
     if points is None:
         return np.empty(0, object)
     offsets = (np.array(ring_starts, np.intp), np.array(polygon_starts, np.intp))
-    xy = np.asarray(points) / 2 + origin
+    xy = np.asarray(points, float) / 2 + origin
     polygons = shapely.from_ragged_array(shapely.GeometryType.POLYGON, xy, offsets)
     return np.asarray(polygons)

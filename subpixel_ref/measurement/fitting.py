@@ -8,15 +8,18 @@ from subpixel_ref.arguments import Floats, Progress
 from subpixel_ref.measurement import background, levels, noise, starting
 from subpixel_ref.measurement.likelihood import Likelihood
 from subpixel_ref.measurement.posterior import Posterior
-from subpixel_ref.measurement.priors import PRIORS, SMOOTH, Belief
+from subpixel_ref.measurement.priors import PRIORS, SMOOTH, Belief, Prior
 from subpixel_ref.measurement.scene import Given, Scene, vertex_spacing
 from subpixel_ref.measurement.sensor import Readings
+from subpixel_ref.measurement.survey import Survey
+
+Learned = dict[Prior, Floats]  # the variance of each bend, under each prior
 
 ROUGH_STEPS = (3, 2, 2, 2)  # after each drawing that may be needed
 ROUGH_VARIANCE = 0.02  # of a bend, in those steps
 SETTLED = 0.05  # a relative change in the contrast or the blur too small to alter a drawing
 FINE_STEPS = 9
-LEVEL_STEPS = (2, 5, 8)  # the fine steps that also fit the levels, the blur and the noise
+LEVEL_STEPS = (2, 5, 8)  # the fine steps that also fit the levels: the last must
 RESAMPLED_STEPS = (2, 4, 6)  # and those that start by spacing the vertices evenly
 
 # A full step could overshoot where an outline crosses into another pixel.
@@ -44,20 +47,27 @@ class Fitter:
         self.readings, self.given, self.progress = readings, given, progress
         self.surfaces = background.Surfaces(readings.values.shape)
 
-    def fit(self, drawn: Scene) -> Fit | None:
-        """Return the fit that grows from a first drawing, or None if no object survives."""
+    def fit(self, first: Survey) -> Fit | None:
+        """Return the fit that grows from a first survey, or None if no object survives."""
+        scene = starting.first_scene(self.readings, first, self.given)
         for number, steps in enumerate(ROUGH_STEPS, 1):
-            if drawn.is_empty:
+            if scene.is_empty:
                 return None
-            scene = drawn
+            contrasts, blur = scene.contrasts, scene.blur
             for _ in range(steps):
                 scene = self._rough_step(scene)
             self.progress(0.5 * number / len(ROUGH_STEPS))
-            if number == len(ROUGH_STEPS) or (number > 1 and _settled(drawn, scene)):
+            if number == len(ROUGH_STEPS) or (number > 1 and _settled(scene, contrasts, blur)):
                 break
-            drawn = starting.redrawn(self.readings, scene, self.given)
+            scene = starting.redrawn(self.readings, scene, self.given)
         scene = starting.tidied(scene)
-        return None if scene.is_empty else self._finely(scene)
+        if scene.is_empty:
+            return None
+        learned = {prior: np.full(len(scene.outlines.points), prior.start) for prior in PRIORS}
+        for k in range(FINE_STEPS - 1):
+            scene, learned = self._fine_step(k, scene, learned)[:2]
+            self.progress(0.5 + 0.5 * (k + 1) / FINE_STEPS)
+        return self._fine_step(FINE_STEPS - 1, scene, learned)[2]
 
     def _rough_step(self, scene: Scene) -> Scene:
         likelihood = Likelihood(self.readings, scene)
@@ -65,30 +75,27 @@ class Fitter:
         posterior = Posterior(likelihood, [Belief(SMOOTH, variances, likelihood)])
         moves = posterior.best_moves(steps=1).distances
         scene, step, _ = self._with_new_levels(likelihood, variances, moves)
-        moved = scene.outlines.moved(STRIDE * (moves + step.following), LONGEST_MOVE)
-        return replace(scene, outlines=moved.resampled(vertex_spacing(scene.blur))[0])
+        scene = _moved(scene, moves + step.following, LONGEST_MOVE)
+        return replace(scene, outlines=scene.outlines.resampled(vertex_spacing(scene.blur))[0])
 
-    def _finely(self, scene: Scene) -> Fit:
-        """Move the outlines while each prior learns its variances."""
-        learned = {prior: np.full(len(scene.outlines.points), prior.start) for prior in PRIORS}
-        for k in range(FINE_STEPS):
-            if k in RESAMPLED_STEPS:
-                old = scene.outlines
-                outlines, where = old.resampled(vertex_spacing(scene.blur))
-                learned = {p: old.rings.interpolate(v, where) for p, v in learned.items()}
-                scene = replace(scene, outlines=outlines)
-            likelihood = Likelihood(self.readings, scene)
-            beliefs = [Belief(prior, variances, likelihood) for prior, variances in learned.items()]
-            learned = {belief.prior: belief.learned(maturity=min(k / 4, 1)) for belief in beliefs}
-            posterior = Posterior(likelihood, beliefs)
-            moves = posterior.best_moves(steps=1).distances
-            if k in LEVEL_STEPS:
-                scene, step, residuals = self._with_new_levels(likelihood, learned[SMOOTH], moves)
-                moves = moves + step.following
-            moved = scene.outlines.moved(STRIDE * moves, LONGEST_MOVE ** (k + 1))
-            scene = replace(scene, outlines=moved)
-            self.progress(0.5 + 0.45 * (k + 1) / FINE_STEPS)
-        return Fit(self.readings, scene, posterior, step, residuals)
+    def _fine_step(
+        self, k: int, scene: Scene, learned: Learned
+    ) -> tuple[Scene, Learned, Fit | None]:
+        """Move the outlines and let each prior learn. A step that fits the levels gives a `Fit`."""
+        if k in RESAMPLED_STEPS:
+            outlines, where = scene.outlines.resampled(vertex_spacing(scene.blur))
+            learned = {p: scene.outlines.rings.interpolate(v, where) for p, v in learned.items()}
+            scene = replace(scene, outlines=outlines)
+        likelihood = Likelihood(self.readings, scene)
+        beliefs = [Belief(prior, variances, likelihood) for prior, variances in learned.items()]
+        learned = {belief.prior: belief.learned(maturity=min(k / 4, 1)) for belief in beliefs}
+        posterior = Posterior(likelihood, beliefs)
+        moves, longest = posterior.best_moves(steps=1).distances, LONGEST_MOVE ** (k + 1)
+        if k not in LEVEL_STEPS:
+            return _moved(scene, moves, longest), learned, None
+        scene, step, residuals = self._with_new_levels(likelihood, learned[SMOOTH], moves)
+        scene = _moved(scene, moves + step.following, longest)
+        return scene, learned, Fit(self.readings, scene, posterior, step, residuals)
 
     def _with_new_levels(
         self, likelihood: Likelihood, variances: Floats, moves: Floats
@@ -102,6 +109,10 @@ class Fitter:
         return scene, step, residuals
 
 
-def _settled(before: Scene, after: Scene) -> bool:
-    contrast = np.median(np.log(after.contrasts / before.contrasts))
-    return bool(max(abs(contrast), abs(after.blur - before.blur) / (1 + after.blur)) < SETTLED)
+def _moved(scene: Scene, moves: Floats, longest: float) -> Scene:
+    return replace(scene, outlines=scene.outlines.moved(STRIDE * moves, longest))
+
+
+def _settled(scene: Scene, old_contrasts: Floats, old_blur: float) -> bool:
+    contrast = np.median(np.log(scene.contrasts / old_contrasts))
+    return bool(max(abs(contrast), abs(scene.blur - old_blur) / (1 + scene.blur)) < SETTLED)

@@ -14,7 +14,6 @@ from subpixel_ref.measurement.levels import MOST_BLUR
 from subpixel_ref.measurement.result import Measurement
 from subpixel_ref.measurement.scene import Given
 from subpixel_ref.measurement.sensor import Readings
-from subpixel_ref.measurement.starting import first_scene
 from subpixel_ref.measurement.survey import survey
 
 
@@ -62,7 +61,7 @@ def measure(
     fitted = None
     if first.anything:
         readings, fixed = Readings.of(first.scale.to_fit(values)), given.on(first.scale)
-        fitted = Fitter(readings, fixed, progress).fit(first_scene(readings, first, fixed))
+        fitted = Fitter(readings, fixed, progress).fit(first)
     found = report.objects(fitted, first.scale, size) if fitted else ()
     known = {name: value for name, value in asdict(given).items() if value is not None}
     fitted = fitted if found else None

@@ -18,7 +18,7 @@ from subpixel_ref.measurement.outlines import Outlines
 Singles = NDArray[np.float32]  # precise enough for any record, and twice as quick
 Pixels = NDArray[np.int32]
 
-STEPS = 2048  # table entries in one pixel
+STEPS = 1024  # table entries in one pixel
 SHARP = 0.45  # under this blur, p changes too fast along a side for one sample of it
 
 

@@ -64,13 +64,15 @@ class Scene:
     def is_empty(self) -> bool:
         return not len(self.outlines.points)
 
-    @cached_property
+    @property
     def unevenness(self) -> Floats:
         return np.asarray(self.background - self.background.mean())
 
-    @cached_property
+    @property
     def lighting(self) -> Floats:
         """Uneven illumination scales the contrasts too; stray light only adds to the background."""
+        if not self.shading:
+            return np.broadcast_to(1.0, self.background.shape)
         return np.maximum(1 + self.shading * self.unevenness, 0.05)
 
     @cached_property
@@ -107,7 +109,14 @@ class Scene:
 
     def territory_sum(self, image: NDArray[Any]) -> Floats:
         """Return each object's total of a value per pixel."""
-        return np.bincount(self.territory.ravel(), image.ravel(), len(self.contrasts)).astype(float)
+        sums = np.add.reduceat(image.ravel(), self._runs)
+        return np.bincount(self.territory.flat[self._runs], sums, len(self.contrasts)).astype(float)
+
+    @cached_property
+    def _runs(self) -> Ints:
+        """Where each run of pixels in one territory starts: whole runs add up far faster."""
+        territory = self.territory.ravel()
+        return np.append(0, np.flatnonzero(territory[1:] != territory[:-1]) + 1)
 
 
 def vertex_spacing(blur: float) -> float:
