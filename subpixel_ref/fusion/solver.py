@@ -14,7 +14,7 @@ from subpixel_ref.fusion.stack import Singles, Stack
 
 MOMENTUM = 0.8  # edges sharpen a little with each round, so each round starts further along
 SETTLING = 2  # rounds before the image is good enough to register against
-OVERSHOOT = 1.7  # the image has absorbed part of each shift's error, so steps fall short
+OVERSHOOT = 1.6  # the image has absorbed part of each shift's error, so steps fall short
 DAMPING = 0.05  # pixels: a shift that the tile leaves less certain than this hardly moves
 
 

@@ -71,7 +71,9 @@ def survey(frames: Floats, least_noise: float, progress: Progress) -> Survey:
         located = usable.any(axis=(1, 2)).reshape(-1, 1)
         shifts = np.where(located, before.whole_shifts + fractions, coarse)
         alignment = replace(alignment, shifts=shifts - shifts[np.argmax(matched)])
-        if _settled(before, alignment):
+        # If only the drafts can place frame 0, an error in it would move the whole image.
+        grid_move = abs(np.median(alignment.shifts - before.shifts, axis=0)).max()
+        if _settled(before, alignment) and (0 in fit.patches.members or grid_move < 0.02):
             break
     return Survey(alignment, ~matched, distorted, fit, confidence(stack, residuals, fit.noise_sd))
 
