@@ -3,7 +3,6 @@
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 import subpixel_ref as sr
+from benchmarks.report import best_time
 from subpixel_ref.conformance.adapter import ReferencePort
 from subpixel_ref.conformance.cases import load_cases
 from subpixel_ref.conformance.compare import compare_results
@@ -71,16 +71,10 @@ def _full_runs() -> str:
     return "\n".join(lines)
 
 
-def _seconds(work: Callable[[], object]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
-
-
 def _checks() -> str:
     record = np.pad(EXAMPLE_5.record(), ((0, 471), (0, 461)), "symmetric")
     results = []
-    unit = _seconds(lambda: results.append(sr.restore(record, **EXAMPLE_5.options)))
+    unit = best_time(lambda: results.append(sr.restore(record, **EXAMPLE_5.options)))
     lines = ["| On a 512x512 result file | Time, over that of `restore` |\n| --- | --- |"]
     with tempfile.TemporaryDirectory() as folder:
         path = sr.save_result(results[0], Path(folder) / "result.json")
@@ -89,9 +83,5 @@ def _checks() -> str:
             "`verify` with `seeds=0`": lambda: verify(path, seeds=0),
             "`compare_results`": lambda: compare_results(path, path),
         }.items():
-            lines.append(f"| {name} | {_seconds(work) / unit:.2f} |")
+            lines.append(f"| {name} | {best_time(work) / unit:.2f} |")
     return "\n".join(lines)
-
-
-if __name__ == "__main__":
-    print(section())

@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from benchmarks import bursts, frame_peers
 from benchmarks.report import peak_bytes, table, timed
@@ -15,8 +14,7 @@ SEED = 20
 
 
 def section() -> str:
-    with threadpool_limits(1):
-        return "\n\n".join(["## Superresolve", beside_peers(), faults(), scaling()]) + "\n"
+    return "\n\n".join(["## Superresolve", beside_peers(), faults(), scaling()]) + "\n"
 
 
 def beside_peers() -> str:
@@ -95,7 +93,3 @@ def _large_burst(count: int, side: int) -> Floats:
     views = (scene[y:, x:][: 4 * side, : 4 * side] for y, x in rng.integers(8, size=(count, 2)))
     clean = np.stack([view.reshape(side, 4, side, 4).mean(axis=(1, 3)) for view in views])
     return np.rint(clean + rng.normal(0, 2, clean.shape))
-
-
-if __name__ == "__main__":
-    print(section())

@@ -31,8 +31,9 @@ def _record(side: int) -> np.ndarray:
 
 
 def _frames(side: int) -> np.ndarray:
-    """Eight frames that give an image of this side at scale 2."""
-    return bursts.make("leaves", 8, 2, 2, seed=7, shape=(side // 2, side // 2)).frames
+    """Eight frames that give an image of this side at scale 4."""
+    tile = bursts.make("leaves", 8, 4, 2, seed=7).frames
+    return np.tile(tile, (1, 8, 8))[:, : side // 4, : side // 4]
 
 
 def _features(side: int, folder: Path) -> dict[str, partial]:
@@ -44,8 +45,8 @@ def _features(side: int, folder: Path) -> dict[str, partial]:
     return {
         "`restore`": partial(sr.restore, record, **SETTINGS["microscope"]),
         "`measure`": partial(sr.measure, record),
-        "`mean_field`, 14 sweeps": partial(sr.mean_field, frames, cooling=0.5),
-        "`superresolve`": partial(sr.superresolve, frames),
+        "`mean_field`, 14 sweeps": partial(sr.mean_field, frames, 4, cooling=0.5),
+        "`superresolve`": partial(sr.superresolve, frames, 4),
         "Estimates for `restore`": partial(choose_model, record, beta=None, **blind),
         "`Image` objects": partial(held.objects),
         "Their polygons": partial(restored.image.boundaries),
@@ -78,7 +79,7 @@ def library(folder: Path) -> str:
     ]
     return (
         "Seconds in the library, on the microscope mosaic, or on 8 frames that give an image of that "
-        "side at scale 2. The last two columns are 2048 over 512, which has a sixteenth of the "
+        "side at scale 4. The last two columns are 2048 over 512, which has a sixteenth of the "
         "pixels.\n\n" + table(("Feature", *map(str, SIDES), "Time ratio", "Memory ratio"), rows)
     )
 
@@ -91,11 +92,12 @@ def _command_time(*line: object) -> float:
         after = os.times()
         return sum(after[2:4]) - sum(before[2:4])
 
-    return min(once() for _ in range(3))
+    first = once()
+    return first if first > 5 else min(first, once(), once())
 
 
 def commands(folder: Path) -> str:
-    record, frames, out = _record(512), _frames(1024), folder / "out"
+    record, frames, out = _record(512), _frames(2048), folder / "out"
     np.save(image := folder / "record.npy", record)
     np.save(stack := folder / "frames.npy", frames)
     paper = ("--method", "mean-field", "--cooling", 0.5)
@@ -120,7 +122,3 @@ def commands(folder: Path) -> str:
         f'`--help` takes {help_ratio:.1f} times as long as `python -c "import numpy"`.\n\n'
         + table(("Command", "Seconds", "Library call"), rows)
     )
-
-
-if __name__ == "__main__":
-    print(section())

@@ -1,17 +1,13 @@
 """`mean_field`: its accuracy, its speed, and the paper's claim against simulated annealing."""
 
-import time
-import tracemalloc
-from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from PIL import Image
-from threadpoolctl import threadpool_limits
 
-from benchmarks import bursts
+from benchmarks import bursts, frame_peers
+from benchmarks.report import peak_bytes, table, timed
 from benchmarks.simulated_annealing import Annealer
 from subpixel_ref import mean_field
 from subpixel_ref.multiframe.annealing import START_LEVEL, Schedule, anneal
@@ -24,8 +20,7 @@ SEEDS = range(3)
 
 
 def section() -> str:
-    with threadpool_limits(1):
-        parts = ["## Mean field annealing", accuracy(), speed(), against_simulated_annealing()]
+    parts = ["## Mean field annealing", accuracy(), speed(), against_simulated_annealing()]
     return "\n\n".join(parts) + "\n"
 
 
@@ -40,17 +35,39 @@ def accuracy() -> str:
         scores = []
         for seed in SEEDS:
             burst = bursts.make(scene, 16, scale, 2, seed)
-            result = mean_field(burst.frames, scale, lambda_=lambda_)
+            result, seconds = timed(partial(mean_field, burst.frames, scale, lambda_=lambda_))
+            peer = timed(partial(frame_peers.run, "bilateral_tv", burst.frames, scene, scale))[1]
             first = Image.fromarray(burst.frames[0].astype(np.float32))
             bicubic = np.asarray(first.resize(burst.truth.shape[::-1], Image.Resampling.BICUBIC))
             psnrs = bursts.psnr(result.image, burst), bursts.psnr(bicubic, burst)
-            scores.append((*psnrs, bursts.shift_error(result.shifts, burst)))
-        ours, enlarged, error = np.mean(scores, axis=0)
-        rows.append((scene, scale, lambda_, f"{ours:.1f}", f"{enlarged:.1f}", f"{error:.3f}"))
+            scores.append((*psnrs, bursts.shift_error(result.shifts, burst), seconds / peer))
+        ours, enlarged, error, ratio = np.mean(scores, axis=0)
+        rows.append(
+            (
+                scene,
+                scale,
+                lambda_,
+                f"{ours:.1f}",
+                f"{enlarged:.1f}",
+                f"{error:.3f}",
+                f"{ratio:.2f}",
+            )
+        )
     return (
         "Each burst is 16 frames of 64 × 64 with noise of sd 2 and shifts within ±1 pixel. "
         f"Figures are means over {len(SEEDS)} seeds. The paper's λ is 0.0001.\n\n"
-    ) + _table(("Scene", "Scale", "λ", "PSNR, dB", "Bicubic, dB", "Shift error, px RMS"), rows)
+    ) + table(
+        (
+            "Scene",
+            "Scale",
+            "λ",
+            "PSNR, dB",
+            "Bicubic, dB",
+            "Shift error, px RMS",
+            "Time over bilateral TV",
+        ),
+        rows,
+    )
 
 
 def speed() -> str:
@@ -59,16 +76,13 @@ def speed() -> str:
     for engine, side in ("plain", 16), *(("vectorised", n) for n in (16, 32, 128, 512)):
         frames = np.tile(tile, (1, 8, 8))[:, :side, :side]
         run = partial(mean_field, frames, 2, engine=engine)
-        tracemalloc.start()
-        run(cooling=1e-9)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        result, seconds = _timed(partial(run, cooling=0.5))
+        peak = peak_bytes(partial(run, cooling=1e-9))
+        result, seconds = timed(partial(run, cooling=0.5))
         rows.append((engine, side, f"{1000 * seconds / result.sweeps:.1f}", f"{peak / 1e6:.1f}"))
     return (
         "### Engines and sizes\n\n"
         "16 square frames at scale 2, on one thread. The paper's schedule has 188 sweeps.\n\n"
-    ) + _table(("Engine", "Frame side", "CPU ms a sweep", "Peak MB"), rows)
+    ) + table(("Engine", "Frame side", "CPU ms a sweep", "Peak MB"), rows)
 
 
 def against_simulated_annealing() -> str:
@@ -84,7 +98,7 @@ def against_simulated_annealing() -> str:
             ("Simulated", Annealer(problem, seed), replace(colder, sweeps=n)) for n in (1, 4, 16)
         ]
         for name, field, schedule in runs:
-            sweeps, seconds = _timed(partial(anneal, field, schedule))
+            sweeps, seconds = timed(partial(anneal, field, schedule))
             u = energy(problem, field.image.tolist(), field.shifts.tolist())
             image, shifts = ArrayField(problem, field.image, field.shifts, []).on_first_frame()
             score = seconds, u, bursts.psnr(image, burst), bursts.shift_error(shifts, burst)
@@ -99,18 +113,4 @@ def against_simulated_annealing() -> str:
         "A sweep visits each pixel and shift once, so sweeps measure work whatever the code. "
         "The simulated annealer cools ten times further, to shed its thermal noise, with 1, 4 or "
         f"16 sweeps at each temperature. Figures are means over {len(SEEDS)} seeds.\n\n"
-    ) + _table(("Annealing", "Sweeps", "CPU s", "Energy", "PSNR, dB", "Shift error, px RMS"), rows)
-
-
-def _timed(run: Callable[[], Any]) -> tuple[Any, float]:
-    start = time.process_time()
-    return run(), time.process_time() - start
-
-
-def _table(header: tuple[str, ...], rows: Iterable[tuple[object, ...]]) -> str:
-    lines = [header, ("---",) * len(header), *rows]
-    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
-
-
-if __name__ == "__main__":
-    print(section())
+    ) + table(("Annealing", "Sweeps", "CPU s", "Energy", "PSNR, dB", "Shift error, px RMS"), rows)

@@ -37,8 +37,8 @@ def engines() -> str:
         )
     header = "Scene", "Plain, s", "Vectorised, s", "Ratio", "Same vertices", "Final energies differ"
     return (
-        "Both engines on look-alikes of the paper's examples. Vertices are compared after Stage 4's "
-        "annealing, and energies after its finish.\n\n" + table(header, rows)
+        "Both engines on look-alikes of the paper's examples. Vertices are compared after "
+        "Stage 4's annealing, and energies after its finish.\n\n" + table(header, rows)
     )
 
 
@@ -50,20 +50,18 @@ def sizes() -> str:
             run = partial(sr.restore, record, **options)
             seconds = best_time(run, 1 if side > 512 else 3)
             peer = (
-                "" if side > 512 else f"{seconds / best_time(partial(_chan_vese, record), 1):.2f}"
+                ""
+                if side > 512
+                else f"{seconds / best_time(partial(segmentation.chan_vese, record), 1):.2f}"
             )
             rows.append(
                 (condition, side, f"{seconds:.2f}", peer, f"{peak_bytes(run) / side**2:.0f}")
             )
     return (
-        "Mosaics of small shapes, with the settings of Example 3 (sharp) and Example 6 (microscope) "
-        "and 50 sweeps. scikit-image's `chan_vese`, with its defaults, also lowers a length plus a "
-        "two-level misfit.\n\n"
+        "Mosaics of small shapes, with the settings of Example 3 (sharp) and Example 6 "
+        "(microscope) and 50 sweeps. scikit-image's `chan_vese`, with its defaults, also lowers a "
+        "length plus a two-level misfit.\n\n"
     ) + table(("Scene", "Side", "Seconds", "Over `chan_vese`", "Peak bytes a pixel"), rows)
-
-
-def _chan_vese(record: np.ndarray) -> object:
-    return segmentation.chan_vese(record)
 
 
 def kinds_of_scene() -> str:
@@ -85,7 +83,3 @@ def kinds_of_scene() -> str:
         "512 × 512 with every parameter estimated. A wide kernel costs time, and so does a β near "
         "the starting temperature of 5, at which most pixels move in the first sweeps.\n\n"
     ) + table(("Scene", "Kernel", "β", "Vertices", "Seconds"), rows)
-
-
-if __name__ == "__main__":
-    print(section())
