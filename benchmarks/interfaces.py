@@ -78,9 +78,9 @@ def library(folder: Path) -> str:
         for name, times in seconds.items()
     ]
     return (
-        "Seconds in the library, on the microscope mosaic, or on 8 frames that give an image of that "
-        "side at scale 4. The last two columns are 2048 over 512, which has a sixteenth of the "
-        "pixels.\n\n" + table(("Feature", *map(str, SIDES), "Time ratio", "Memory ratio"), rows)
+        "Seconds in the library, on the microscope mosaic, or on 8 frames that give an image of "
+        "that side at scale 4. The last two columns are 2048 over 512, which has a sixteenth of "
+        "the pixels.\n\n" + table(("Feature", *map(str, SIDES), "Time ratio", "Memory ratio"), rows)
     )
 
 
@@ -118,7 +118,7 @@ def commands(folder: Path) -> str:
     numpy_alone = _command_time(sys.executable, "-c", "import numpy")
     help_ratio = _command_time(*PROGRAM, "--help") / numpy_alone
     return (
-        "Each command on a 512 × 512 file with its defaults, beside the library call that it makes. "
+        "Each command on a 512 × 512 file with its defaults, beside its library call. "
         f'`--help` takes {help_ratio:.1f} times as long as `python -c "import numpy"`.\n\n'
         + table(("Command", "Seconds", "Library call"), rows)
     )

@@ -20,6 +20,7 @@ COLD_WAVE = 8  # a finish seldom needs more
 STRIP = 2**21  # pixels times their neighbours
 FIRST_PATIENCE = 0.25  # the share of a wavefront's steps that guessing may waste at the start
 PIXELS_PER_STEP = 200  # weighing this many takes as long as one array step's overhead
+GAPS_PER_STEP = 10_000  # and so does looking at this many gaps
 
 
 def sweeps(
@@ -37,10 +38,11 @@ def sweeps(
     chain = GibbsChain(stage, states, problem, seed)
     rows, cols = states.shape
     skew, wave = max(problem.reach) + 1, WAVE if any(temperatures) else COLD_WAVE
-    fixed_steps = cols + skew * rows  # of a wavefront, which takes skew² more for each sweep
-    patience, done = FIRST_PATIENCE * fixed_steps, 0
+    # What one wavefront would cost, in steps. It also looks at every pixel's gap in every sweep.
+    cost = cols + skew * rows + wave * (skew**2 + states.size / GAPS_PER_STEP)
+    patience, done = FIRST_PATIENCE * cost, 0
     for temperature in temperatures:
-        patience += skew**2 + fixed_steps / wave
+        patience += cost / wave
         rise, patience = _guessed_sweep(chain, done + 1, temperature, patience)
         if patience < 0:
             chain = GibbsChain(stage, states, problem, seed)
