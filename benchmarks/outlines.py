@@ -55,9 +55,9 @@ def accuracy() -> str:
     return (
         f"Each cell is {len(SEEDS)} scenes of 64x64 with a contrast of 1, under a (blur, noise). "
         "It gives the mean distance in pixels between the found and the true outlines, and how "
-        "many times lower that is than the best library's. `measure` is told nothing. The libraries "
-        "(OpenCV without blur, DIPlib's deconvolution with it) are told the levels and the blur, "
-        "and are tuned for each condition.\n\n"
+        "many times lower that is than the best library's. `measure` is told nothing. The "
+        "libraries (OpenCV without blur, DIPlib's deconvolution with it) are told the levels and "
+        "the blur, and are tuned for each condition.\n\n"
         f"{table(('Shapes', *conditions), by_family)}\n\n"
         "Geometric means of the gain over the best library, unless another peer is named:\n\n"
         f"{table(header, totals)}"
@@ -85,25 +85,25 @@ def speed() -> str:
     rows = []
     for name, make in makers.items():
         peer = STRONGEST["sharp" if "sharp" in name else "microscope"]
-        records = {side: make(side) for side in (64, 256, 512, 1024)}
+        records = {side: make(side) for side in (64, 192, 512, 768)}
         ours = {side: partial(sr.measure, record) for side, record in records.items()}
         seconds = {side: best_time(run, 3 if side < 512 else 1) for side, run in ours.items()}
         small = seconds[64] / best_time(partial(peer, records[64]))
         large = seconds[512] / timed(partial(peer, records[512]))[1]
-        memory = {side: peak_bytes(ours[side]) for side in (256, 1024)}
+        memory = {side: peak_bytes(ours[side]) for side in (192, 768)}
         rows.append(
             [
                 name,
                 f"{seconds[64]:.2f} s ({small:.2f})",
                 f"{seconds[512]:.2f} s ({large:.2f})",
-                f"{seconds[1024] / seconds[256]:.1f}×",
-                f"{memory[1024] / memory[256]:.1f}×",
-                f"{memory[1024] / 1024**2:.0f}",
+                f"{seconds[768] / seconds[192]:.1f}×",
+                f"{memory[768] / memory[192]:.1f}×",
+                f"{memory[768] / 768**2:.0f}",
             ]
         )
     return (
         "Time, and in brackets its ratio to that of the phase-field deconvolution, the most "
-        "accurate peer. Growth is from 256x256 to 1024x1024, which is 16 times the pixels.\n\n"
+        "accurate peer. Growth is from 192x192 to 768x768, which is 16 times the pixels.\n\n"
         + table(
             ("Scene", "64x64", "512x512", "Growth in time", "Growth in memory", "Bytes a pixel"),
             rows,

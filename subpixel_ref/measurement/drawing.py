@@ -9,6 +9,7 @@ from subpixel_ref.arguments import Bools, Floats, Ints
 from subpixel_ref.measurement import optics
 from subpixel_ref.measurement.outlines import Polygons
 
+QUIET = (0.075, 0.1)  # the noise up to which the drawing errs thin, and from which it does not
 KNEE = 0.3  # the slope, in contrasts per pixel, above which a step costs its height, not its square
 
 
@@ -28,7 +29,11 @@ def draw(
     distance, (rows, cols) = ndimage.distance_transform_edt(~known, return_indices=True)
     nearest = (rows - pad) * used.shape[1] + cols - pad
     signal, territory = signal.take(nearest), territory.take(nearest)
-    sharp = _deblurred(signal, contrasts[territory], blur, noise_sd)
+    # The fit can close a gap that was drawn in error but cannot open one. So the drawing errs thin,
+    # with more contrast, more blur and less smoothing, unless noise would then break thin objects.
+    thin = float(np.interp(noise_sd, QUIET, [1, 0]))
+    ceiling = (1 + thin / 5) * contrasts[territory]
+    sharp = _deblurred(signal, ceiling, (1 + thin / 20) * blur, (1 - thin / 2) * noise_sd)
     sharp = ndimage.gaussian_filter(
         sharp, 3 * np.clip(noise_sd / np.median(contrasts) - 0.35, 0, 0.6)
     )

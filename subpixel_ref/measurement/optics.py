@@ -19,6 +19,7 @@ Singles = NDArray[np.float32]  # precise enough for any record, and twice as qui
 Pixels = NDArray[np.int32]
 
 STEPS = 1024  # table entries in one pixel
+RENDER_REACH, FOOTPRINT_REACH = 3.2, 2.6  # in blur sds, beyond which p is taken as 0
 SHARP = 0.45  # under this blur, p changes too fast along a side for one sample of it
 
 
@@ -31,7 +32,7 @@ def render(outlines: Outlines, contrasts: Floats, blur: float, shape: tuple[int,
     """Return the noise-free record of objects with these contrasts, on a background of 0."""
     curve = outlines.curve.halved() if blur < SHARP else outlines.curve
     y0, y1 = curve.points.imag, curve.points.imag[curve.rings.ahead]
-    reach = 0.5 + 3.2 * blur
+    reach = 0.5 + RENDER_REACH * blur
     _, share = _tables(blur, reach)
     rows = _window(np.minimum(y0, y1) - reach, 2 * reach + np.abs(y1 - y0).max())
     down = _look_up(share, rows, y1) - _look_up(share, rows, y0)
@@ -56,7 +57,7 @@ def footprints(outlines: Outlines, blur: float, shape: tuple[int, ...]) -> spars
         points = points + np.array([0.6 * behind, 0.18 * behind, 0.18 * ahead, 0.6 * ahead])
         weights = [0.17, 0.33, 0.33, 0.17]
     blur = max(blur, 0.05)  # an outline on a pixel's border must feel the pixels on both sides
-    reach = 0.5 + 2.6 * blur
+    reach = 0.5 + FOOTPRINT_REACH * blur
     density, _ = _tables(blur, reach)
 
     def along(position: Floats, size: int) -> tuple[Singles, Pixels]:
