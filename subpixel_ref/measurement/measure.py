@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 from subpixel_ref import arguments
 from subpixel_ref.arguments import Floats, Progress, no_progress
 from subpixel_ref.errors import InputError
-from subpixel_ref.measurement import report
-from subpixel_ref.measurement.fitting import Fitter
+from subpixel_ref.measurement import crowding, report
+from subpixel_ref.measurement.fitting import Fit, Fitter
 from subpixel_ref.measurement.levels import MOST_BLUR
 from subpixel_ref.measurement.result import Measurement
 from subpixel_ref.measurement.scene import Given
 from subpixel_ref.measurement.sensor import Readings
-from subpixel_ref.measurement.survey import survey
+from subpixel_ref.measurement.survey import Survey, survey
 
 
 def measure(
@@ -35,18 +35,29 @@ def measure(
     The outlines are fitted to the continuous model GJ97 (2.3). Whatever is left out is estimated
     with them and reported in the result's `model`.
 
-    Args:
-        record: A (rows, cols) array. NaN and masked entries are not used.
-        foreground: The grey level of every object. Without it, objects may differ.
-        background: The grey level around them. Without it, the background may be uneven.
-        noise_sd: The standard deviation of one pixel's noise, in grey levels.
-        blur_sd: The optics' Gaussian blur in pixels, before a pixel averages the light.
-        objects: "bright" or "dark". By default the objects are what covers less of the record.
-        pixel_size: One number or (height, width), for sizes in physical units.
-        unit: The name of the unit of `pixel_size`.
-        mask: True where a pixel is to be used.
-        progress: Called now and then with the share of the work done.
+    Parameters
+    ----------
+    record : (rows, cols) array
+        NaN and masked entries are not used.
+    foreground : float, optional
+        The grey level of every object. Without it, objects may differ.
+    background : float, optional
+        The grey level around them. Without it, the background may be uneven.
+    noise_sd : float, optional
+        The standard deviation of one pixel's noise, in grey levels.
+    blur_sd : float, optional
+        The optics' Gaussian blur in pixels, before a pixel averages the light.
+    objects : "bright" or "dark", optional
+        By default the objects are what covers less of the record.
+    pixel_size, unit : float or (height, width), and str, optional
+        For sizes in physical units.
+    mask : (rows, cols) array, optional
+        True where a pixel is to be used.
+    progress : function
+        Called now and then with the share of the work done.
 
+    Examples
+    --------
     >>> record = np.zeros((20, 30))
     >>> record[4:14, 5:17] = 255
     >>> (block,) = measure(record, pixel_size=0.5, unit="µm").objects
@@ -58,16 +69,27 @@ def measure(
     size, unit = _calibration(pixel_size, unit)
 
     first = survey(values, given, objects)
-    fitted = None
-    if first.anything:
-        readings, fixed = Readings.of(first.scale.to_fit(values)), given.on(first.scale)
-        fitted = Fitter(readings, fixed, progress).fit(first)
+    second = crowding.second_survey(values, first, given, objects)
+    part = 0.5 if second else 1.0
+    fitted = _fit(values, given, first, lambda share: progress(part * share))
+    if second:
+        other = _fit(values, given, second, lambda share: progress(0.5 + share / 2))
+        if crowding.second_is_better(values, (first, fitted), (second, other)):
+            first, fitted = second, other
     found = report.objects(fitted, first.scale, size) if fitted else ()
     known = {name: value for name, value in asdict(given).items() if value is not None}
     fitted = fitted if found else None
     model, notes = report.model(fitted, first, known), report.notes(fitted, first)
     progress(1.0)
     return Measurement(values, found, model, size, unit, notes)
+
+
+def _fit(values: Floats, given: Given, start: Survey, progress: Progress) -> Fit | None:
+    if not start.anything:
+        return None
+    return Fitter(Readings.of(start.scale.to_fit(values)), given.on(start.scale), progress).fit(
+        start
+    )
 
 
 def _usable(record: ArrayLike, mask: ArrayLike | None) -> Floats:
