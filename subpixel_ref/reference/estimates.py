@@ -102,11 +102,11 @@ def levels(
     return first if foreground is None else foreground, second if background is None else background
 
 
-def noise_sd(record: Floats, foreground: float, background: float) -> float:
-    """Return the spread of the record where it has one colour, with outliers set aside.
+def noise(record: Floats, foreground: float, background: float) -> tuple[float, float]:
+    """Return the spread of the record where it has one colour, and its patchiness.
 
-    The model's noise is independent. Where neighbours vary together, as under uneven light, this
-    is the sd of the independent noise that would make small patches vary as much.
+    That is how many times more 3x3 patches vary than independent noise would make them. It is above
+    1 where neighbours vary together, as under uneven light.
     """
     quiet, contrast = smoothed(record), abs(foreground - background)
     above = quiet > (foreground + background) / 2
@@ -117,8 +117,8 @@ def noise_sd(record: Floats, foreground: float, background: float) -> float:
     single = _spread(record[flat], floor)
     patches = quiet[flat & _eroded(_eroded(larger))]  # whose smoothing reaches no boundary
     if len(patches) < 100:
-        return single
-    return max(single, _spread(patches, floor * SMOOTHING_GAIN) / SMOOTHING_GAIN)
+        return single, 1.0
+    return single, max(_spread(patches, floor * SMOOTHING_GAIN) / SMOOTHING_GAIN / single, 1.0)
 
 
 def _spread(samples: Floats, floor: float) -> float:

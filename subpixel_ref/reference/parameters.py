@@ -57,9 +57,10 @@ def choose_model(
         if blur_sd is None:
             blur_sd = estimated["blur_sd"] = estimates.blur_sd(record, c1, c2)
         weights = kernel_for(blur_sd)
+    patchiness = 1.0
     if noise_sd is None:
-        found["noise_sd"] = estimates.noise_sd(record, c1, c2)
-    if beta is None:
-        found["beta"] = estimates.beta(c1 - c2, found["noise_sd"], weights)
+        found["noise_sd"], patchiness = estimates.noise(record, c1, c2)
+    if beta is None:  # patchy noise mimics objects better, so it needs a stronger prior
+        found["beta"] = patchiness * estimates.beta(c1 - c2, found["noise_sd"], weights)
     estimated = {name: found[name] for name, value in given.items() if value is None} | estimated
     return Model(kernel=weights.tolist(), **found), estimated

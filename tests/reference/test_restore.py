@@ -153,3 +153,10 @@ def test_bad_input_names_its_cause(record, options, message):
 def test_a_gaussian_kernel_needs_a_positive_variance():
     with pytest.raises(ValueError, match="variance must be positive"):
         sr.gaussian_kernel(variance=-1, radius=1)
+
+
+def test_uneven_light_strengthens_the_prior_and_leaves_no_specks():
+    record = discs(0.8) + 12 * np.sin(np.arange(60) / 5)
+    result = sr.restore(record, sweeps=5)
+    assert result.model.beta > 0.8 * 160 / result.model.noise_sd
+    assert len(result.image.boundaries()) == 2
