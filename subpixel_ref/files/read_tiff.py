@@ -30,7 +30,7 @@ def read_tiff(path: Path) -> list[Stack]:
             raise InputError("the TIFF file is damaged or cut short: it holds no image")
         for series in wanted.values():
             check_real(series.keyframe.dtype)
-            check_size(series.get_shape(False), series.get_axes(False))
+            check_size(series.shape, series.axes)
         check_sample_count(sum(series.size for series in wanted.values()))
         calibrations = _ome_calibrations(ome)
         return [
@@ -61,7 +61,7 @@ def _stack(tiff: TiffFile, series: TiffPageSeries, calibration: Calibration) -> 
 
 def _samples_and_axes(tiff: TiffFile, series: TiffPageSeries) -> tuple[Samples, str]:
     page = series.keyframe
-    samples, axes = series.asarray(squeeze=False), series.get_axes(False)
+    samples, axes = series.asarray().reshape(series.shape), series.axes
     if "S" not in axes:
         samples, axes = samples[..., None], axes + "S"
     samples, axes = np.moveaxis(samples, axes.index("S"), -1), axes.replace("S", "") + "S"
