@@ -41,7 +41,8 @@ A mark such as D8 is one of [our decisions](../spec/decisions.md).
 
 COMMAND_LINE = """# Commands
 
-`subpixel-ref` and `python -m subpixel_ref` are the same program. This page is generated from `--help`.
+`subpixel-ref` and `python -m subpixel_ref` are the same program. This page is generated
+from `--help`.
 
 | Exit status | Means |
 |---|---|
