@@ -113,10 +113,3 @@ def speed() -> str:
 
 def section() -> str:
     return f"## Outlines\n\n{accuracy()}\n\n{speed()}\n"
-
-
-if __name__ == "__main__":
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(1):
-        print(section())
