@@ -11,7 +11,7 @@ demo: $(VENV)/.has-package
 test: $(VENV)/.has-test
 	$(BIN)/pytest -n auto
 
-check: $(VENV)/.has-check
+check: $(VENV)/.has-test $(VENV)/.has-check
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
