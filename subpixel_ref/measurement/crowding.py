@@ -24,10 +24,12 @@ def second_survey(
     record: Floats, first: Survey, given: Given, objects: str | None
 ) -> Survey | None:
     """Return the survey that takes the background to be flat, if it differs from the first."""
+    if given.background is not None:
+        return None
     used = ~np.isnan(record)
     values = np.where(used, first.scale.to_fit(record), 0)
     structure = noise.whitened(values - values[used].mean() * used, SCALES[1])[used].std()
-    if given.background is not None or structure <= 2 * first.noise_sd or not np.ptp(values):
+    if structure <= 2 * first.noise_sd or not np.ptp(values):
         return None
     filled = first.scale.to_grey(values)
     foreground, background = estimates.levels(filled, given.foreground, None, objects)

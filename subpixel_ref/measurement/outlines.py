@@ -42,10 +42,6 @@ class Rings:
         return np.cumsum(self.counts) - self.counts
 
     @cached_property
-    def object_count(self) -> int:
-        return int(self.objects[-1]) + 1
-
-    @cached_property
     def place(self) -> Ints:
         """How far along its ring each vertex is."""
         return np.arange(len(self.ring)) - self.firsts[self.ring]

@@ -45,6 +45,7 @@ def choose_model(
         arguments.one_of("objects", objects, ("bright", "dark"))
 
     c1, c2 = estimates.levels(record, found.get("foreground"), found.get("background"), objects)
+    # The estimates below divide by the contrast and by σ, so let `Model` refuse bad ones first.
     Model(foreground=c1, background=c2, noise_sd=found.get("noise_sd", abs(c1 - c2) or 1), beta=0)
     if objects is not None and (c1 > c2) != (objects == "bright"):
         raise InputError(f"objects is {objects!r}, but foreground is {c1:g} and background {c2:g}")
