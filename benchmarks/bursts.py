@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 
 SIZE = 64  # the largest frame side, in frame pixels
 MARGIN = 8  # scene beyond frame 0 on every side, and so the largest shift

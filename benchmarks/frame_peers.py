@@ -10,7 +10,7 @@ import pylops
 from pystackreg import StackReg
 from scipy import ndimage, sparse
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 
 cv2.setNumThreads(1)
 

@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks import bursts, frame_peers
 from benchmarks.report import peak_bytes, table, timed
 from subpixel_ref import superresolve
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 
 SEED = 20
 

@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.multiframe.annealing import START_LEVEL
 from subpixel_ref.multiframe.energy import DX, DY, WHITE, Problem
 from subpixel_ref.vectorised.sensor import overlap_matrix

@@ -2,7 +2,7 @@
 
 import math
 import reprlib
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any
@@ -11,18 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from subpixel_ref import limits
+from subpixel_ref.array_types import Floats
 from subpixel_ref.errors import InputError
-
-Floats = NDArray[np.float64]
-Ints = NDArray[np.intp]
-Bools = NDArray[np.bool_]
-
-#: Called now and then during a long run with the share of the work done, from 0 to 1.
-Progress = Callable[[float], None]
-
-
-def no_progress(share: float) -> None:
-    """The `Progress` that shows nothing."""
 
 
 def finite(name: str, value: object) -> float:
@@ -58,6 +48,24 @@ def one_of(name: str, value: str, choices: Collection[str]) -> str:
     if value not in choices:
         raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
     return value
+
+
+def is_plain(engine: str) -> bool:
+    return one_of("engine", engine, ("vectorised", "plain")) == "plain"
+
+
+def two_levels(foreground: float | None, background: float | None, objects: str | None) -> None:
+    """Check that the levels differ, and in the way that `objects` says, as far as each is given."""
+    if objects is not None:
+        one_of("objects", objects, ("bright", "dark"))
+    if foreground is None or background is None:
+        return
+    if foreground == background:
+        raise InputError(f"foreground and background must differ, but both are {foreground}")
+    if objects == ("dark" if foreground > background else "bright"):
+        raise InputError(
+            f"objects is {objects!r}, but foreground is {foreground:g} on {background:g}"
+        )
 
 
 def real_array(

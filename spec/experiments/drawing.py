@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from shapely.plotting import patch_from_polygon
 
 from subpixel_ref import Image
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 
 INK, ACCENT, GRID = "#40566e", "#e8501e", "#b8b8b8"
 

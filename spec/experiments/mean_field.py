@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from benchmarks import bursts
 from spec.experiments.drawing import save
 from subpixel_ref import mean_field
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 
 
 def draw(folder: Path) -> None:

@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 
 from subpixel_ref import Model, Omega1Image
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.model.states import FOREGROUND
 
 UNITS = 1000  # capacities are whole numbers, so the cut is exact if energies are in thousandths

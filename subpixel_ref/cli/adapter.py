@@ -2,6 +2,8 @@
 
 import argparse
 
+from subpixel_ref.cli.options import ENGINES
+
 SUMMARY = "Answer conformance requests on stdin, as this implementation"
 EXAMPLE = "subpixel-ref conform -- subpixel-ref adapter --engine plain"
 
@@ -9,7 +11,7 @@ EXAMPLE = "subpixel-ref conform -- subpixel-ref adapter --engine plain"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--engine",
-        choices=("vectorised", "plain"),
+        choices=ENGINES,
         default="vectorised",
         help="the engine that answers (default: vectorised)",
     )

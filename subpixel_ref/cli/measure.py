@@ -23,9 +23,7 @@ _MOST_SUMMARIES = 10
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("images", nargs="+", metavar="IMAGE", help="image files, stacks or folders")
-    parser.add_argument(
-        "-o", "--output", required=True, metavar="DIR", help="the folder for the results"
-    )
+    options.add_output(parser)
     parser.add_argument(
         "--export",
         action="append",
@@ -39,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SIZE",
         help="one number, or HEIGHTxWIDTH such as 2x0.5 (default: the file's calibration)",
     )
-    parser.add_argument("--unit", help="the unit of --pixel-size, such as µm")
+    parser.add_argument("--unit", help="that of --pixel-size, such as µm; or px, to use pixels")
     parser.add_argument("--mask", metavar="IMAGE", help="use only the pixels where this is not 0")
     parser.add_argument(
         "-j", "--jobs", type=int, default=1, metavar="N", help="measure N images at once"

@@ -1,7 +1,15 @@
-"""Options that several commands share. Each `add_*` has a partner that returns its keywords."""
+"""Options that several commands share. Each group has a partner that returns its keywords."""
 
 import argparse
 from typing import Any
+
+ENGINES = ("vectorised", "plain")
+
+
+def add_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-o", "--output", required=True, metavar="DIR", help="the folder for the results"
+    )
 
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:

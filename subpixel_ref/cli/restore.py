@@ -15,9 +15,7 @@ _OPTIONS = ("beta", "sweeps", "start_temperature", "end_temperature", "seed", "e
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("image", type=Path, metavar="IMAGE", help="the record")
-    parser.add_argument(
-        "-o", "--output", required=True, metavar="DIR", help="the folder for the results"
-    )
+    options.add_output(parser)
     options.add_model_options(parser)
     group = parser.add_argument_group("the paper's method")
     group.add_argument("--beta", type=float, help="the energy of one pixel's length of boundary")
@@ -30,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--seed", type=int, help="fixes every random choice (default: 0)")
     group.add_argument(
         "--engine",
-        choices=("vectorised", "plain"),
+        choices=options.ENGINES,
         help="plain is the slow, readable specification (default: vectorised)",
     )
     options.add_reading_options(parser)

@@ -1,14 +1,11 @@
 """`subpixel-ref superresolve`: one finer image from several shifted frames."""
 
 import argparse
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from subpixel_ref.cli import options
 from subpixel_ref.cli.progress import progress_bar
 from subpixel_ref.errors import InputError
-
-if TYPE_CHECKING:
-    from subpixel_ref.files.reading import Frames
 
 SUMMARY = "Make one finer image from several shifted frames"
 EXAMPLE = "subpixel-ref superresolve frame*.png --scale 2 -o results"
@@ -34,7 +31,7 @@ _METHOD_OPTIONS: dict[str, dict[str, dict[str, Any]]] = {
             "metavar": ("LOW", "HIGH"),
             "help": "the levels that stand for 0 and 255 (8-bit: 0 255; else the frames' range)",
         },
-        "engine": {"type": str, "choices": ("vectorised", "plain"), "help": "(vectorised)"},
+        "engine": {"type": str, "choices": options.ENGINES, "help": "(vectorised)"},
     },
 }
 
@@ -44,9 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--scale", type=int, default=2, metavar="N", help="enlarge N times along each axis (2)"
     )
-    parser.add_argument(
-        "-o", "--output", required=True, metavar="DIR", help="the folder for the results"
-    )
+    options.add_output(parser)
     parser.add_argument(
         "--method",
         choices=_METHOD_OPTIONS,
@@ -76,7 +71,7 @@ def run(args: argparse.Namespace) -> int:
     folder = OutputFolder(args.output, inputs, frame_outputs.NAMES)
 
     method = subpixel_ref.superresolve if best else subpixel_ref.mean_field
-    values = _as_stored(frames) if best else frames.values
+    values = frames.as_stored() if best else frames.values
     with progress_bar("superresolve") as progress:
         result = method(values, scale=args.scale, progress=progress, **keywords)
 
@@ -86,14 +81,6 @@ def run(args: argparse.Namespace) -> int:
         print(f"  frame {i} is {frames.names[i]}")
     print(f"wrote {', '.join(frame_outputs.NAMES)}")
     return 0
-
-
-def _as_stored(frames: "Frames") -> Any:
-    """Return 8- and 16-bit frames in their own type, which tells the method their valid range."""
-    if frames.dtype.kind not in "iu" or frames.dtype.itemsize > 2:
-        return frames.values
-    stored = frames.values.astype(frames.dtype)
-    return stored if (stored == frames.values).all() else frames.values
 
 
 def _method_keywords(args: argparse.Namespace) -> dict[str, Any]:

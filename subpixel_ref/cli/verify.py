@@ -42,11 +42,11 @@ def run(args: argparse.Namespace) -> int:
     if isinstance(result, Check):
         reports = [Report([result])]
     else:
-        tolerance = args.theta_tolerance
-        reports = (
-            [compare_results(result, args.against, theta_tolerance=tolerance)] if comparing else []
-        )
+        comparisons = []
+        if comparing:  # first, so that a bad file is refused before the long runs
+            tolerance = args.theta_tolerance
+            comparisons.append(compare_results(result, args.against, theta_tolerance=tolerance))
         with progress_bar("verify") as progress:
-            reports.insert(0, verify(result, seeds=seeds, progress=progress))
+            reports = [verify(result, seeds=seeds, progress=progress), *comparisons]
     print(*reports, "passed" if all(reports) else "FAILED", sep="\n\n")
     return 0 if all(reports) else 1

@@ -6,7 +6,6 @@ import numpy as np
 
 from subpixel_ref.conformance.checks import Check, at_stage, same_grid
 from subpixel_ref.conformance.divergence import Divergence
-from subpixel_ref.model.image import HALF
 from subpixel_ref.reference.results import Restoration, Stage
 from subpixel_ref.stages.annealing import TIE, tie_tolerance
 from subpixel_ref.stages.metropolis import best_theta
@@ -60,7 +59,7 @@ class Audit:
         route = Route(stage.arrays.states, self.engine.problem)
         if not route.size:
             return Check(name, note="there is no vertex")
-        thetas = np.full(route.size, HALF) if stage.arrays.thetas is None else stage.arrays.thetas
+        thetas = stage.arrays.all_thetas()
         slopes = route.slope(thetas)[route.edge]
         path, _ = route.slide(slice(None), thetas, thetas[route.other], slopes)
         best = best_theta(path)

@@ -18,7 +18,6 @@ from subpixel_ref.conformance.checks import (
 )
 from subpixel_ref.conformance.divergence import Divergence, divergences
 from subpixel_ref.files.results import model_to_json
-from subpixel_ref.model.image import HALF
 from subpixel_ref.reference.results import Restoration, Stage
 
 _SAME = 1e-12  # relative: estimates and kernels round differently on different machines
@@ -82,12 +81,7 @@ def _same_finish(
     wanted: Restoration, got: Restoration, audit: Audit, tolerance: float | None
 ) -> Iterator[Check]:
     last, their_last = got.stages[-1], wanted.stages[-1]
-    ours, theirs = np.broadcast_arrays(
-        *(
-            np.atleast_1d(HALF if x is None else x)
-            for x in (last.arrays.thetas, their_last.arrays.thetas)
-        )
-    )
+    ours, theirs = last.arrays.all_thetas(), their_last.arrays.all_thetas()
     gaps = abs(ours - theirs)
     widest, rise = gaps.max(initial=0), last.energy - their_last.energy
     note = f"thetas differ by up to {widest:.3g}, and the energy by {rise:+.3g}"

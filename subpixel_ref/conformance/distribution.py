@@ -5,16 +5,15 @@ order. Each update also meets an image of that distribution, which fixes how oft
 site, and so exposes a sampler that stands still. Every count is therefore binomial.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import bdtr, bdtrc
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.conformance.cases import Case
 from subpixel_ref.conformance.divergence import Divergence, shown
-from subpixel_ref.conformance.forms import Json
+from subpixel_ref.conformance.forms import Ask
 from subpixel_ref.conformance.targets import Target
 from subpixel_ref.errors import InputError
 
@@ -34,7 +33,7 @@ class Limits(NamedTuple):
         return cls(int(counts[usual][0]), int(counts[usual][-1]))
 
 
-def judge_sampler(case: Case, ask: Callable[[str, Json], Json], seed: int) -> Divergence | None:
+def judge_sampler(case: Case, ask: Ask, seed: int) -> Divergence | None:
     """Return the event whose count is furthest outside its limits, if there is one."""
     target, draws = Target(case.input), case.input["draws"]
     starts = target.draw(draws, seed)

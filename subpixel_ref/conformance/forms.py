@@ -1,16 +1,17 @@
 """From the JSON in a request to the reference's objects, and back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from subpixel_ref.files.results import image_from_json, image_to_json, model_from_json
 from subpixel_ref.model.arithmetic import FLOAT, Arithmetic
-from subpixel_ref.model.image import Image
 from subpixel_ref.model.problem import Problem
 from subpixel_ref.reference.results import HeldImage, Snapshot
 
 Json: TypeAlias = Mapping[str, Any]
 Rows: TypeAlias = Sequence[Sequence[float]]
+#: Takes an operation and its input, and returns the port's output.
+Ask: TypeAlias = Callable[[str, Json], Json]
 
 
 def read_image(entry: Json, stage: int | None = None) -> Any:
@@ -18,7 +19,7 @@ def read_image(entry: Json, stage: int | None = None) -> Any:
     return image_from_json(entry, stage or (4 if "thetas" in entry else 2), (0, 0)).objects()
 
 
-def write_image(x: Image | HeldImage) -> dict[str, Any]:
+def write_image(x: HeldImage) -> dict[str, Any]:
     return image_to_json(Snapshot(x, 0).arrays)
 
 

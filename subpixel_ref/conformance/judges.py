@@ -1,13 +1,12 @@
 """Put one case to a port, and return the first divergence in its answer, if there is one."""
 
-from collections.abc import Callable, Mapping
-from typing import TypeAlias
+from collections.abc import Mapping
 
 import numpy as np
 
 from subpixel_ref.conformance.cases import Case
 from subpixel_ref.conformance.divergence import Divergence, divergences, shown
-from subpixel_ref.conformance.forms import Json
+from subpixel_ref.conformance.forms import Ask, Json
 from subpixel_ref.conformance.port_na import read_burst
 from subpixel_ref.conformance.verify import verify
 from subpixel_ref.errors import InputError
@@ -15,9 +14,6 @@ from subpixel_ref.files import results
 from subpixel_ref.multiframe.annealing import pixel_order
 from subpixel_ref.multiframe.energy import DX, DY, WHITE
 from subpixel_ref.multiframe.means import pixel_mean, shift_mean
-
-#: Takes an operation and its input, and returns the port's output.
-Ask: TypeAlias = Callable[[str, Json], Json]
 
 
 def judge(case: Case, ask: Ask, seed: int) -> Divergence | None:

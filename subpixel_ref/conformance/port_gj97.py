@@ -16,7 +16,7 @@ from subpixel_ref.files.results import model_from_json, result_to_json
 from subpixel_ref.model import blur
 from subpixel_ref.model.arithmetic import FLOAT, Arithmetic
 from subpixel_ref.model.energy import predictions
-from subpixel_ref.reference.restoration import ENGINES, Engine, make_engine, run_stage
+from subpixel_ref.reference.restoration import Engine, make_engine, run_stage
 from subpixel_ref.reference.results import Restoration, Stage
 from subpixel_ref.stages import gibbs, metropolis, stream
 from subpixel_ref.stages.annealing import best_of
@@ -32,7 +32,7 @@ class Gj97Port:
     arithmetic: Arithmetic = FLOAT
 
     def __post_init__(self) -> None:
-        arguments.one_of("engine", self.engine, ENGINES)
+        arguments.is_plain(self.engine)
 
     def _engine(self, model: Json, record: Rows, seed: int | str = 0) -> Engine:
         return make_engine(self.engine, np.array(record, float), model_from_json(model), int(seed))

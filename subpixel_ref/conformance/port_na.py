@@ -10,10 +10,10 @@ from typing import Any
 
 from subpixel_ref.conformance.forms import Json, Rows
 from subpixel_ref.multiframe import means
-from subpixel_ref.multiframe.annealing import PlainField, Schedule
+from subpixel_ref.multiframe.annealing import Schedule
 from subpixel_ref.multiframe.energy import WHITE, Problem, energy
 from subpixel_ref.multiframe.sensor import Sensor
-from subpixel_ref.reference.mean_field import mean_field
+from subpixel_ref.reference.mean_field import field_class, mean_field
 
 
 def read_burst(burst: Json) -> Problem:
@@ -25,13 +25,6 @@ def read_burst(burst: Json) -> Problem:
 @dataclass(frozen=True)
 class NaPort:
     engine: str = "vectorised"
-
-    def _field(self, burst: Json, image: Rows, shifts: Rows, candidates: Sequence[float]) -> Any:
-        if self.engine == "plain":
-            return PlainField(read_burst(burst), image, shifts, candidates)
-        from subpixel_ref.vectorised.mean_field import ArrayField  # the plain engine needs no scipy
-
-        return ArrayField(read_burst(burst), image, shifts, candidates)
 
     def observe(self, scale: int, pad: int, image: Rows, shift: Sequence[float]) -> Json:
         rows, cols = ((side - 2 * pad) // scale for side in (len(image), len(image[0])))
@@ -72,7 +65,7 @@ class NaPort:
         temperatures: Sequence[float],
         **burst: Any,
     ) -> Json:
-        field, sweeps = self._field(burst, image, shifts, candidates), []
+        field, sweeps = field_class(self.engine)(read_burst(burst), image, shifts, candidates), []
         for temperature in temperatures:
             field.sweep_pixels(temperature)
             field.sweep_shifts(temperature)

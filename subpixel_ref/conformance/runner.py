@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from subpixel_ref import arguments
-from subpixel_ref.arguments import Progress, no_progress
 from subpixel_ref.conformance.cases import Case
 from subpixel_ref.conformance.divergence import Divergence, shown
-from subpixel_ref.conformance.forms import Json
-from subpixel_ref.conformance.judges import Ask, judge
+from subpixel_ref.conformance.forms import Ask, Json
+from subpixel_ref.conformance.judges import judge
 from subpixel_ref.conformance.process import AdapterProcess
 from subpixel_ref.conformance.protocol import (
     FAULTS,
@@ -19,6 +18,7 @@ from subpixel_ref.conformance.protocol import (
     parse_reply,
     request_line,
 )
+from subpixel_ref.progress import Progress, no_progress
 
 TIMEOUT = 60.0  # seconds for one reply
 MAX_SEED = 2**31 - 1  # fits the seed of any generator

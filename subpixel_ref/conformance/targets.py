@@ -6,26 +6,25 @@ and 2, or the θ of a vertex in Stage 4. Arrays of such rows have the shape (ima
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import count, product
 from typing import Any, Protocol
 
 import numpy as np
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.conformance.forms import Json, read_image, read_problem
 from subpixel_ref.errors import InputError
 from subpixel_ref.files.results import image_from_json
-from subpixel_ref.model.arithmetic import Arithmetic, Real
+from subpixel_ref.model.arithmetic import Real
 from subpixel_ref.model.energy import data_term
 from subpixel_ref.model.image import Image, OmegaImage
 from subpixel_ref.model.problem import Problem
 from subpixel_ref.model.states import SOLID_STATES, STATES, Side
 from subpixel_ref.stages.engine import in_omega
 from subpixel_ref.stages.stream import uniform
+from subpixel_ref.vectorised.edges import ARRAYS
 
 NODES = 48  # of the midpoint rule along each θ
-_ARRAYS = Arithmetic(partial(np.asarray, dtype=float), np.sqrt, np.exp, sum)
 
 
 class Space(Protocol):
@@ -84,14 +83,14 @@ class Placings:
     """The images of Ω on one route."""
 
     def __init__(self, entry: Json, problem: Problem) -> None:
-        self._states, self._problem = entry["states"], replace(problem, arithmetic=_ARRAYS)
+        self._states, self._problem = entry["states"], replace(problem, arithmetic=ARRAYS)
         self._route: OmegaImage = read_image(entry, 4)
         self.axis = (np.arange(NODES, dtype=float) + 0.5) / NODES
         self.sites = [{"vertex": i} for i in range(len(self._route.sides))]
 
     def terms(self, values: Floats) -> tuple[Floats, Floats]:
         x = _Bundle(self._route.states, dict(zip(self._route.sides, values.T, strict=True)))
-        return x.edge_length(_ARRAYS), data_term(x, self._problem)
+        return x.edge_length(ARRAYS), data_term(x, self._problem)
 
     def write(self, row: Floats) -> Json:
         return {"states": self._states, "thetas": row.tolist()}

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 
 from subpixel_ref import arguments
-from subpixel_ref.arguments import Progress, no_progress
 from subpixel_ref.conformance.audit import Audit
 from subpixel_ref.conformance.checks import (
     AnyResult,
@@ -16,6 +15,7 @@ from subpixel_ref.conformance.checks import (
 )
 from subpixel_ref.conformance.divergence import Divergence
 from subpixel_ref.model.image import HALF
+from subpixel_ref.progress import Progress, no_progress
 from subpixel_ref.reference.restoration import algorithm_1
 from subpixel_ref.reference.results import Restoration, Stage
 from subpixel_ref.vectorised.engine import VectorisedEngine
@@ -67,8 +67,8 @@ def _stage_checks(result: Restoration, audit: Audit) -> Iterator[Check]:
 
 
 def _midpoints(stage: Stage) -> Check:
-    name, thetas = "Stage 3's vertices are midway", stage.arrays.thetas
-    if thetas is None or (thetas == HALF).all():
+    name, thetas = "Stage 3's vertices are midway", stage.arrays.all_thetas()
+    if (thetas == HALF).all():
         return Check(name)
     i = int((thetas != HALF).argmax())
     return Check(

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from subpixel_ref import arguments, limits
-from subpixel_ref.arguments import Progress, no_progress
 from subpixel_ref.errors import InputError
 from subpixel_ref.files.batch_image import ImageReport, Outcome, measure_plane
 from subpixel_ref.files.exports import ENDINGS
@@ -21,6 +20,7 @@ from subpixel_ref.files.planes import Plane
 from subpixel_ref.files.reading import read_plane, read_planes
 from subpixel_ref.files.writing import OutputFolder, csv_text
 from subpixel_ref.measurement.measure import measure
+from subpixel_ref.progress import Progress, no_progress, part_of
 
 OBJECTS, IMAGES = "objects.csv", "images.csv"
 
@@ -30,8 +30,7 @@ class _Job:
     report: ImageReport  # names the image, and holds the error of a file that could not be read
     plane: Plane | None
     stem: str  # of its outputs
-    start: float  # the share of the batch that is done before it
-    share: float
+    part: tuple[float, float]  # the share of the batch that is done before it, and after it
 
 
 def measure_files(
@@ -71,7 +70,7 @@ def measure_files(
     with closing(runs):
         for job, outcome in runs:
             reports.append(_saved(job, outcome, folder))
-            progress(job.start + job.share)
+            progress(job.part[1])
     if not all(report.error for report in reports):
         _write_tables(reports, folder)
     return reports
@@ -79,8 +78,6 @@ def measure_files(
 
 def _check_options(options: Mapping[str, Any]) -> None:
     """Let `measure` refuse a bad option once, and not once for each file."""
-    if options.get("unit") is not None and options.get("pixel_size") is None:
-        raise InputError("unit needs pixel_size too: it is the unit of that size")
     measure(np.zeros((8, 8)), **{name: options[name] for name in options if name != "mask"})
 
 
@@ -89,17 +86,14 @@ def _jobs(stems: Mapping[Path, str], read: Callable[[Path], list[Plane]]) -> Ite
         try:
             planes = read(path)
         except InputError as error:
-            yield _Job(
-                ImageReport(path, error=str(error)), None, stem, n / len(stems), 1 / len(stems)
-            )
+            part = n / len(stems), (n + 1) / len(stems)
+            yield _Job(ImageReport(path, error=str(error)), None, stem, part)
             continue
-        share = 1 / len(stems) / len(planes)
         for k, plane in enumerate(planes):
             place = plane.label.replace("=", "").replace(",", "_")
+            start, end = ((n + done / len(planes)) / len(stems) for done in (k, k + 1))
             name = f"{stem}/{place}" if place else stem
-            yield _Job(
-                ImageReport(path, plane.label), plane, name, n / len(stems) + k * share, share
-            )
+            yield _Job(ImageReport(path, plane.label), plane, name, (start, end))
 
 
 # Both ways of running yield each job in order, with a function that returns its outcome.
@@ -107,11 +101,8 @@ _Runs = Generator[tuple[_Job, Callable[[], Outcome]], None, None]
 
 
 def _in_turn(jobs: Iterable[_Job], work: Callable[..., Outcome], progress: Progress) -> _Runs:
-    def report(job: _Job, share: float) -> None:
-        progress(job.start + share * job.share)
-
     for job in jobs:
-        yield job, partial(work, job.plane, progress=partial(report, job))
+        yield job, partial(work, job.plane, progress=part_of(progress, *job.part))
 
 
 def _ahead(jobs: Iterable[_Job], work: Callable[..., Outcome], executor: Executor) -> _Runs:

@@ -5,11 +5,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from subpixel_ref.arguments import Progress, no_progress
 from subpixel_ref.errors import InputError
 from subpixel_ref.files.exports import ENDINGS, rendered
 from subpixel_ref.files.planes import Plane
 from subpixel_ref.measurement.measure import measure
+from subpixel_ref.progress import Progress, no_progress
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ Outcome = tuple[ImageReport, dict[str, bytes | str]]
 def measure_plane(
     plane: Plane, options: Mapping[str, Any], kinds: Sequence[str], progress: Progress = no_progress
 ) -> Outcome:
-    """Measure one plane, with the file's calibration unless `options` gives a pixel size."""
-    if options.get("pixel_size") is None:
+    """Measure one plane, with the file's calibration unless `options` gives one."""
+    if options.get("pixel_size") is None and options.get("unit") is None:
         options = {**options, "pixel_size": plane.pixel_size, "unit": plane.unit}
     record = plane.record
     if plane.mask is not None:

@@ -10,7 +10,7 @@ import numpy as np
 import tifffile
 from PIL import Image
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.errors import InputError
 from subpixel_ref.files.folders import PathLike
 from subpixel_ref.files.frame_pictures import before_after_png
@@ -68,11 +68,9 @@ def image_png(result: Reconstruction, frames: Frames) -> bytes:
 
 def shifts_csv(result: Reconstruction, frames: Frames) -> str:
     """Return a row for each frame: its file, its plane in a stack, (dy, dx) and any flags."""
-    files = {path.name.strip() for path in frames.paths}
-    sources = [(name, "") if name in files else name.rsplit(" ", 1) for name in frames.names]
     columns = {
-        "file": [file for file, _ in sources],
-        "plane": [plane for _, plane in sources],
+        "file": [file for file, _ in frames.sources],
+        "plane": [plane for _, plane in frames.sources],
         "dy": result.shifts[:, 0].tolist(),
         "dx": result.shifts[:, 1].tolist(),
     }

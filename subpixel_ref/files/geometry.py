@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 import shapely.geometry
 
-from subpixel_ref.arguments import Floats, Ints
+from subpixel_ref.array_types import Floats, Ints
 
 
 class HasGeometry(Protocol):

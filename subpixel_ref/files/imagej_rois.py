@@ -6,7 +6,7 @@ import zipfile
 import numpy as np
 from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.files.geometry import Shapes, as_shapes, rings_of
 
 _MOVE, _LINE, _CLOSE = 0, 1, 4  # the steps of a Java path

@@ -9,9 +9,10 @@ import shapely
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.files.geometry import Shapes, as_shapes, rings_of
 from subpixel_ref.files.own_outputs import MARK
+from subpixel_ref.reference.robust import inner_range
 
 OUTLINE_COLOUR, NUMBER_COLOUR, MISSING_COLOUR = "#ff4f1f", "#ffe94d", "#27406b"
 
@@ -52,12 +53,8 @@ def display_range(record: Floats) -> tuple[float, float]:
     values = record[np.isfinite(record)]
     if not values.size:
         return 0.0, 1.0
-    outliers = min(values.size // 4096, 16)
-    values.partition([outliers, -1 - outliers])
-    low, high = values[outliers], values[-1 - outliers]
-    if low == high:
-        low, high = values.min(), values.max()
-    return (float(low), float(high)) if low < high else (float(low) - 1, float(high) + 1)
+    low, high = inner_range(values, most=16)
+    return (low, high) if low < high else (low - 1, high + 1)
 
 
 def record_picture(record: Floats) -> Image.Image:

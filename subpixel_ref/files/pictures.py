@@ -1,6 +1,5 @@
 """Plot a result with matplotlib, for notebooks and figures."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,7 +18,9 @@ def plot(result: Any, ax: "Axes | None" = None) -> Any:
     Outlines are drawn over their record, on `ax` or in a new figure, and the axes are returned.
     """
     if hasattr(result, "shifts"):
-        return import_module("subpixel_ref.files.frame_pictures").plot_frames(result)
+        from subpixel_ref.files.frame_pictures import plot_frames
+
+        return plot_frames(result)
     if not (hasattr(result, "record") and hasattr(type(result), "__geo_interface__")):
         raise InputError(
             "result must come from restore, measure, mean_field or superresolve, "

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from subpixel_ref.arguments import Bools, Floats
+from subpixel_ref.array_types import Bools, Floats
 from subpixel_ref.errors import InputError
 from subpixel_ref.files.stack import Samples, Stack, check_size
 

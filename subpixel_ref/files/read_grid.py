@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.errors import InputError
 from subpixel_ref.files.stack import Stack, check_size
 

@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 
 from subpixel_ref import limits
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.errors import InputError
 from subpixel_ref.files.folders import PathLike, as_paths, image_files, natural_key
 from subpixel_ref.files.formats import BY_SUFFIX, TEXT, decode
 from subpixel_ref.files.planes import Plane, planes_of, with_axes
-from subpixel_ref.files.stack import check_sample_count
+from subpixel_ref.files.stack import Samples, check_sample_count
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,11 +28,22 @@ class Frames:
     """A burst of frames of one size."""
 
     values: Floats  # (frames, rows, cols), or (frames, rows, cols, 3) if colour was kept
-    names: list[str]  # each frame's file name, and its position if the file is a stack
+    sources: list[tuple[str, str]]  # each frame's file name, and its position if in a stack
     paths: list[Path]  # the files that were read
     dtype: np.dtype[Any]  # as stored
     pixel_size: tuple[float, float] | None  # (height, width)
     unit: str | None
+
+    @property
+    def names(self) -> list[str]:
+        return [f"{file} {position}".strip() for file, position in self.sources]
+
+    def as_stored(self) -> Samples:
+        """Return 8- and 16-bit frames in their own type, which tells `superresolve` their range."""
+        if self.dtype.kind not in "iu" or self.dtype.itemsize > 2:
+            return self.values
+        stored = self.values.astype(self.dtype)
+        return stored if (stored == self.values).all() else self.values  # grey made from colour
 
 
 def read_planes(
@@ -105,9 +116,9 @@ def read_frames(
     values = np.empty((len(planes), *first.samples.shape[:2], *([3] if colour else [])))
     for frame, p in zip(values, planes, strict=True):
         frame[...] = np.atleast_3d(p.samples) if colour else p.record
-    names = [f"{p.path.name} {p.label}".strip() for p in planes]
+    sources = [(p.path.name, p.label) for p in planes]
     dtype = np.result_type(*{p.dtype for p in planes})
-    return Frames(values, names, files, dtype, first.pixel_size, first.unit)
+    return Frames(values, sources, files, dtype, first.pixel_size, first.unit)
 
 
 def _in_shell_order(paths: list[Path]) -> bool:

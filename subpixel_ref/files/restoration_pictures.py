@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from subpixel_ref.arguments import Bools
+from subpixel_ref.array_types import Bools
 from subpixel_ref.files.own_outputs import MARK
 from subpixel_ref.model.image import Image
 from subpixel_ref.reference.results import Restoration

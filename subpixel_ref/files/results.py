@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from subpixel_ref import __version__, arguments, limits
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.errors import InputError
 from subpixel_ref.files.json_text import read_json
 from subpixel_ref.files.writing import write_whole

@@ -15,7 +15,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.fusion.likelihood import Fit, fit_likelihood
 from subpixel_ref.fusion.plan import Blur, Level
 from subpixel_ref.fusion.spectrum import BLUR_VARIANCE

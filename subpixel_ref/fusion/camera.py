@@ -6,8 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from scipy import ndimage
 
-from subpixel_ref.arguments import Floats
-from subpixel_ref.fusion.stack import Singles
+from subpixel_ref.array_types import Floats, Singles
 from subpixel_ref.vectorised.sensor import overlap_matrix
 
 

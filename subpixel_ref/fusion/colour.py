@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.fusion.stack import Alignment, Stack
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from subpixel_ref.arguments import Bools, Floats
+from subpixel_ref.array_types import Bools, Floats
 from subpixel_ref.fusion.stack import Stack
 
 SMOOTHING = 1.0  # the sd, in pixels, of a blur that takes out most aliasing

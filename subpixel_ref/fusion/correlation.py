@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import fft, ndimage
 
-from subpixel_ref.arguments import Bools, Floats, Ints
+from subpixel_ref.array_types import Bools, Floats, Ints
 
 REACH = 0.6  # the largest shift sought, as a share of the frame's side
 BAND = (0.9, 3.0)  # Gaussian sds in pixels: finer detail is aliased, and coarser is lighting

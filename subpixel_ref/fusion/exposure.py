@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from subpixel_ref.arguments import Bools, Floats
+from subpixel_ref.array_types import Bools, Floats
 from subpixel_ref.fusion.robust import fading_weights, spread_of
 from subpixel_ref.fusion.stack import Alignment
 

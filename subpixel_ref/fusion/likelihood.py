@@ -15,7 +15,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.fusion.noise import bounded_noise
 from subpixel_ref.fusion.patches import Complexes, Patches
 from subpixel_ref.fusion.spectrum import ALIASES, EXPONENT, PIVOT, Spectrum

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from subpixel_ref.arguments import Bools, Floats
+from subpixel_ref.array_types import Bools, Floats
 from subpixel_ref.fusion.consensus import SHARED_NOISE, Consensus
 from subpixel_ref.fusion.robust import fading_weights, spread_of
 from subpixel_ref.fusion.tiles import TILE

@@ -1,10 +1,9 @@
 """Bounds on the noise, for the bursts in which the likelihood cannot tell it from fine detail."""
 
-import math
-
 import numpy as np
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
+from subpixel_ref.reference.robust import ROUNDING_SD, roughness
 
 FEW_FRAMES = 3
 
@@ -12,7 +11,7 @@ FEW_FRAMES = 3
 def rounding_noise(frames: Floats) -> float:
     """Return the sd of rounding to the frames' grey levels, or 0 if they are too few to tell."""
     levels = np.unique(frames.ravel()[:: 1 + frames.size // 1_000_003])
-    return float(np.diff(levels).min() / math.sqrt(12)) if len(levels) > 16 else 0
+    return float(np.diff(levels).min() * ROUNDING_SD) if len(levels) > 16 else 0
 
 
 def bounded_noise(fitted: float, pixels: Floats, least: float) -> float:
@@ -24,6 +23,5 @@ def bounded_noise(fitted: float, pixels: Floats, least: float) -> float:
     count = pixels.shape[1]
     if count > FEW_FRAMES:
         return fitted
-    bends = np.diff(np.diff(pixels, 2, axis=2), 2, axis=3) / 6  # white noise keeps its sd
-    bound = float(np.quantile(abs(bends), 0.25)) / 0.32  # 0.32 is that quantile for a sd of 1
+    bound = float(np.quantile(abs(roughness(pixels)), 0.25)) / 0.32  # that quantile at a sd of 1
     return max(bound / 2 if count == 1 else min(fitted, bound), least)

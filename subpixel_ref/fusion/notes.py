@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from subpixel_ref.arguments import Bools, Ints
+from subpixel_ref.array_types import Bools, Ints
 from subpixel_ref.fusion.result import NOTABLE_SHARE
 from subpixel_ref.fusion.survey import Survey
 

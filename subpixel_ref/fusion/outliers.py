@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from subpixel_ref.arguments import Bools, Floats
+from subpixel_ref.array_types import Bools, Floats
 from subpixel_ref.fusion.consensus import middle_values
 from subpixel_ref.fusion.stack import Alignment, Stack, moved
 

@@ -16,7 +16,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
-from subpixel_ref.fusion.stack import Singles, Stack
+from subpixel_ref.array_types import Singles
+from subpixel_ref.fusion.stack import Stack
 
 NEARBY = 0.125  # the sd, in frame pixels, over which J is averaged
 FALL_ACROSS, FALL_ALONG = 0.91, 0.63  # each weight is (1 + eigenvalue / edge²) ** -fall

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from subpixel_ref.arguments import Bools, Floats
+from subpixel_ref.array_types import Bools, Floats
 from subpixel_ref.reference.burst import Reconstruction
 
 NOTABLE_SHARE = 0.005  # of a frame's pixels

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 
 
 def spread_of(residuals: Floats) -> float:

@@ -6,11 +6,11 @@ import numpy as np
 from scipy import ndimage, sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats, Singles
 from subpixel_ref.fusion.camera import Camera, padding
 from subpixel_ref.fusion.plan import Blur, Level
 from subpixel_ref.fusion.prior import Prior
-from subpixel_ref.fusion.stack import Singles, Stack
+from subpixel_ref.fusion.stack import Stack
 
 MOMENTUM = 0.8  # edges sharpen a little with each round, so each round starts further along
 SETTLING = 2  # rounds before the image is good enough to register against
@@ -90,9 +90,8 @@ class Solver:
         slopes = (slopes * self.stack.usable[:, None]).reshape(count, 2, -1)
         normal = slopes @ slopes.swapaxes(1, 2) + (self.noise_sd / DAMPING) ** 2 * np.eye(2)
         steps = np.linalg.solve(normal, slopes @ self.residuals().reshape(count, -1, 1))[..., 0]
-        steps = (steps - steps[self.stack.anchor]) * self.stack.usable.any(axis=(1, 2)).reshape(
-            -1, 1
-        )
+        steps -= steps[self.stack.anchor].copy()
+        steps[~self.stack.usable.any(axis=(1, 2))] = 0
         self.fractions = np.clip(self.fractions + OVERSHOOT * steps, -0.99, 0.99)
         self.firmness = normal.diagonal(axis1=1, axis2=2)
         self._aim(cells)

@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 
 #: The whole frequencies that sampling folds onto each frequency of a frame, as far as they matter.
 ALIASES = np.array(list(product(range(-2, 3), repeat=2)), float)

@@ -6,9 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from subpixel_ref.arguments import Bools, Floats, Ints
-
-Singles = NDArray[np.float32]
+from subpixel_ref.array_types import Bools, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)

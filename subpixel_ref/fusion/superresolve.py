@@ -1,11 +1,13 @@
 """`superresolve`: one finer image from shifted frames, with everything chosen from the data."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from subpixel_ref.arguments import Floats, Ints, Progress, no_progress, non_negative
+from subpixel_ref.arguments import non_negative
+from subpixel_ref.array_types import Floats, Ints
 from subpixel_ref.errors import InputError
 from subpixel_ref.fusion.blur import MOST_BLUR, choose_blur
 from subpixel_ref.fusion.colour import Components, chroma_stack
@@ -19,6 +21,7 @@ from subpixel_ref.fusion.stack import Stack
 from subpixel_ref.fusion.survey import survey
 from subpixel_ref.fusion.tiles import reconstruct
 from subpixel_ref.fusion.valid_range import valid_range
+from subpixel_ref.progress import Progress, no_progress, part_of
 from subpixel_ref.reference.burst import check_frames, check_scale
 
 
@@ -68,23 +71,23 @@ def superresolve(
     grey, *chroma = components.split(channels)
     least_noise = max(rounding_noise(distinct) / components.unit, 1e-3)
 
-    def stage(start: float, share: float) -> Progress:
-        # In units of one component's final solve, of which the survey takes about 0.4.
-        return lambda done: progress((start + share * done) / (1.4 + len(chroma)))
+    # The survey takes about 0.4 of the time of one component's final solve.
+    marks = np.append(0, np.arange(len(chroma) + 2) + 0.4) / (len(chroma) + 1.4)
+    surveying, *solving = (part_of(progress, *ends) for ends in pairwise(marks.tolist()))
 
-    found = survey(grey, least_noise, stage(0, 0.4))
+    found = survey(grey, least_noise, surveying)
     blur = choose_blur(found.fit, blur_sd)
     levels = final_levels(scale, blur.total)
     stack = found.weigh(Stack.of(grey, found.alignment))
-    solution = reconstruct(stack, found.fit.noise_sd, blur, levels, scale, stage(0.4, 1))
+    solution = reconstruct(stack, found.fit.noise_sd, blur, levels, scale, solving[0])
     alignment = replace(found.alignment, shifts=found.alignment.whole_shifts + solution.fractions)
 
     images = [solution.image]
     fixed = [level._replace(registers=False) for level in levels]
-    for k, component in enumerate(chroma):
+    for component, part in zip(chroma, solving[1:], strict=True):
         stack = found.weigh(chroma_stack(component, alignment))
         noise_sd = fit_likelihood(Patches.of(stack), least_noise).noise_sd
-        images.append(reconstruct(stack, noise_sd, blur, fixed, scale, stage(1.4 + k, 1)).image)
+        images.append(reconstruct(stack, noise_sd, blur, fixed, scale, part).image)
     image = components.join(images).reshape(solution.image.shape + burst.shape[3:])
     shifts = np.where(found.unmatched[:, None], 0, alignment.shifts - alignment.shifts[0])
     return Superresolution(

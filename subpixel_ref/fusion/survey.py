@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from subpixel_ref.arguments import Bools, Floats, Progress
+from subpixel_ref.array_types import Bools, Floats
 from subpixel_ref.fusion.consensus import Consensus, median_frame
 from subpixel_ref.fusion.correlation import coarse_shifts
 from subpixel_ref.fusion.exposure import match_exposures
@@ -15,6 +15,7 @@ from subpixel_ref.fusion.patches import SIDE, Patches
 from subpixel_ref.fusion.plan import Blur, Level
 from subpixel_ref.fusion.stack import Alignment, Stack, moved
 from subpixel_ref.fusion.tiles import reconstruct
+from subpixel_ref.progress import Progress
 
 DRAFT = [Level(cells=3, rounds=4, steps=6)]
 MOST_DRAFTS = 3

@@ -1,18 +1,19 @@
 """Frames of any size, solved tile by tile so that time and memory follow their area."""
 
-import math
-from collections.abc import Iterator, Sequence
-from itertools import pairwise, product
+from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from subpixel_ref.arguments import Floats, Progress, no_progress
+from subpixel_ref.array_types import Floats
 from subpixel_ref.fusion.camera import padding
 from subpixel_ref.fusion.plan import Blur, Level
 from subpixel_ref.fusion.prior import Prior
 from subpixel_ref.fusion.solver import Solver
 from subpixel_ref.fusion.stack import Stack
+from subpixel_ref.pieces import spans
+from subpixel_ref.progress import Progress, no_progress
 
 TILE = 64  # the longest side kept from one tile, in frame pixels
 
@@ -21,14 +22,6 @@ class Solution(NamedTuple):
     image: Floats  # (scale * rows, scale * cols)
     fractions: Floats  # (P, 2): the stack's, refined
     residuals: Floats  # (P, rows, cols): the stack's frames less what the image predicts
-
-
-class _Span(NamedTuple):
-    """One tile along one axis, in frame pixels."""
-
-    solved: slice
-    kept: slice
-    kept_within: slice  # the same pixels, counted from the start of `solved`
 
 
 def reconstruct(
@@ -47,7 +40,7 @@ def reconstruct(
     prior, overlap = Prior.suited_to(stack, noise_sd, blur.total), 1 + 2 * padding(blur.total)
     image, residuals = np.empty((rows, scale, cols, scale)), np.empty_like(stack.frames)
     fractions, firmness = [], []
-    tiles = list(product(_spans(rows, overlap), _spans(cols, overlap)))
+    tiles = list(product(spans(rows, TILE, overlap), spans(cols, TILE, overlap)))
     for done, (down, across) in enumerate(tiles, start=1):
         tile = stack.part(slice(None), down.solved, across.solved)
         solver = Solver(tile, prior, noise_sd, blur)
@@ -61,12 +54,3 @@ def reconstruct(
         progress(done / len(tiles))
     mean_fractions = np.average(fractions, axis=0, weights=firmness)
     return Solution(image.reshape(rows * scale, -1), mean_fractions, residuals)
-
-
-def _spans(size: int, overlap: int) -> Iterator[_Span]:
-    cuts = np.linspace(0, size, math.ceil(size / TILE) + 1, dtype=int).tolist()
-    for start, stop in pairwise(cuts):
-        first = max(start - overlap, 0)
-        yield _Span(
-            slice(first, stop + overlap), slice(start, stop), slice(start - first, stop - first)
-        )

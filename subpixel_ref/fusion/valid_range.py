@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 
 
 def valid_range(burst: Floats, dtype: np.dtype[Any]) -> tuple[float, float]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 from scipy.linalg import solve_triangular
 
-from subpixel_ref.arguments import Bools, Floats
+from subpixel_ref.array_types import Bools, Floats
 from subpixel_ref.measurement.likelihood import Likelihood
 from subpixel_ref.measurement.scene import Given, Scene
 

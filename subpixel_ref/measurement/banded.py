@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import as_strided
 from scipy import sparse
 from scipy.linalg import cho_solve_banded, cholesky_banded
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.measurement.outlines import Rings
 
 LAGS = 8  # the diagonals kept; a ring has at least twice as many vertices

@@ -5,7 +5,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from subpixel_ref.arguments import Floats, Ints
+from subpixel_ref.array_types import Floats, Ints
 from subpixel_ref.measurement.banded import LAGS, Band
 from subpixel_ref.measurement.outlines import Outlines
 

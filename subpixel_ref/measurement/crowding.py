@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.measurement import noise, uncertainty
 from subpixel_ref.measurement.detection import SCALES
 from subpixel_ref.measurement.fitting import Fit

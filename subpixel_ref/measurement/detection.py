@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from subpixel_ref.arguments import Bools, Floats, Ints
+from subpixel_ref.array_types import Bools, Floats, Ints
+from subpixel_ref.reference.robust import median_sd, weighted_median
 
 SCALES = (0.7, 1.2, 2.0, 3.2)  # px, of the smoothing; each is tried until the objects stand out
 CLEAR = 1.5  # how many times the threshold a typical object should reach
-MEDIAN_TO_SD = 1.4826  # for the absolute value of Gaussian noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +86,7 @@ def detect_at(scale: float, image: Floats, used: Bools, noise_sd: float) -> Dete
     # Noise that is correlated, or a textured background, shows in how far the image falls below 0.
     dips = -values[values < 0]
     if len(dips):
-        threshold = max(threshold, min(times * MEDIAN_TO_SD * np.median(dips), 1.4 * dips.max()))
-    above = np.sort(values[values > threshold])
-    typical = above[np.searchsorted(above.cumsum(), above.sum() / 2)] if len(above) else 0
+        threshold = max(threshold, min(times * median_sd(dips), 1.4 * dips.max()))
+    above = values[values > threshold]
+    typical = weighted_median(above, above) if len(above) else 0
     return Detection(smoothed, scale, float(threshold), float(typical))

@@ -5,7 +5,7 @@ import numpy as np
 import shapely
 from scipy import fft, ndimage
 
-from subpixel_ref.arguments import Bools, Floats, Ints
+from subpixel_ref.array_types import Bools, Floats, Ints
 from subpixel_ref.measurement import optics
 from subpixel_ref.measurement.outlines import Polygons
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from subpixel_ref.arguments import Floats, Progress
+from subpixel_ref.array_types import Floats
 from subpixel_ref.measurement import background, levels, noise, starting
 from subpixel_ref.measurement.likelihood import Likelihood
 from subpixel_ref.measurement.posterior import Posterior
@@ -12,6 +12,7 @@ from subpixel_ref.measurement.priors import PRIORS, SMOOTH, Belief, Prior
 from subpixel_ref.measurement.scene import Given, Scene, vertex_spacing
 from subpixel_ref.measurement.sensor import Readings
 from subpixel_ref.measurement.survey import Survey
+from subpixel_ref.progress import Progress
 
 Learned = dict[Prior, Floats]  # the variance of each bend, under each prior
 

@@ -9,9 +9,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats, Singles
 from subpixel_ref.measurement import pooling
-from subpixel_ref.measurement.optics import Singles
 from subpixel_ref.measurement.pooling import BLUR, CONTRAST, OFFSET, SHADING
 from subpixel_ref.measurement.posterior import Posterior
 from subpixel_ref.measurement.scene import Given, Scene

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import i0e
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats, Singles
 from subpixel_ref.measurement import bending, optics
 from subpixel_ref.measurement.banded import LAGS, Band
 from subpixel_ref.measurement.scene import Scene, vertex_spacing
@@ -54,7 +54,7 @@ class Likelihood:
         """Return the mean of a value per pixel over each vertex's footprint."""
         return np.asarray(self.footprints @ image.astype(np.float32, copy=False).ravel(), float)
 
-    def change(self, moves: Floats) -> optics.Singles:
+    def change(self, moves: Floats) -> Singles:
         """Return J u."""
         return np.asarray(self._transposed @ (self.gains * moves).astype(np.float32))
 

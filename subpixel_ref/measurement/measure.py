@@ -1,12 +1,10 @@
 """`measure`: the outlines and sizes of the objects in one record."""
 
-from dataclasses import asdict
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from subpixel_ref import arguments
-from subpixel_ref.arguments import Floats, Progress, no_progress
+from subpixel_ref.array_types import Floats
 from subpixel_ref.errors import InputError
 from subpixel_ref.measurement import crowding, report
 from subpixel_ref.measurement.fitting import Fit, Fitter
@@ -15,6 +13,7 @@ from subpixel_ref.measurement.result import Measurement
 from subpixel_ref.measurement.scene import Given
 from subpixel_ref.measurement.sensor import Readings
 from subpixel_ref.measurement.survey import Survey, survey
+from subpixel_ref.progress import Progress, no_progress, part_of
 
 
 def measure(
@@ -68,28 +67,32 @@ def measure(
     given = _given(foreground, background, noise_sd, blur_sd, objects)
     size, unit = _calibration(pixel_size, unit)
 
-    first = survey(values, given, objects)
-    second = crowding.second_survey(values, first, given, objects)
-    part = 0.5 if second else 1.0
-    fitted = _fit(values, given, first, lambda share: progress(part * share))
-    if second:
-        other = _fit(values, given, second, lambda share: progress(0.5 + share / 2))
-        if crowding.second_is_better(values, (first, fitted), (second, other)):
-            first, fitted = second, other
-    found = report.objects(fitted, first.scale, size) if fitted else ()
-    known = {name: value for name, value in asdict(given).items() if value is not None}
-    fitted = fitted if found else None
-    model, notes = report.model(fitted, first, known), report.notes(fitted, first)
+    start, fit = _best_fit(values, given, objects, progress)
+    found = report.objects(fit, start.scale, size) if fit else ()
+    fit = fit if found else None
+    model, notes = report.model(fit, start, given), report.notes(fit, start)
     progress(1.0)
     return Measurement(values, found, model, size, unit, notes)
 
 
-def _fit(values: Floats, given: Given, start: Survey, progress: Progress) -> Fit | None:
-    if not start.anything:
-        return None
-    return Fitter(Readings.of(start.scale.to_fit(values)), given.on(start.scale), progress).fit(
-        start
-    )
+def _best_fit(
+    values: Floats, given: Given, objects: str | None, progress: Progress
+) -> tuple[Survey, Fit | None]:
+    """Return the survey that served as the start, and its fit if any object survives."""
+
+    def fit_from(start: Survey, progress: Progress) -> tuple[Survey, Fit | None]:
+        if not start.anything:
+            return start, None
+        readings = Readings.of(start.scale.to_fit(values))
+        return start, Fitter(readings, given.on(start.scale), progress).fit(start)
+
+    usual = survey(values, given, objects)
+    crowded = crowding.second_survey(values, usual, given, objects)
+    if crowded is None:
+        return fit_from(usual, progress)
+    first = fit_from(usual, part_of(progress, 0, 0.5))
+    second = fit_from(crowded, part_of(progress, 0.5, 1))
+    return second if crowding.second_is_better(values, first, second) else first
 
 
 def _usable(record: ArrayLike, mask: ArrayLike | None) -> Floats:
@@ -120,15 +123,7 @@ def _given(
     )
     if given.blur_sd is not None and given.blur_sd > MOST_BLUR:
         raise InputError(f"blur_sd must be at most {MOST_BLUR:g} px, not {blur_sd}: bin the record")
-    if objects is not None:
-        arguments.one_of("objects", objects, ("bright", "dark"))
-    if given.foreground is not None and given.background is not None:
-        if given.foreground == given.background:
-            raise InputError(f"foreground and background must differ, but both are {foreground}")
-        if objects == ("dark" if given.foreground > given.background else "bright"):
-            raise InputError(
-                f"objects is {objects!r}, but foreground is {foreground} on {background}"
-            )
+    arguments.two_levels(given.foreground, given.background, objects)
     return given
 
 

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.measurement import optics
-from subpixel_ref.measurement.detection import MEDIAN_TO_SD, noise_gain, smooth
+from subpixel_ref.measurement.detection import noise_gain, smooth
 from subpixel_ref.measurement.likelihood import Likelihood
 from subpixel_ref.measurement.scene import Given, Scene
 from subpixel_ref.measurement.sensor import Readings
+from subpixel_ref.reference.robust import median_sd, roughness, trimmed_sd, weighted_median
 
 LEAST = 0.002  # as a share of the contrast: the size of the model's own errors
 CORRELATION_SCALE = 1.2  # px
@@ -18,28 +19,18 @@ CORRELATION_SCALE = 1.2  # px
 def robust_sd(values: Floats) -> float:
     """Return the spread about 0, ignoring outliers, even if most values are rounded to 0."""
     sizes = np.abs(values[:: 1 + len(values) // 50_000 * 2])
-    if not len(sizes):
-        return 0.0
-    rough = max(MEDIAN_TO_SD * np.median(sizes), 0.5 * np.quantile(sizes, 0.8))
-    return float(np.sqrt(np.mean(sizes[sizes <= 4 * rough] ** 2)))
-
-
-def weighted_median(values: Floats, weights: Floats) -> float:
-    order = np.argsort(values)
-    running = weights[order].cumsum()
-    return float(values[order][np.searchsorted(running, running[-1] / 2)])
+    return trimmed_sd(sizes, floor=0.5 * float(np.quantile(sizes, 0.8))) if len(sizes) else 0.0
 
 
 def before_fitting(record: Floats) -> float:
     """Return the noise in a record that is NaN where unused.
 
-    Second differences, down and across, remove slopes and most edges. In a tiny record the edges
-    may dominate even so, but then most pixels have one value.
+    In a tiny record edges may dominate its roughness, but then most pixels have one value.
     """
-    rough = np.diff(np.diff(record, 2, axis=0), 2, axis=1) / 6
+    rough = roughness(record)
     rough, values = rough[~np.isnan(rough)], record[~np.isnan(record)]
     if len(rough) < 200:
-        spread = float(MEDIAN_TO_SD * np.median(np.abs(values - np.median(values))))
+        spread = median_sd(np.abs(values - np.median(values)))
         return min(spread, robust_sd(rough)) if len(rough) > 10 else spread
     return robust_sd(rough)
 

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import ndtr
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats, Singles
 from subpixel_ref.measurement.outlines import Outlines
+from subpixel_ref.model.blur import PIXEL_VARIANCE
 
-Singles = NDArray[np.float32]  # precise enough for any record, and twice as quick
 Pixels = NDArray[np.int32]
 
 STEPS = 1024  # table entries in one pixel
@@ -25,7 +25,7 @@ SHARP = 0.45  # under this blur, p changes too fast along a side for one sample 
 
 def spread(blur: float) -> float:
     """Return the standard deviation of p."""
-    return float(np.sqrt(blur**2 + 1 / 12))
+    return float(np.sqrt(blur**2 + PIXEL_VARIANCE))
 
 
 def render(outlines: Outlines, contrasts: Floats, blur: float, shape: tuple[int, ...]) -> Floats:

@@ -12,7 +12,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from subpixel_ref.arguments import Floats, Ints
+from subpixel_ref.array_types import Floats, Ints
 
 Points = NDArray[np.complex128]
 Polygons = NDArray[np.object_]

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from subpixel_ref.arguments import Bools, Floats
-from subpixel_ref.measurement.noise import weighted_median
+from subpixel_ref.array_types import Bools, Floats
+from subpixel_ref.reference.robust import weighted_median
 
 #: The parameters: log contrast, the blur's variance, the background's level, and the shading.
 CONTRAST, BLUR, OFFSET, SHADING = range(4)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.measurement.likelihood import Likelihood
 from subpixel_ref.measurement.priors import Belief
 

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.measurement.banded import Cholesky
 from subpixel_ref.measurement.likelihood import Likelihood
 

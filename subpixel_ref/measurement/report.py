@@ -1,6 +1,6 @@
 """Turn a fit into what the caller sees: objects, a model in grey levels, and notes."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import shapely
@@ -8,7 +8,7 @@ import shapely
 from subpixel_ref.measurement import starting, topology, uncertainty
 from subpixel_ref.measurement.fitting import Fit
 from subpixel_ref.measurement.result import FittedModel, MeasuredObject
-from subpixel_ref.measurement.scene import GreyScale
+from subpixel_ref.measurement.scene import Given, GreyScale
 from subpixel_ref.measurement.sizes import sizes
 from subpixel_ref.measurement.survey import Survey
 
@@ -43,7 +43,7 @@ def objects(
     return tuple(MeasuredObject(**dict(zip(values, row, strict=True))) for row in rows)
 
 
-def model(fit: Fit | None, first: Survey, given: dict[str, float]) -> FittedModel:
+def model(fit: Fit | None, first: Survey, given: Given) -> FittedModel:
     """Return the model in grey levels. Without objects, the foreground is the background."""
     scale = first.scale
     if fit is None:
@@ -56,7 +56,7 @@ def model(fit: Fit | None, first: Survey, given: dict[str, float]) -> FittedMode
             noise_sd=scene.noise_sd * abs(scale.one),
             blur_sd=scene.blur,
         )
-    return replace(estimated, **given)
+    return replace(estimated, **{name: v for name, v in asdict(given).items() if v is not None})
 
 
 def notes(fit: Fit | None, first: Survey) -> tuple[str, ...]:

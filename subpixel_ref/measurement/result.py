@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from shapely import MultiPolygon, Polygon
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 
 
 @dataclass(frozen=True, slots=True)

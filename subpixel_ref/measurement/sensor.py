@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import erfcx
 
-from subpixel_ref.arguments import Bools, Floats, Ints
+from subpixel_ref.array_types import Bools, Floats, Ints
 
 FEWEST_GREYS = 50  # a record with fewer is a drawing or counts photons: its extremes are true
 NEAR_LIMIT = 0.15  # in contrasts

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.measurement import detection, optics
-from subpixel_ref.measurement.noise import weighted_median
 from subpixel_ref.measurement.scene import Scene
 from subpixel_ref.measurement.topology import SMALLEST
+from subpixel_ref.model.blur import PIXEL_VARIANCE
+from subpixel_ref.reference.robust import weighted_median
 
 #: As shares of a typical object's height: the faintest object, and one bright enough anywhere.
 FAINTEST, PLAIN = 0.06, 0.3
@@ -17,7 +18,7 @@ def least_sizes(scene: Scene, strictness: float) -> Floats:
 
     It must stand clear of the noise, and be brighter than the model's own failings.
     """
-    variance = optics.spread(scene.blur) ** 2 + 1 / 12  # a speck may straddle pixels
+    variance = optics.spread(scene.blur) ** 2 + PIXEL_VARIANCE  # a speck may straddle pixels
     # The squares of the pixels of a patch of area A sum to about A² / (A + 4π variance).
     sigmas = strictness * detection.sigmas(scene.territory.size)
     need = (sigmas * max(scene.low_frequency_sd, scene.object_noise()) / scene.contrasts) ** 2

@@ -6,9 +6,8 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from subpixel_ref.arguments import Floats, Ints
-
-Polygons = NDArray[np.object_]
+from subpixel_ref.array_types import Floats, Ints
+from subpixel_ref.measurement.outlines import Polygons
 
 
 def sizes(

@@ -5,15 +5,16 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from subpixel_ref.arguments import Bools, Floats, Ints
+from subpixel_ref.array_types import Bools, Floats, Ints
 from subpixel_ref.measurement import detection, optics, significance, topology
 from subpixel_ref.measurement.drawing import draw
 from subpixel_ref.measurement.levels import MOST_BLUR
-from subpixel_ref.measurement.noise import weighted_median
 from subpixel_ref.measurement.outlines import Outlines, Polygons
 from subpixel_ref.measurement.scene import Given, Scene, nearest_label, owners, vertex_spacing
 from subpixel_ref.measurement.sensor import Readings
 from subpixel_ref.measurement.survey import Survey
+from subpixel_ref.model.blur import PIXEL_VARIANCE
+from subpixel_ref.reference.robust import weighted_median
 
 LENIENCE = 0.8  # a drawn object has not been fitted yet, so it need not be quite as convincing
 NO_OUTLINES = Outlines.of(np.empty(0, object))
@@ -141,5 +142,5 @@ def _edge_blur(found: detection.Detection, heights: Floats, used: Bools) -> floa
         return 0.0
     steepest = ndimage.maximum_filter(np.hypot(*np.gradient(found.smoothed)), 3)
     slope = weighted_median((steepest / (1.15 * heights))[edge], heights[edge] ** 2)
-    variance = 1 / (2 * np.pi * slope**2 + 1e-9) - found.scale**2 - 1 / 12 - 1 / 3
+    variance = 1 / (2 * np.pi * slope**2 + 1e-9) - found.scale**2 - PIXEL_VARIANCE - 1 / 3
     return float(np.sqrt(np.clip(variance, 0, MOST_BLUR**2)))

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from subpixel_ref.arguments import Bools, Floats
+from subpixel_ref.array_types import Bools, Floats
 from subpixel_ref.measurement import noise
 from subpixel_ref.measurement.background import Surfaces
 from subpixel_ref.measurement.detection import SCALES, detect, noise_gain, smooth
 from subpixel_ref.measurement.scene import Given, GreyScale
+from subpixel_ref.reference.robust import ROUNDING_SD
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,7 @@ def survey(record: Floats, given: Given, objects: str | None) -> Survey:
     values, given = scale.to_fit(record), given.on(scale)
     noise_sd = noise.before_fitting(values) if given.noise_sd is None else given.noise_sd
     if (greys == np.rint(greys)).all() and given.noise_sd is None:  # rounding is noise too
-        noise_sd = max(noise_sd, min(1 / np.sqrt(12) / scale.one, 0.02))
+        noise_sd = max(noise_sd, min(ROUNDING_SD / scale.one, 0.02))
     if given.background is None:
         surface = _majority(values, used)
     else:

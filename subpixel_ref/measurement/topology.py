@@ -5,7 +5,7 @@ import shapely
 from scipy import ndimage, sparse
 from scipy.sparse.csgraph import connected_components
 
-from subpixel_ref.arguments import Bools, Floats, Ints
+from subpixel_ref.array_types import Bools, Floats, Ints
 from subpixel_ref.measurement.outlines import Polygons
 
 SMALLEST = 0.15  # px², of an object or a hole

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.measurement import noise
 from subpixel_ref.measurement.fitting import Fit
 

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from subpixel_ref import arguments, limits
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.errors import InputError
 from subpixel_ref.model.arithmetic import Real
 from subpixel_ref.model.pixel import Site
@@ -18,6 +18,7 @@ Element: TypeAlias = tuple[int, int]  # (row, col) in the record
 Kernel: TypeAlias = Sequence[Sequence[Real]]
 
 NO_BLUR: Kernel = ((1,),)
+PIXEL_VARIANCE = 1 / 12  # of the light that one pixel averages, along each axis
 
 
 def gaussian_kernel(variance: float, radius: int | None = None) -> Floats:

@@ -38,8 +38,7 @@ class Model:
         arguments.finite("background", self.background)
         arguments.positive("noise_sd", self.noise_sd)
         arguments.non_negative("beta", self.beta)
-        if self.foreground == self.background:
-            raise InputError(f"foreground and background must differ; both are {self.foreground}")
+        arguments.two_levels(self.foreground, self.background, objects=None)
         object.__setattr__(self, "kernel", _grid("kernel", self.kernel))
         sides = len(self.kernel), len(self.kernel[0])
         if any(side % 2 == 0 or side > limits.MAX_KERNEL_SIDE for side in sides):

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from subpixel_ref.arguments import Progress, no_progress
+from subpixel_ref.model.arithmetic import Real
 from subpixel_ref.multiframe.energy import DX, DY, WHITE, Problem, residuals
 from subpixel_ref.multiframe.means import pixel_mean, shift_mean
-from subpixel_ref.multiframe.sensor import Grid, Index, Number, Sensor, Shift
+from subpixel_ref.multiframe.sensor import Grid, Index, Sensor, Shift
+from subpixel_ref.progress import Progress, no_progress
 
 START_LEVEL = WHITE / 2  # of the constant first image (decision M8)
 
@@ -18,13 +19,13 @@ START_LEVEL = WHITE / 2  # of the constant first image (decision M8)
 class Schedule:
     """The paper's temperatures, and our test for a steady state (decision M9)."""
 
-    t_initial: Number = 150.0
-    cooling: Number = 0.95
-    t_min: Number = 0.01
+    t_initial: Real = 150.0
+    cooling: Real = 0.95
+    t_min: Real = 0.01
     sweeps: int = 1  # the most at one temperature
-    tolerance: Number = 1e-4
+    tolerance: Real = 1e-4
 
-    def temperatures(self) -> list[Number]:
+    def temperatures(self) -> list[Real]:
         """Return T_0 and each T_n = cooling × T_(n-1) above T_min.
 
         >>> len(Schedule().temperatures())
@@ -40,9 +41,9 @@ class Schedule:
 class Field(Protocol):
     """The means ⟨f⟩ and ⟨d⟩ as an engine holds them. A sweep returns its largest change."""
 
-    def sweep_pixels(self, temperature: Number) -> Number: ...
+    def sweep_pixels(self, temperature: Real) -> Real: ...
 
-    def sweep_shifts(self, temperature: Number) -> Number: ...
+    def sweep_shifts(self, temperature: Real) -> Real: ...
 
 
 def anneal(field: Field, schedule: Schedule, progress: Progress = no_progress) -> int:
@@ -80,14 +81,14 @@ class PlainField:
     """
 
     def __init__(
-        self, problem: Problem, image: Grid, shifts: Sequence[Shift], candidates: Sequence[Number]
+        self, problem: Problem, image: Grid, shifts: Sequence[Shift], candidates: Sequence[Real]
     ) -> None:
         self.problem = problem
         self.image = [list(row) for row in image]
         self.shifts = [list(shift) for shift in shifts]
         self.candidates = candidates
 
-    def sweep_pixels(self, temperature: Number) -> Number:
+    def sweep_pixels(self, temperature: Real) -> Real:
         problem, f, shifts = self.problem, self.image, self.shifts
         errors = residuals(problem, f, shifts)
         largest = 0
@@ -100,7 +101,7 @@ class PlainField:
             largest = max(largest, abs(change))
         return largest
 
-    def sweep_shifts(self, temperature: Number) -> Number:
+    def sweep_shifts(self, temperature: Real) -> Real:
         largest = 0
         for i, shift in enumerate(self.shifts if self.candidates else []):
             for axis in DX, DY:

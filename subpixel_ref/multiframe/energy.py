@@ -5,8 +5,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from subpixel_ref.arguments import Floats
-from subpixel_ref.multiframe.sensor import Grid, Index, Number, Sensor, Shift
+from subpixel_ref.array_types import Floats
+from subpixel_ref.model.arithmetic import Real
+from subpixel_ref.multiframe.sensor import Grid, Index, Sensor, Shift
 
 WHITE = 255  # a pixel's range is the interval from 0 to WHITE (decision M4)
 DY, DX = 0, 1  # a shift's axes
@@ -18,8 +19,8 @@ class Problem:
 
     frames: Sequence[Grid] | Floats
     sensor: Sensor
-    c: Number
-    lambda_: Number
+    c: Real
+    lambda_: Real
 
 
 def neighbours(pixel: Index, shape: Index) -> list[Index]:
@@ -29,7 +30,7 @@ def neighbours(pixel: Index, shape: Index) -> list[Index]:
     return [(u, v) for u, v in sides if 0 <= u < shape[0] and 0 <= v < shape[1]]
 
 
-def residual(problem: Problem, f: Grid, i: int, shift: Shift) -> list[list[Number]]:
+def residual(problem: Problem, f: Grid, i: int, shift: Shift) -> list[list[Real]]:
     """Return g_i(m, n) - Σ f(k, l) h_i(m, n; k, l), with h_i taken at `shift` (decision M6)."""
     predicted = problem.sensor.observe(f, shift)
     return [
@@ -38,12 +39,12 @@ def residual(problem: Problem, f: Grid, i: int, shift: Shift) -> list[list[Numbe
     ]
 
 
-def residuals(problem: Problem, f: Grid, shifts: Sequence[Shift]) -> list[list[list[Number]]]:
+def residuals(problem: Problem, f: Grid, shifts: Sequence[Shift]) -> list[list[list[Real]]]:
     """Return the residual of every frame."""
     return [residual(problem, f, i, shift) for i, shift in enumerate(shifts)]
 
 
-def energy(problem: Problem, f: Grid, shifts: Sequence[Shift]) -> Number:
+def energy(problem: Problem, f: Grid, shifts: Sequence[Shift]) -> Real:
     """Return U(f, d | G) of (6). Each pair of neighbours is met twice, as printed."""
     shape = problem.sensor.fine_shape
     misfit = sum(inner(r, r) for r in residuals(problem, f, shifts))
@@ -58,7 +59,7 @@ def energy(problem: Problem, f: Grid, shifts: Sequence[Shift]) -> Number:
 
 def pixel_energy(
     problem: Problem, f: Grid, shifts: Sequence[Shift], errors: Sequence[Grid], pixel: Index
-) -> tuple[Number, Number]:
+) -> tuple[Real, Real]:
     """Return (A, B): adding x to the pixel adds A x² - 2 B x to the local energy (10), and to (6).
 
     `errors` is `residuals(problem, f, shifts)`. The pixel is free in the data term (erratum 1), and
@@ -76,15 +77,15 @@ def pixel_energy(
     return problem.c * curvature, problem.c * pull
 
 
-def shift_energy(problem: Problem, f: Grid, i: int, shift: Shift) -> Number:
+def shift_energy(problem: Problem, f: Grid, i: int, shift: Shift) -> Real:
     """Return the local energy (13) of frame i at this shift."""
     r = residual(problem, f, i, shift)
     return problem.c * inner(r, r)
 
 
 def shift_energies(
-    problem: Problem, f: Grid, i: int, shift: Shift, axis: int, candidates: Sequence[Number]
-) -> list[Number]:
+    problem: Problem, f: Grid, i: int, shift: Shift, axis: int, candidates: Sequence[Real]
+) -> list[Real]:
     """Return `shift_energy` with each candidate in turn in the place of `shift[axis]`.
 
     The knots are the shifts of a whole number of fine pixels. Between two knots the residual is
@@ -100,18 +101,18 @@ def shift_energies(
     return [problem.c * between(squares[j], products[j], squares[j + 1], t) for j, t in places]
 
 
-def knot_below(shift: Number, scale: int, pad: int) -> tuple[int, Number]:
+def knot_below(shift: Real, scale: int, pad: int) -> tuple[int, Real]:
     """Return (j, t): the shift lies a share t of the way from knot j to knot j + 1."""
     place = shift * scale + pad
     j = min(int(place), 2 * pad - 1)
     return j, place - j
 
 
-def between(aa: Number, ab: Number, bb: Number, t: Number) -> Number:
+def between(aa: Real, ab: Real, bb: Real, t: Real) -> Real:
     """Return ‖(1 - t) a + t b‖² from the inner products of a and b."""
     return (1 - t) ** 2 * aa + 2 * t * (1 - t) * ab + t**2 * bb
 
 
-def inner(a: Grid, b: Grid) -> Number:
+def inner(a: Grid, b: Grid) -> Real:
     """Return Σ a(m, n) b(m, n)."""
     return sum(x * y for p, q in zip(a, b, strict=True) for x, y in zip(p, q, strict=True))

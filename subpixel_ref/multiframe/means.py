@@ -11,8 +11,9 @@ from typing import Any
 
 import mpmath
 
+from subpixel_ref.model.arithmetic import Real
 from subpixel_ref.multiframe.energy import WHITE, Problem, pixel_energy, residuals, shift_energies
-from subpixel_ref.multiframe.sensor import Grid, Index, Number, Shift
+from subpixel_ref.multiframe.sensor import Grid, Index, Shift
 
 # Doubles hold `_closed_form` to 1e-6 of a grey level where these bounds meet, and better inside.
 DEEPEST_TAIL = 25  # a below this: erfc(a) underflows near 27
@@ -24,9 +25,9 @@ def pixel_mean(
     f: Grid,
     shifts: Sequence[Shift],
     pixel: Index,
-    temperature: Number,
+    temperature: Real,
     errors: Sequence[Grid] | None = None,
-) -> Number:
+) -> Real:
     """Return ⟨f(k, l)⟩ of (9) to (11). Pass `errors` if `residuals` are already at hand."""
     k, l = pixel
     errors = errors or residuals(problem, f, shifts)
@@ -36,7 +37,7 @@ def pixel_mean(
     return truncated_mean(f[k][l] + pull / curvature, temperature / (2 * curvature))
 
 
-def truncated_mean(centre: Number, variance: Number) -> Number:
+def truncated_mean(centre: Real, variance: Real) -> Real:
     """Return the mean of a Gaussian cut to 0..WHITE: (9) and (11) as integrals (decision M4).
 
     >>> round(truncated_mean(0.0, 1.0), 6)  # √(2/π)
@@ -57,14 +58,14 @@ def truncated_mean(centre: Number, variance: Number) -> Number:
     return float(mean) if doubles else +mean  # + rounds to the working precision
 
 
-def _closed_form(centre: Number, variance: Number, maths: Any) -> Number:
+def _closed_form(centre: Real, variance: Real, maths: Any) -> Real:
     unit = maths.sqrt(2 * variance)
     a, b = (0 - centre) / unit, (WHITE - centre) / unit
     mass = maths.sqrt(maths.pi) * (maths.erfc(a) - maths.erfc(b))
     return centre + unit * (maths.exp(-a * a) - maths.exp(-b * b)) / mass
 
 
-def shift_candidates(shift_range: Number, step: Number) -> list[Number]:
+def shift_candidates(shift_range: Real, step: Real) -> list[Real]:
     """Return R_D of (12): the multiples of `step` within ±`shift_range` (decision M5).
 
     >>> shift_candidates(0.6, 0.25)
@@ -80,9 +81,9 @@ def shift_mean(
     i: int,
     shift: Shift,
     axis: int,
-    candidates: Sequence[Number],
-    temperature: Number,
-) -> Number:
+    candidates: Sequence[Real],
+    temperature: Real,
+) -> Real:
     """Return the mean of `shift[axis]` for frame i, by (12) to (14)."""
     energies = shift_energies(problem, f, i, shift, axis, candidates)
     lowest = min(energies)  # cancels between (12) and (14), and keeps the sums from underflowing

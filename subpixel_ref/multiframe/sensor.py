@@ -12,19 +12,19 @@ Indices are (row, col) from 0 (decision M1). Any number type serves, and `Fracti
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from subpixel_ref.errors import InvariantError
+from subpixel_ref.model.arithmetic import Real
 
-Number: TypeAlias = Any  # Fraction, mpf or float
-Grid: TypeAlias = Sequence[Sequence[Number]]
-Shift: TypeAlias = Sequence[Number]  # (dy, dx)
+Grid: TypeAlias = Sequence[Sequence[Real]]
+Shift: TypeAlias = Sequence[Real]  # (dy, dx)
 Index: TypeAlias = tuple[int, int]
 
 ROUNDING = 1e-10  # allowed past the padding, in fine pixels: in doubles, 29 / 7 * 7 exceeds 29
 
 
-def overlap(m: int, k: int, shift: Number, scale: int, pad: int = 0) -> Number:
+def overlap(m: int, k: int, shift: Real, scale: int, pad: int = 0) -> Real:
     """Return the share of frame pixel m that fine pixel k covers along one axis: a factor of (2).
 
     >>> from fractions import Fraction
@@ -53,7 +53,7 @@ class Sensor:
     def fine_shape(self) -> Index:
         return self.rows * self.scale + 2 * self.pad, self.cols * self.scale + 2 * self.pad
 
-    def weight(self, frame_pixel: Index, fine_pixel: Index, shift: Shift) -> Number:
+    def weight(self, frame_pixel: Index, fine_pixel: Index, shift: Shift) -> Real:
         """Return h(m, n; k, l) of (2). Pixels are rectangles, so the area is a product."""
         down, across = (
             overlap(frame_pixel[axis], fine_pixel[axis], shift[axis], self.scale, self.pad)
@@ -61,14 +61,14 @@ class Sensor:
         )
         return down * across
 
-    def influence(self, fine_pixel: Index, shift: Shift) -> list[tuple[Index, Number]]:
+    def influence(self, fine_pixel: Index, shift: Shift) -> list[tuple[Index, Real]]:
         """Return ((m, n), h) for each frame pixel that overlaps (k, l): Y_k × Y_l of (10)."""
         self._check(shift)
         down = self._seeing(fine_pixel[0], shift[0], self.rows)
         across = self._seeing(fine_pixel[1], shift[1], self.cols)
         return [((m, n), y * x) for m, y in down for n, x in across]
 
-    def observe(self, f: Grid, shift: Shift) -> list[list[Number]]:
+    def observe(self, f: Grid, shift: Shift) -> list[list[Real]]:
         """Return the frame that f gives at this shift: g(m, n) = Σ f(k, l) h(m, n; k, l), (1)."""
         self._check(shift)
         height, width = self.fine_shape
@@ -79,7 +79,7 @@ class Sensor:
             for down in rows
         ]
 
-    def spread(self, g: Grid, shift: Shift) -> list[list[Number]]:
+    def spread(self, g: Grid, shift: Shift) -> list[list[Real]]:
         """Return Σ g(m, n) h(m, n; k, l) at each fine pixel: the adjoint of `observe`."""
         height, width = self.fine_shape
         return [
@@ -87,13 +87,13 @@ class Sensor:
             for k in range(height)
         ]
 
-    def _seen_by(self, m: int, shift: Number, count: int) -> list[tuple[int, Number]]:
+    def _seen_by(self, m: int, shift: Real, count: int) -> list[tuple[int, Real]]:
         """Return (k, overlap) for those of `count` fine pixels that frame pixel m overlaps."""
         first = m * self.scale + math.floor(shift * self.scale) + self.pad
         near = range(max(first, 0), min(first + self.scale + 1, count))
         return [(k, h) for k in near if (h := overlap(m, k, shift, self.scale, self.pad))]
 
-    def _seeing(self, k: int, shift: Number, count: int) -> list[tuple[int, Number]]:
+    def _seeing(self, k: int, shift: Real, count: int) -> list[tuple[int, Real]]:
         """Return (m, overlap) for those of `count` frame pixels that overlap fine pixel k."""
         last = (k - self.pad - math.floor(shift * self.scale)) // self.scale
         near = range(max(last - 1, 0), min(last + 1, count))

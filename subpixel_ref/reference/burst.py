@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from subpixel_ref import limits
-from subpixel_ref.arguments import Floats, real_array, whole
+from subpixel_ref.arguments import real_array, whole
+from subpixel_ref.array_types import Floats
 from subpixel_ref.errors import InputError
 
 

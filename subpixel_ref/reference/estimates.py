@@ -9,8 +9,10 @@ from statistics import NormalDist
 
 import numpy as np
 
-from subpixel_ref.arguments import Bools, Floats
+from subpixel_ref.array_types import Bools, Floats
 from subpixel_ref.errors import InputError
+from subpixel_ref.model.blur import PIXEL_VARIANCE
+from subpixel_ref.reference import robust
 
 LEAST_NOISE = 0.005  # as a share of the contrast: below it the model's own errors dominate
 SMOOTHING_GAIN = 3 / 8  # what `smoothed` leaves of the sd of independent noise
@@ -36,10 +38,7 @@ def _edge_level(record: Floats) -> float:
     clear = steps > min(6 * np.median(steps), steps.max() / 2)  # of the noise
     steps, middles = steps[clear], middles[clear]
     cap = np.sort(steps)[-min(32, len(steps))]  # so that no few steps outweigh the rest
-    weights = np.minimum(steps / cap, 1) ** 3
-    order = np.argsort(middles)
-    cumulative = weights[order].cumsum()
-    return float(middles[order[np.searchsorted(cumulative, cumulative[-1] / 2)]])
+    return robust.weighted_median(middles, np.minimum(steps / cap, 1) ** 3)
 
 
 def _eroded(region: Bools) -> Bools:
@@ -70,13 +69,6 @@ def _two_levels(record: Floats, quiet: Floats, middle: float) -> tuple[float, fl
     return high, low
 
 
-def _without_hot_pixels(record: Floats) -> Floats:
-    """Return the record with its few most extreme values clipped, unless they are all it shows."""
-    few = min(record.size // 4096, 8)
-    low, high = np.partition(record.ravel(), (few, -1 - few))[[few, -1 - few]]
-    return record.clip(low, high) if low < high else record
-
-
 def levels(
     record: Floats, foreground: float | None, background: float | None, objects: str | None
 ) -> tuple[float, float]:
@@ -88,7 +80,7 @@ def levels(
             f"record is {record.flat[0]:g} everywhere, so its two levels cannot be estimated: "
             "give foreground and background"
         )
-    record = _without_hot_pixels(record)
+    record = record.clip(*robust.inner_range(record, most=8))
     quiet = smoothed(record)
     high, low = _two_levels(record, quiet, _edge_level(quiet if np.ptp(quiet) > 0 else record))
     known = background if foreground is None else foreground
@@ -112,7 +104,7 @@ def noise(record: Floats, foreground: float, background: float) -> tuple[float, 
     above = quiet > (foreground + background) / 2
     larger = above if above.mean() > 0.5 else ~above
     flat = _core(larger, 0.2)
-    rounding = min(1 / math.sqrt(12), contrast / 50) if (record == record.round()).all() else 0
+    rounding = min(robust.ROUNDING_SD, contrast / 50) if (record == record.round()).all() else 0
     floor = max(rounding, LEAST_NOISE * contrast)
     single = _spread(record[flat], floor)
     patches = quiet[flat & _eroded(_eroded(larger))]  # whose smoothing reaches no boundary
@@ -122,9 +114,7 @@ def noise(record: Floats, foreground: float, background: float) -> tuple[float, 
 
 
 def _spread(samples: Floats, floor: float) -> float:
-    deviations = abs(samples - np.median(samples))
-    rough = max(float(np.median(deviations)) / NormalDist().inv_cdf(0.75), floor)
-    return max(math.sqrt(np.mean(deviations[deviations <= 4 * rough] ** 2)), floor)
+    return max(robust.trimmed_sd(abs(samples - np.median(samples)), floor), floor)
 
 
 def _ideal_step(blur_sd: float) -> float:
@@ -165,5 +155,5 @@ def beta(contrast: float, noise_sd: float, kernel: Floats) -> float:
     weights = abs(kernel) / abs(kernel).sum()
     places = np.indices(kernel.shape)
     offsets = places - (places * weights).sum(axis=(1, 2), keepdims=True)
-    blur = math.sqrt(max((offsets**2 * weights).sum() / 2 - 1 / 12, 0))
+    blur = math.sqrt(max((offsets**2 * weights).sum() / 2 - PIXEL_VARIANCE, 0))
     return float(np.interp(blur, (0, 1.5), (0.7, 0.3))) * abs(contrast) / noise_sd

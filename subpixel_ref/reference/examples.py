@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from subpixel_ref.arguments import Bools, Floats
+from subpixel_ref.array_types import Bools, Floats
 from subpixel_ref.model.blur import gaussian_kernel
 from subpixel_ref.stages.stream import uniform
 

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from subpixel_ref import arguments, limits
-from subpixel_ref.arguments import Bools, Floats, Progress, no_progress
+from subpixel_ref.array_types import Bools, Floats
 from subpixel_ref.errors import InputError
 from subpixel_ref.multiframe.annealing import START_LEVEL, PlainField, Schedule, anneal
 from subpixel_ref.multiframe.energy import WHITE, Problem
 from subpixel_ref.multiframe.means import shift_candidates
 from subpixel_ref.multiframe.sensor import ROUNDING, Sensor
+from subpixel_ref.progress import Progress, no_progress
 from subpixel_ref.reference.burst import Reconstruction, check_frames, check_scale
 
 MAX_SHIFT_RANGE = 64  # frame pixels
@@ -120,7 +121,7 @@ def mean_field(
     schedule = _schedule(t_initial, cooling, t_min, sweeps, tolerance)
     candidates = _candidates(shift_range, shift_step)
     low, high = _grey_range(grey_range, burst)
-    make_field = _engine(engine)
+    make_field = field_class(engine)
 
     if shifts is None:
         start, reach = np.zeros((len(burst), 2)), candidates[-1]
@@ -147,8 +148,8 @@ def mean_field(
     )
 
 
-def _engine(name: str) -> Callable[..., Any]:
-    if arguments.one_of("engine", name, ("vectorised", "plain")) == "plain":
+def field_class(engine: str) -> Callable[..., Any]:
+    if arguments.is_plain(engine):
         return PlainField
     from subpixel_ref.vectorised.mean_field import ArrayField  # the plain engine needs no scipy
 

@@ -4,13 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from subpixel_ref import arguments, limits
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.errors import InputError
-from subpixel_ref.model.blur import NO_BLUR, gaussian_kernel, normalised
+from subpixel_ref.model.blur import NO_BLUR, PIXEL_VARIANCE, gaussian_kernel, normalised
 from subpixel_ref.model.problem import Model
 from subpixel_ref.reference import estimates
-
-PIXEL_VARIANCE = 1 / 12  # of the light that one pixel averages, along each axis
 
 
 def kernel_for(blur_sd: float) -> Floats:
@@ -41,14 +39,12 @@ def choose_model(
     found = {n: arguments.finite(n, value) for n, value in given.items() if value is not None}
     if kernel is not None and blur_sd is not None:
         raise InputError("give kernel or blur_sd, not both")
-    if objects is not None:
-        arguments.one_of("objects", objects, ("bright", "dark"))
+    arguments.two_levels(found.get("foreground"), found.get("background"), objects)
 
     c1, c2 = estimates.levels(record, found.get("foreground"), found.get("background"), objects)
-    # The estimates below divide by the contrast and by σ, so let `Model` refuse bad ones first.
-    Model(foreground=c1, background=c2, noise_sd=found.get("noise_sd", abs(c1 - c2) or 1), beta=0)
-    if objects is not None and (c1 > c2) != (objects == "bright"):
-        raise InputError(f"objects is {objects!r}, but foreground is {c1:g} and background {c2:g}")
+    arguments.two_levels(c1, c2, objects)
+    # The estimates below divide by σ, so let `Model` first refuse one that would overflow them.
+    Model(foreground=c1, background=c2, noise_sd=found.get("noise_sd", abs(c1 - c2)), beta=0)
     found |= {"foreground": c1, "background": c2}
 
     estimated = {}

@@ -6,11 +6,12 @@ from typing import Any, Protocol, TypeAlias
 from numpy.typing import ArrayLike
 
 from subpixel_ref import arguments
-from subpixel_ref.arguments import Floats, Progress, no_progress
+from subpixel_ref.array_types import Floats
 from subpixel_ref.model.blur import Blur
 from subpixel_ref.model.energy import check_fits
 from subpixel_ref.model.image import Image
 from subpixel_ref.model.problem import Model, Problem
+from subpixel_ref.progress import Progress, no_progress, part_of
 from subpixel_ref.reference.parameters import choose_model
 from subpixel_ref.reference.results import Restoration, Snapshot, Stage, Sweep
 from subpixel_ref.stages.annealing import best_of
@@ -18,8 +19,6 @@ from subpixel_ref.stages.engine import PlainEngine, in_omega, in_space
 from subpixel_ref.stages.schedule import Schedule
 from subpixel_ref.stages.stream import MAX_SEED
 from subpixel_ref.vectorised.engine import VectorisedEngine
-
-ENGINES = ("vectorised", "plain")
 
 Watch: TypeAlias = Callable[[Sweep], object]
 
@@ -114,14 +113,10 @@ def algorithm_1(
     engine: Engine, schedule: Schedule, watch: Watch | None = None, progress: Progress = no_progress
 ) -> tuple[Stage, ...]:
     """Return the ends of the four stages. Each starts where the one before it ended."""
-
-    def within(start: float, end: float) -> Progress:
-        return lambda share: progress(start + share * (end - start))
-
-    first = _run(1, engine.threshold(), engine, schedule, watch, within(0, 0.2))
-    second = _run(2, first.held, engine, schedule, watch, within(0.2, 0.65))
+    first = _run(1, engine.threshold(), engine, schedule, watch, part_of(progress, 0, 0.2))
+    second = _run(2, first.held, engine, schedule, watch, part_of(progress, 0.2, 0.65))
     third = _run(3, second.held, engine, schedule, watch)
-    fourth = _run(4, third.held, engine, schedule, watch, within(0.65, 0.9))
+    fourth = _run(4, third.held, engine, schedule, watch, part_of(progress, 0.65, 0.9))
     progress(1.0)
     return first, second, third, fourth
 
@@ -155,7 +150,7 @@ def run_stage(
 def make_engine(name: str, record: Floats, model: Model, seed: int) -> Engine:
     seed = arguments.whole("seed", seed, 0, MAX_SEED)
     model.check_range(float(abs(record).max()))
-    if arguments.one_of("engine", name, ENGINES) == "plain":
+    if arguments.is_plain(name):
         return PlainEngine(Problem(record.tolist(), model), seed)
     return VectorisedEngine(record, model, seed)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.model.image import Image, OmegaImage
 from subpixel_ref.model.problem import Model
 from subpixel_ref.stages.engine import in_omega

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from subpixel_ref.arguments import Progress, no_progress
 from subpixel_ref.model.energy import energy
 from subpixel_ref.model.image import Image, Omega1Image, Omega2Image, OmegaImage
 from subpixel_ref.model.problem import Problem
+from subpixel_ref.progress import Progress, no_progress
 from subpixel_ref.stages import conversion, gibbs, metropolis, start
 from subpixel_ref.stages.stream import uniform
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from subpixel_ref.arguments import Bools, Floats
+from subpixel_ref.array_types import Bools, Floats
 from subpixel_ref.model.problem import Model
 from subpixel_ref.model.states import CHEQUERED, CORNERS, FOREGROUND
 from subpixel_ref.stages.start import nearer_foreground

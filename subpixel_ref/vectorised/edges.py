@@ -1,15 +1,16 @@
 """The edges inside split pixels, as arrays. Each has two ends, in raster order of their sides."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.model.arithmetic import Arithmetic
 from subpixel_ref.model.states import TOP, State, crossed_sides, foreground_area
 from subpixel_ref.vectorised.image import States, by_state
 
-ARRAYS = Arithmetic(np.asarray, np.sqrt, np.exp, sum)
+ARRAYS = Arithmetic(partial(np.asarray, dtype=float), np.sqrt, np.exp, sum)
 
 #: [state, end, (row, col, vertical)]
 SIDES = by_state(lambda state: crossed_sides(state) or (TOP, TOP))

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
-from subpixel_ref.arguments import Floats, Progress, no_progress
-from subpixel_ref.model.image import HALF, Image
+from subpixel_ref.array_types import Floats
+from subpixel_ref.model.image import Image
 from subpixel_ref.model.problem import Model
+from subpixel_ref.progress import Progress, no_progress
 from subpixel_ref.vectorised import conversion, finish, gibbs_scan
 from subpixel_ref.vectorised.blur import ArrayProblem
 from subpixel_ref.vectorised.image import AREA, INNER_LENGTH, ArrayImage, States
@@ -43,7 +42,7 @@ class VectorisedEngine:
     ) -> Iterator[tuple[ArrayImage, float]]:
         energy = self.energy(x)
         if stage == 4:
-            vertices = MetropolisChain(self._route(x.states), self._thetas(x), self.seed)
+            vertices = MetropolisChain(self._route(x.states), x.all_thetas(), self.seed)
             for t, temperature in enumerate(temperatures, start=1):
                 energy += vertices.sweep(t, temperature)
                 progress(t / len(temperatures))
@@ -58,7 +57,7 @@ class VectorisedEngine:
 
     def finish(self, stage: int, x: ArrayImage) -> ArrayImage:
         if stage == 4:
-            thetas = finish.finish(self._route(x.states), self._thetas(x))
+            thetas = finish.finish(self._route(x.states), x.all_thetas())
             return ArrayImage(stage, x.states, x.margin, thetas)
         return ArrayImage(stage, gibbs_scan.finish(stage, x.states, self.problem), x.margin)
 
@@ -69,6 +68,3 @@ class VectorisedEngine:
         if self._last_route is None or self._last_route.states is not states:
             self._last_route = Route(states, self.problem)
         return self._last_route
-
-    def _thetas(self, x: ArrayImage) -> Floats:
-        return np.full(self._route(x.states).size, HALF) if x.thetas is None else x.thetas

@@ -10,13 +10,13 @@ from itertools import cycle
 
 import numpy as np
 
-from subpixel_ref.arguments import Bools, Floats, Ints
+from subpixel_ref.array_types import Bools, Floats, Ints
+from subpixel_ref.pieces import runs
 from subpixel_ref.stages.annealing import tie_tolerance
 from subpixel_ref.stages.metropolis import CLEARANCE, ESCAPE, best_theta, leaves_corner
 from subpixel_ref.stages.slide import Slide
 from subpixel_ref.vectorised.edges import Edges
 from subpixel_ref.vectorised.route import Route
-from subpixel_ref.vectorised.scan import runs
 
 #: One for each round. Where σ is tiny beside β, full steps leave a curved valley and are refused.
 DAMPINGS = (1e-12, 1e-12, 1e-6, 1e-3, 1e-9, 1e-5, 1e-7, 1e-4, 1e-8)

@@ -8,14 +8,14 @@ import math
 
 import numpy as np
 
-from subpixel_ref.arguments import Floats, Ints
+from subpixel_ref.array_types import Floats, Ints
 from subpixel_ref.model.energy import Parabola
 from subpixel_ref.model.states import BOTTOM, LEFT, RIGHT, SOLID_STATES, STATES, TOP
+from subpixel_ref.pieces import runs
 from subpixel_ref.stages.annealing import tie_tolerance
 from subpixel_ref.stages.stream import uniform
 from subpixel_ref.vectorised.blur import ArrayProblem
 from subpixel_ref.vectorised.image import AREA, INNER_LENGTH, OUTSIDE, SIDE_LENGTH, States
-from subpixel_ref.vectorised.scan import runs
 
 RIVALS = len(STATES) - 1
 FROZEN = math.log(RIVALS * 2.0**53)  # past this gap / T, no uniform of the stream moves a pixel

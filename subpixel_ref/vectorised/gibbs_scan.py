@@ -9,11 +9,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from subpixel_ref.arguments import Progress, no_progress
+from subpixel_ref.pieces import runs
+from subpixel_ref.progress import Progress, no_progress
 from subpixel_ref.vectorised.blur import ArrayProblem
 from subpixel_ref.vectorised.gibbs import FROZEN, GibbsChain
 from subpixel_ref.vectorised.image import OUTSIDE, States
-from subpixel_ref.vectorised.scan import distinct, runs
+from subpixel_ref.vectorised.scan import distinct
 
 WAVE = 50  # sweeps in one wavefront; each keeps a byte for every pixel
 COLD_WAVE = 8  # a finish seldom needs more

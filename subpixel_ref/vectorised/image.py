@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.errors import InvariantError
-from subpixel_ref.model.image import Image, Omega1Image, Omega2Image, OmegaImage
+from subpixel_ref.model.image import HALF, Image, Omega1Image, Omega2Image, OmegaImage
 from subpixel_ref.model.states import (
     BOTTOM,
     ENDS,
@@ -49,13 +49,19 @@ class ArrayImage(NamedTuple):
         if self.stage >= 3:
             sound &= self.length_between_pixels() == 0
         if thetas is not None:
-            own = {TOP: z, LEFT: z, RIGHT: z[:, -1], BOTTOM: z[-1]}  # each side once
-            vertices = sum(_CROSSED[side][part].sum() for side, part in own.items())
-            sound &= (
-                self.stage >= 3 and len(thetas) == vertices and all((thetas > 0) & (thetas < 1))
-            )
+            sound &= self.stage >= 3 and len(thetas) == self.vertex_count()
+            sound &= ((thetas > 0) & (thetas < 1)).all()
         if not sound:
             self.objects()
+
+    def vertex_count(self) -> int:
+        z = self.states
+        own = {TOP: z, LEFT: z, RIGHT: z[:, -1], BOTTOM: z[-1]}  # each side once
+        return sum(int(np.count_nonzero(_CROSSED[side][part])) for side, part in own.items())
+
+    def all_thetas(self) -> Floats:
+        """Return the θ of an image of Ω, listed even if every vertex is midway."""
+        return np.full(self.vertex_count(), HALF) if self.thetas is None else self.thetas
 
     def length_between_pixels(self) -> float:
         z, length = self.states, 0.0

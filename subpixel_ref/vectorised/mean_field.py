@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.multiframe.energy import Problem
 from subpixel_ref.vectorised.mean_field_pixels import PixelSweep
 from subpixel_ref.vectorised.mean_field_shifts import ShiftSweep

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import erfc
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.multiframe.energy import WHITE
 from subpixel_ref.multiframe.means import DEEPEST_TAIL, NARROWEST_RANGE
 

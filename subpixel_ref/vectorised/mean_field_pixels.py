@@ -12,7 +12,7 @@ such rows, their column classes are updated in turn, and the residuals are writt
 
 import numpy as np
 
-from subpixel_ref.arguments import Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.multiframe.energy import DX, DY, Problem
 from subpixel_ref.vectorised.mean_field_means import truncated_means
 from subpixel_ref.vectorised.sensor import taps

@@ -11,7 +11,7 @@ from functools import reduce
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from subpixel_ref.arguments import Floats, Ints
+from subpixel_ref.array_types import Floats, Ints
 from subpixel_ref.multiframe.energy import DX, DY, Problem, between, knot_below
 
 _BAND = 2**17  # fine pixels summed over together, few enough for their arrays to stay in cache

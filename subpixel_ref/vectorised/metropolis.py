@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from subpixel_ref.arguments import Floats, Ints
+from subpixel_ref.array_types import Floats, Ints
+from subpixel_ref.pieces import runs
 from subpixel_ref.stages.stream import uniform
 from subpixel_ref.vectorised.route import Route, columns
-from subpixel_ref.vectorised.scan import runs
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -13,7 +13,7 @@ from scipy.linalg import cho_solve_banded, cholesky_banded
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 
-from subpixel_ref.arguments import Bools, Floats
+from subpixel_ref.array_types import Bools, Floats
 from subpixel_ref.stages.metropolis import CLEARANCE
 from subpixel_ref.vectorised.edges import ARRAYS, Edges
 from subpixel_ref.vectorised.route import Route

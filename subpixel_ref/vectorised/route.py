@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from subpixel_ref.arguments import Floats, Ints
+from subpixel_ref.array_types import Floats, Ints
 from subpixel_ref.model.energy import Parabola
 from subpixel_ref.model.states import BACKGROUND, FOREGROUND, SOLID_STATES, State
+from subpixel_ref.pieces import runs
 from subpixel_ref.stages.slide import Anchor, Slide, pixel_terms
 from subpixel_ref.vectorised.blur import ArrayProblem
 from subpixel_ref.vectorised.edges import ARRAYS, SIDES, Edges
 from subpixel_ref.vectorised.image import AREA, States, by_state
-from subpixel_ref.vectorised.scan import runs
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

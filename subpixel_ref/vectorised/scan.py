@@ -1,4 +1,4 @@
-"""How a raster scan is run exactly on arrays, and two tools for it.
+"""How a raster scan is run exactly on arrays.
 
 A scan is a triangular system: a site's new value depends on its uniforms, on the new values of
 earlier sites and on the old values of later ones. So decide all sites at once, as if none had
@@ -7,16 +7,9 @@ puts right at least the first wrong answer, so this ends, and at the one solutio
 The uniforms do not depend on the order of evaluation, and a few rounds usually suffice.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from subpixel_ref.arguments import Ints
-
-
-def runs(stop: int, size: int, start: int = 0) -> Iterator[slice]:
-    """Cut a range into runs. Short ones keep the arrays of a step in the processor's cache."""
-    return (slice(first, min(first + size, stop)) for first in range(start, stop, size))
+from subpixel_ref.array_types import Ints
 
 
 def distinct(sites: Ints) -> Ints:

@@ -6,7 +6,7 @@ The weights of NA (2) separate by axis, so frame i is `Y_i @ f @ X_i.T` for two 
 import numpy as np
 from scipy import sparse
 
-from subpixel_ref.arguments import Floats, Ints
+from subpixel_ref.array_types import Floats, Ints
 from subpixel_ref.errors import InvariantError
 from subpixel_ref.multiframe.sensor import ROUNDING
 

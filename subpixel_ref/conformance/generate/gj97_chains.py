@@ -11,6 +11,7 @@ from subpixel_ref.conformance.generate.making import (
     CORNERS,
     LOPSIDED,
     MOSAIC,
+    PATCHES,
     PLAIN,
     RING,
     SYMMETRIC,
@@ -20,7 +21,7 @@ from subpixel_ref.conformance.generate.making import (
     energy_size,
     image,
     model,
-    numbers,
+    posed,
 )
 from subpixel_ref.conformance.targets import Target
 from subpixel_ref.reference.examples import Example, Stroke
@@ -71,23 +72,21 @@ def check_margin(stage: int, start: Json, temperatures: Sequence[float], inputs:
 
 
 def _single_stages() -> Iterator[Case]:
-    patches, blank = image("0ff00 f0ff0 00f0f ff000"), image("0000 0000 0000")
+    blank = image("0000 0000 0000")
     cooling, heating = (5, 3, 1.8, 1, 0.6), (0.5, 1, 4, 9)
     for name, stage, known, x, temperatures, slip in [
-        ("plain", 1, model(), patches, cooling, "simultaneous updates, or another order"),
-        ("blur", 1, model(LOPSIDED), patches, cooling, "a checkerboard, or stale residuals"),
-        ("best", 1, model(), patches, heating, "the last image kept in place of the best"),
-        ("finish", 1, model(beta=2), patches, (), "a finish that stops after one pass"),
-        ("plain", 2, model(), patches, cooling, "states in another order"),
+        ("plain", 1, model(), PATCHES, cooling, "simultaneous updates, or another order"),
+        ("blur", 1, model(LOPSIDED), PATCHES, cooling, "a checkerboard, or stale residuals"),
+        ("best", 1, model(), PATCHES, heating, "the last image kept in place of the best"),
+        ("finish", 1, model(beta=2), PATCHES, (), "a finish that stops after one pass"),
+        ("plain", 2, model(), PATCHES, cooling, "states in another order"),
         ("blur", 2, model(WIDE), MOSAIC, cooling, "sites numbered without the margin"),
         ("start-is-best", 2, model(beta=3), blank, (40, 40), "the start not counted as a best"),
         ("finish", 2, model(beta=2), MOSAIC, (), "a finish that stops after one pass"),
         ("plain", 4, model(), CORNERS, cooling[2:], "the two draws swapped, or a vertex skipped"),
         ("blur", 4, model(LOPSIDED), RING, heating[:2], "simultaneous updates, or stale residuals"),
     ]:
-        rows, cols = len(x["states"]), len(x["states"][0])
-        shape = rows + 1 - len(known["kernel"]), cols + 1 - len(known["kernel"][0])
-        inputs = {"stage": stage, "model": known, "record": numbers(9, shape, 1, 8), "image": x}
+        inputs = {"stage": stage, **posed(known, x, 9)}
         inputs |= {"temperatures": temperatures, "seed": "2024"}
         check_margin(stage, x, temperatures, inputs)
         about = ("GJ97 Algorithm 3" if stage == 4 else "GJ97 §3.6.1", "convention", slip)

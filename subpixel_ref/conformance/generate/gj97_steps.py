@@ -8,6 +8,7 @@ from subpixel_ref.conformance.generate.making import (
     CORNERS,
     LOPSIDED,
     MOSAIC,
+    PATCHES,
     RING,
     SYMMETRIC,
     WIDE,
@@ -17,12 +18,12 @@ from subpixel_ref.conformance.generate.making import (
     image,
     model,
     numbers,
+    posed,
 )
 
 case = Level("gj97/step").case
 
 UNIT = {"foreground": 1, "background": 0}
-PATCHES = image("0ff00 f0ff0 00f0f ff000")
 
 
 def cases() -> Iterator[Case]:
@@ -32,13 +33,6 @@ def cases() -> Iterator[Case]:
     yield from _mode_updates()
     yield from _conversions()
     yield from _metropolis_updates()
-
-
-def _given(known: Json, x: Json, seed: int) -> Json:
-    """Return a model and an image, with a record of the size that they imply."""
-    rows, cols = len(x["states"]), len(x["states"][0])
-    shape = rows + 1 - len(known["kernel"]), cols + 1 - len(known["kernel"][0])
-    return {"model": known, "record": numbers(seed, shape, 1, 8), "image": x}
 
 
 def _schedules() -> Iterator[Case]:
@@ -81,7 +75,7 @@ def _gibbs_updates() -> Iterator[Case]:
         ("margin", 2, model(WIDE), (1, 4), 1.6, 0.97, "convention", "the margin never updated"),
         ("sharp", 2, sharp, (1, 1), 0.1, 0.5, "paper", "exp underflows to 0 / 0"),
     ]:
-        inputs = {"stage": stage, **_given(known, PATCHES if stage == 1 else MOSAIC, 5)}
+        inputs = {"stage": stage, **posed(known, PATCHES if stage == 1 else MOSAIC, 5)}
         inputs |= {"pixel": pixel, "temperature": temperature, "u": u}
         tolerance = {"probabilities": bound(energy_size(inputs) / temperature)}
         about = ("GJ97 §3.6.1", basis, slip)
@@ -111,14 +105,29 @@ def _conversions() -> Iterator[Case]:
 
     knock_on = flat("fb0 714 06b", [[1, 0.7, 0.1], [0.8, 0.5, 0.4], [0.1, 0.6, 0.8]])
     for name, inputs, basis, slip in [
-        ("unchanged", _given(model(), {"states": RING["states"]}, 6), "paper", "a needless change"),
+        (
+            "unchanged",
+            posed(model(), {"states": RING["states"]}, 6),
+            "paper",
+            "a needless change",
+        ),
         ("majority", flat("00 04 f3", [[1, 1], [1, 1], [1, 0.2]]), "paper", "the record overrules"),
         ("even-split", flat("f0f f0f", [[1, 0.3, 0.6], [0.6, 0.2, 0.6]]), "paper", "no average"),
         ("south-east", knock_on, "paper", "the wrong corner switched in Sweep 2, or no knock-on"),
-        ("mosaic", _given(model(), MOSAIC, 6), "paper", "lattice points on the frame mishandled"),
+        (
+            "mosaic",
+            posed(model(), MOSAIC, 6),
+            "paper",
+            "lattice points on the frame mishandled",
+        ),
         ("tie", flat("0f0 0f0", [[0, 1, 0], [0, 1, 0]]), "convention", "half way as foreground"),
         ("exact-mean", flat("0f", [[0.1, 0.9]]), "convention", "an average that is rounded"),
-        ("margin", _given(model(WIDE), image("f0f0ff0 f00f0f0"), 7), "convention", "wrong element"),
+        (
+            "margin",
+            posed(model(WIDE), image("f0f0ff0 f00f0f0"), 7),
+            "convention",
+            "wrong element",
+        ),
     ]:
         yield case(f"convert-{name}", ("GJ97 Algorithm 2", basis, slip), "convert", inputs)
 
@@ -133,7 +142,7 @@ def _metropolis_updates() -> Iterator[Case]:
         ("top-frame", model(), CORNERS, 0, 1.6, 0.1, 0.3, "convention", "a pixel beyond the frame"),
         ("last", model(), CORNERS, 14, 1.6, 0.9, 0.1, "convention", "the last vertex held still"),
     ]:
-        inputs = {**_given(known, x, 8), "vertex": vertex, "temperature": temperature}
+        inputs = {**posed(known, x, 8), "vertex": vertex, "temperature": temperature}
         inputs |= {"proposal": proposal, "u": u}
         size = energy_size(inputs)
         tolerance = {"rise": bound(size), "acceptance": bound(size / temperature)}

@@ -89,10 +89,18 @@ def image(rows: str, thetas: Any = None) -> Json:
     return {"states": rows.split()} | ({} if thetas is None else {"thetas": thetas})
 
 
+def posed(known: Json, x: Json, seed: int) -> Json:
+    """Return a model and an image, with a record of the size that they imply."""
+    rows, cols = len(x["states"]), len(x["states"][0])
+    shape = rows + 1 - len(known["kernel"]), cols + 1 - len(known["kernel"][0])
+    return {"model": known, "record": numbers(seed, shape, 1, 8), "image": x}
+
+
 SYMMETRIC = [[0.05, 0.15, 0.05], [0.1, 0.3, 0.1], [0.05, 0.15, 0.05]]
 LOPSIDED = [[0.02, 0.08, 0.05], [0.1, 0.35, 0.2], [0.03, 0.11, 0.06]]
 WIDE = [[0.05, 0.15, 0.4, 0.3, 0.1]]
 
+PATCHES = image("0ff00 f0ff0 00f0f ff000")  # of Ω1
 #: An image of Ω2 with all 14 states, and a ring of Ω with all 12 split ones, clear of the frame.
 MOSAIC = image("0123f 46789 bcde0 f0391")
 RING = image("4ccc80 6b37d8 6dcef9 233331", numbers(1, (22,), 0.04, 0.96))
