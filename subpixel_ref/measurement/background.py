@@ -7,7 +7,7 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 from scipy.linalg import solve_triangular
 
-from subpixel_ref.array_types import Bools, Floats
+from subpixel_ref.array_types import Bools, Floats, Reals
 from subpixel_ref.measurement.likelihood import Likelihood
 from subpixel_ref.measurement.scene import Given, Scene
 
@@ -40,7 +40,7 @@ class Surfaces:
         )
         return np.asarray((down[:, None] * across).reshape(-1, len(self.degrees)))
 
-    def fitted(self, image: Floats, weights: Floats, noise_sd: float) -> Floats:
+    def fitted(self, image: Reals, weights: Reals, noise_sd: float) -> Floats:
         """Return the least-squares surface, with its degree chosen by Schwarz's criterion."""
         means, totals = self._blocks(image, weights)
         factor, scores = self._project(means, totals, len(self.degrees))
@@ -82,7 +82,7 @@ class Surfaces:
         near = np.exp(-0.5 * (np.array(errors) / width) ** 2).sum(axis=1) - 2 * counts
         return self._image(trials[np.argmax(near * (1 - 0.03 * np.sqrt(counts)))])
 
-    def _blocks(self, image: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    def _blocks(self, image: Reals, weights: Reals) -> tuple[Floats, Floats]:
         sums, totals = (
             np.add.reduceat(np.add.reduceat(a, self.starts[1], axis=1), self.starts[0]).ravel()
             for a in (image * weights, weights)
@@ -112,13 +112,13 @@ def refitted(
     if given.background is None:
         # Hidden pixels hold a little to the old surface, or a polynomial would run wild there.
         bare = likelihood.trust.reshape(shape) * likelihood.scene.bare
-        weights = bare.astype(float) + 0.01
+        weights = bare + 0.01
         limit = 4 * scene.low_frequency_sd  # so that objects not yet found do not lift it
         image = scene.background + residuals.reshape(shape).clip(-limit, limit) * bare / weights
         surface = surfaces.fitted(image, weights, scene.noise_sd)
         # Its level trades off against the outlines, so that is fitted with them instead.
         surface -= np.average(surface - scene.background, weights=weights)
-        scene = replace(scene, background=surface)
+        scene = replace(scene, background=surface.astype(np.float32))
     if given.foreground is not None:
         scene = replace(scene, contrasts=np.maximum(given.foreground - scene.beneath(), 0.05))
     return scene

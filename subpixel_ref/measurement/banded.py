@@ -2,7 +2,7 @@
 
 Such a matrix is given by its diagonals: `diagonals[lag, i]` couples vertex i to the one `lag`
 places on. Taking a ring's vertices from its two ends in turn (0, n-1, 1, n-2, ...) makes it an
-ordinary band of twice the width, so one LAPACK call factorises all the rings, in linear time.
+ordinary band of twice the width, so one LAPACK call factorises many rings, in linear time.
 """
 
 import numpy as np
@@ -41,8 +41,8 @@ class Band:
         before = np.empty_like(self.neighbours[1:])
         np.put_along_axis(before, self.neighbours[1:], self.neighbours[:1], axis=1)
         values = np.concatenate([diagonals, np.take_along_axis(diagonals[1:], before, axis=1)])
-        columns = np.concatenate([self.neighbours, before])
-        starts = np.arange(size + 1) * len(values)
+        columns = np.concatenate([self.neighbours, before], dtype=np.int32)
+        starts = np.arange(0, values.size + 1, len(values), dtype=np.int32)
         return sparse.csr_array((values.T.ravel(), columns.T.ravel(), starts), shape=(size, size))
 
 

@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from subpixel_ref.array_types import Floats, Ints
-from subpixel_ref.measurement.banded import LAGS, Band
+from subpixel_ref.measurement.banded import Band
 from subpixel_ref.measurement.outlines import Outlines
 
 
@@ -30,8 +30,8 @@ class Bending:
         return np.bincount(self.vertices.ravel(), pulls.ravel()).astype(float)
 
     def hessian(self, weights: Floats) -> Floats:
-        """Return the diagonals of Dᵀ diag(weights) D."""
-        diagonals, weighted = np.zeros((LAGS, len(weights))), self.slopes * weights
+        """Return the nonzero diagonals of Dᵀ diag(weights) D."""
+        diagonals, weighted = np.zeros(self.slopes.shape), self.slopes * weights
         for k, vertices in enumerate(self.vertices):
             earlier = np.empty_like(vertices)
             earlier[vertices] = self.vertices[0]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from subpixel_ref.array_types import Bools, Floats, Ints
+from subpixel_ref.array_types import Bools, Floats, Ints, Reals
 from subpixel_ref.reference.robust import median_sd, weighted_median
 
 SCALES = (0.7, 1.2, 2.0, 3.2)  # px, of the smoothing; each is tried until the objects stand out
@@ -33,7 +33,7 @@ class Detection:
         numbers[hills] = np.arange(len(hills))
         return numbers[labels], len(hills)
 
-    def heights(self, patches: Ints, count: int, image: Floats) -> Floats:
+    def heights(self, patches: Ints, count: int, image: Reals) -> Floats:
         """Return an image's mean over the top of each patch, which is steadier than its peak."""
         inside = patches >= 0
         patch, smoothed, peaks = patches[inside], self.smoothed[inside], np.zeros(count)
@@ -48,12 +48,12 @@ def sigmas(pixels: int) -> float:
     return float(np.sqrt(2 * np.log(pixels + 3000)) + 1)
 
 
-def smooth(image: Floats, scale: float) -> Floats:
+def smooth(image: Reals, scale: float) -> Floats:
     """Smooth with zeros past the frame, so that the noise is nowhere larger than in the middle."""
     return np.asarray(ndimage.gaussian_filter(image, scale, mode="constant", truncate=3))
 
 
-def filled(image: Floats, used: Bools) -> Floats:
+def filled(image: Reals, used: Bools) -> Reals:
     """Return the image with each unused pixel given the mean of the used ones close by, or 0."""
     if used.all():
         return image
@@ -68,7 +68,7 @@ def noise_gain(scale: float) -> float:
     return float(1.01 / (2 * np.sqrt(np.pi) * scale))
 
 
-def detect(image: Floats, used: Bools, noise_sd: float) -> Detection:
+def detect(image: Reals, used: Bools, noise_sd: float) -> Detection:
     """Return the detection at the finest scale that serves. The image is 0 where not `used`."""
     found = []
     for scale in SCALES:
@@ -78,7 +78,7 @@ def detect(image: Floats, used: Bools, noise_sd: float) -> Detection:
     return max(found, key=lambda detection: detection.typical / detection.threshold)
 
 
-def detect_at(scale: float, image: Floats, used: Bools, noise_sd: float) -> Detection:
+def detect_at(scale: float, image: Reals, used: Bools, noise_sd: float) -> Detection:
     smoothed = smooth(image, scale)
     values = smoothed[used]
     times = sigmas(len(values))

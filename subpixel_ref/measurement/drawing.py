@@ -1,20 +1,25 @@
 """Decide how many objects and holes there are, by deblurring the record and tracing the result."""
 
+from itertools import product
+
 import contourpy
 import numpy as np
 import shapely
 from scipy import fft, ndimage
 
-from subpixel_ref.array_types import Bools, Floats, Ints
+from subpixel_ref.array_types import Bools, Floats, Reals, Singles
 from subpixel_ref.measurement import optics
 from subpixel_ref.measurement.outlines import Polygons
+from subpixel_ref.measurement.territory import Labels
+from subpixel_ref.pieces import spans
 
 QUIET = (0.075, 0.1)  # the noise up to which the drawing errs thin, and from which it does not
+TILE = 256  # px, deblurred at a time
 KNEE = 0.3  # the slope, in contrasts per pixel, above which a step costs its height, not its square
 
 
 def draw(
-    signal: Floats, used: Bools, territory: Ints, contrasts: Floats, blur: float, noise_sd: float
+    signal: Reals, used: Bools, territory: Labels, contrasts: Floats, blur: float, noise_sd: float
 ) -> Polygons:
     """Return rough polygons of the objects in a record less its background.
 
@@ -23,33 +28,46 @@ def draw(
     """
     margin = int(4.5 + 2.5 * optics.spread(blur))
     pad = margin + 2
-    known = np.pad(
-        used, [(pad, fft.next_fast_len(n + 2 * pad, True) - n - pad) for n in used.shape]
-    )
-    distance, (rows, cols) = ndimage.distance_transform_edt(~known, return_indices=True)
-    nearest = (rows - pad) * used.shape[1] + cols - pad
-    signal, territory = signal.take(nearest), territory.take(nearest)
+    signal, territory, near_view = _continued(signal, territory, used, margin, pad)
     # The fit can close a gap that was drawn in error but cannot open one. So the drawing errs thin,
     # with more contrast, more blur and less smoothing, unless noise would then break thin objects.
     thin = float(np.interp(noise_sd, QUIET, [1, 0]))
-    ceiling = (1 + thin / 5) * contrasts[territory]
-    sharp = _deblurred(signal, ceiling, (1 + thin / 20) * blur, (1 - thin / 2) * noise_sd)
+    ceiling = ((1 + thin / 5) * contrasts).astype(np.float32)[territory]
+    sharp = np.empty_like(signal)
+    for down, across in product(*(spans(n, TILE, border=2 * pad) for n in signal.shape)):
+        tile = down.solved, across.solved
+        solved = _deblurred(
+            signal[tile], ceiling[tile], (1 + thin / 20) * blur, (1 - thin / 2) * noise_sd
+        )
+        sharp[down.kept, across.kept] = solved[down.kept_within, across.kept_within]
     sharp = ndimage.gaussian_filter(
         sharp, 3 * np.clip(noise_sd / np.median(contrasts) - 0.35, 0, 0.6)
     )
     # An object too small to reach its contrast is traced at half of what it does reach.
     peaks = np.zeros(len(contrasts), np.float32)
     np.maximum.at(peaks, territory.ravel(), sharp.ravel())
-    share = sharp / np.maximum(peaks, contrasts / 5)[territory] * (distance <= margin)
+    share = sharp / np.maximum(peaks, contrasts / 5, dtype=np.float32)[territory] * near_view
     return _traced(_doubled(_doubled(share.T).T), origin=0.5 - pad)
 
 
-def _deblurred(signal: Floats, ceiling: Floats, blur: float, noise_sd: float) -> Floats:
+def _continued(
+    signal: Reals, territory: Labels, used: Bools, margin: int, pad: int
+) -> tuple[Reals, Labels, Bools]:
+    """Return both images padded and filled from the nearest used pixel, and where that is near."""
+    if not used.all():
+        nearest = ndimage.distance_transform_edt(~used, return_distances=False, return_indices=True)
+        signal, territory = signal[*nearest], territory[*nearest]
+    near = ndimage.maximum_filter(np.pad(used, pad), 2 * margin + 1)
+    return np.pad(signal, pad, "edge"), np.pad(territory, pad, "edge"), near
+
+
+def _deblurred(signal: Reals, ceiling: Singles, blur: float, noise_sd: float) -> Singles:
     """Minimise |blur(u) - signal|² / 2 + weight × total variation, for u from 0 to `ceiling`.
 
     The method is projected gradient descent with momentum, on the pixel grid.
     """
-    signal, ceiling = signal.astype(np.float32), ceiling.astype(np.float32)
+    quick = [(0, fft.next_fast_len(n, real=True) - n) for n in signal.shape]
+    signal, ceiling = np.pad(signal, quick, "edge"), np.pad(ceiling, quick, "edge")
     weight = float(0.4 * noise_sd / (1 + blur) + 0.5 * noise_sd**2)
     rate = 1 / (1 + 8 * weight / KNEE)
     down, across = (np.exp(-0.5 * (np.pi * blur * np.arange(n) / n) ** 2) for n in signal.shape)
@@ -69,7 +87,7 @@ def _deblurred(signal: Floats, ceiling: Floats, blur: float, noise_sd: float) ->
         slope[1:] += dy[:-1]
         new = np.minimum(np.maximum(ahead - rate * slope, 0), ceiling)
         u, ahead = new, new + k / (k + 3) * (new - u)
-    return u
+    return u[: len(u) - quick[0][1], : u.shape[1] - quick[1][1]]
 
 
 def _doubled(image: Floats) -> Floats:

@@ -8,19 +8,17 @@ from subpixel_ref.array_types import Floats
 from subpixel_ref.measurement import background, levels, noise, starting
 from subpixel_ref.measurement.likelihood import Likelihood
 from subpixel_ref.measurement.posterior import Posterior
-from subpixel_ref.measurement.priors import PRIORS, SMOOTH, Belief, Prior
+from subpixel_ref.measurement.priors import PRIORS, SMOOTH, Variances
 from subpixel_ref.measurement.scene import Given, Scene, vertex_spacing
 from subpixel_ref.measurement.sensor import Readings
 from subpixel_ref.measurement.survey import Survey
 from subpixel_ref.progress import Progress
 
-Learned = dict[Prior, Floats]  # the variance of each bend, under each prior
-
 ROUGH_STEPS = (3, 2, 2, 2)  # after each drawing that may be needed
 ROUGH_VARIANCE = 0.02  # of a bend, in those steps
 SETTLED = 0.05  # a relative change in the contrast or the blur too small to alter a drawing
 FINE_STEPS = 9
-LEVEL_STEPS = (2, 5, 8)  # the fine steps that also fit the levels: the last must
+LEVEL_STEPS = (2, 5)  # the fine steps that also fit the levels, as the last does
 RESAMPLED_STEPS = (2, 4, 6)  # and those that start by spacing the vertices evenly
 
 # A full step could overshoot where an outline crosses into another pixel.
@@ -50,10 +48,13 @@ class Fitter:
 
     def fit(self, first: Survey) -> Fit | None:
         """Return the fit that grows from a first survey, or None if no object survives."""
-        scene = starting.first_scene(self.readings, first, self.given)
+        scene = self._roughly(starting.first_scene(self.readings, first, self.given))
+        return None if scene.is_empty else self._finely(scene)
+
+    def _roughly(self, scene: Scene) -> Scene:
         for number, steps in enumerate(ROUGH_STEPS, 1):
             if scene.is_empty:
-                return None
+                return scene
             contrasts, blur = scene.contrasts, scene.blur
             for _ in range(steps):
                 scene = self._rough_step(scene)
@@ -61,48 +62,51 @@ class Fitter:
             if number == len(ROUGH_STEPS) or (number > 1 and _settled(scene, contrasts, blur)):
                 break
             scene = starting.redrawn(self.readings, scene, self.given)
-        scene = starting.tidied(scene)
-        if scene.is_empty:
-            return None
-        learned = {prior: np.full(len(scene.outlines.points), prior.start) for prior in PRIORS}
-        for k in range(FINE_STEPS - 1):
-            scene, learned = self._fine_step(k, scene, learned)[:2]
-            self.progress(0.5 + 0.5 * (k + 1) / FINE_STEPS)
-        return self._fine_step(FINE_STEPS - 1, scene, learned)[2]
+        return starting.tidied(scene)
 
     def _rough_step(self, scene: Scene) -> Scene:
         likelihood = Likelihood(self.readings, scene)
         variances = np.full(len(scene.outlines.points), ROUGH_VARIANCE)
-        posterior = Posterior(likelihood, [Belief(SMOOTH, variances, likelihood)])
+        posterior = Posterior(likelihood, {SMOOTH: variances})
         moves = posterior.best_moves(steps=1).distances
         scene, step, _ = self._with_new_levels(likelihood, variances, moves)
         scene = _moved(scene, moves + step.following, LONGEST_MOVE)
         return replace(scene, outlines=scene.outlines.resampled(vertex_spacing(scene.blur))[0])
 
-    def _fine_step(
-        self, k: int, scene: Scene, learned: Learned
-    ) -> tuple[Scene, Learned, Fit | None]:
-        """Move the outlines and let each prior learn. A step that fits the levels gives a `Fit`."""
+    def _finely(self, scene: Scene) -> Fit:
+        learned = {prior: np.full(len(scene.outlines.points), prior.start) for prior in PRIORS}
+        for k in range(FINE_STEPS - 1):
+            scene, learned = self._fine_step(k, scene, learned)
+            self.progress(0.5 + 0.5 * (k + 1) / FINE_STEPS)
+        posterior, learned, moves = self._proposal(FINE_STEPS - 1, scene, learned)
+        scene, step, residuals = self._with_new_levels(posterior.likelihood, learned[SMOOTH], moves)
+        scene = _moved(scene, moves + step.following, LONGEST_MOVE**FINE_STEPS)
+        return Fit(self.readings, scene, posterior, step, residuals)
+
+    def _fine_step(self, k: int, scene: Scene, learned: Variances) -> tuple[Scene, Variances]:
         if k in RESAMPLED_STEPS:
             outlines, where = scene.outlines.resampled(vertex_spacing(scene.blur))
             learned = {p: scene.outlines.rings.interpolate(v, where) for p, v in learned.items()}
             scene = replace(scene, outlines=outlines)
-        likelihood = Likelihood(self.readings, scene)
-        beliefs = [Belief(prior, variances, likelihood) for prior, variances in learned.items()]
-        learned = {belief.prior: belief.learned(maturity=min(k / 4, 1)) for belief in beliefs}
-        posterior = Posterior(likelihood, beliefs)
-        moves, longest = posterior.best_moves(steps=1).distances, LONGEST_MOVE ** (k + 1)
-        if k not in LEVEL_STEPS:
-            return _moved(scene, moves, longest), learned, None
-        scene, step, residuals = self._with_new_levels(likelihood, learned[SMOOTH], moves)
-        scene = _moved(scene, moves + step.following, longest)
-        return scene, learned, Fit(self.readings, scene, posterior, step, residuals)
+        posterior, learned, moves = self._proposal(k, scene, learned)
+        if k in LEVEL_STEPS:
+            scene, step, _ = self._with_new_levels(posterior.likelihood, learned[SMOOTH], moves)
+            moves = moves + step.following
+        return _moved(scene, moves, LONGEST_MOVE ** (k + 1)), learned
+
+    def _proposal(
+        self, k: int, scene: Scene, variances: Variances
+    ) -> tuple[Posterior, Variances, Floats]:
+        """Return fine step k's posterior, what each prior learns from it, and the best moves."""
+        posterior = Posterior(Likelihood(self.readings, scene), variances)
+        learned = posterior.learned(maturity=min(k / 4, 1))
+        return posterior, learned, posterior.best_moves(steps=1).distances
 
     def _with_new_levels(
         self, likelihood: Likelihood, variances: Floats, moves: Floats
     ) -> tuple[Scene, levels.LevelStep, Floats]:
         """Return the scene with all but its outlines fitted again, the step, and the residuals."""
-        posterior = Posterior(likelihood, [Belief(SMOOTH, LOOSENING * variances, likelihood)])
+        posterior = Posterior(likelihood, {SMOOTH: LOOSENING * variances})
         step = levels.step(likelihood.scene, posterior, self.given, self.readings.brightest)
         residuals = likelihood.residuals - likelihood.change(moves) - step.effect
         scene = noise.refitted(step.scene, self.readings, likelihood, residuals, self.given)

@@ -52,15 +52,15 @@ def step(scene: Scene, posterior: Posterior, given: Given, brightest: float) -> 
     if CONTRAST in exposed:
         longest = np.minimum(LONGEST_STEP, np.log(brightest) - logs)
         changes[:, CONTRAST] = np.minimum(np.maximum(changes[:, CONTRAST], -LONGEST_STEP), longest)
-    effect = np.zeros(len(residuals))
+    effect = np.zeros_like(residuals)
     for j, column in exposed.items():
-        effect += column * changes[:, j][scene.territory.ravel()]
+        effect += column * scene.territory.paint(changes[:, j]).ravel()
     changed = replace(
         scene,
         contrasts=np.exp(logs + changes[:, CONTRAST]),
         blur=float(np.sqrt(max(scene.blur**2 + changes[0, BLUR], 0))),
-        background=scene.background + changes[0, OFFSET],
-        shading=scene.shading + changes[0, SHADING],
+        background=scene.background + float(changes[0, OFFSET]),
+        shading=scene.shading + float(changes[0, SHADING]),
     )
     following = -np.einsum("ij,ji->i", changes[rings.owner], hiding)
     return LevelStep(changed, following, effect, hiding, solution)
@@ -71,16 +71,16 @@ def _columns(scene: Scene, given: Given) -> dict[int, Singles]:
     columns = {}
     if given.foreground is None:
         columns[CONTRAST] = scene.light
-        if np.ptp(scene.background) > 1e-9:
+        if np.ptp(scene.background) > 1e-6:
             columns[SHADING] = scene.light / scene.lighting * scene.unevenness
     if given.blur_sd is None:  # by its variance, in which the record is smooth even at 0
         extra = 0.01 + 0.03 * scene.blur**2
-        columns[BLUR] = (scene.light_with(np.sqrt(scene.blur**2 + extra)) - scene.light) / extra
+        columns[BLUR] = (scene.light_with((scene.blur**2 + extra) ** 0.5) - scene.light) / extra
     if given.background is None:
-        columns[OFFSET] = np.ones(scene.background.shape)
+        columns[OFFSET] = np.ones_like(scene.background)
         if given.foreground is not None:
-            columns[OFFSET] -= scene.light / scene.contrasts[scene.territory]
-    return {j: column.astype(np.float32).ravel() for j, column in columns.items()}
+            columns[OFFSET] -= scene.light / scene.territory.paint(scene.contrasts)
+    return {j: column.ravel() for j, column in columns.items()}
 
 
 def _bounds(scene: Scene) -> Floats:

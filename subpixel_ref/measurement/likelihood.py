@@ -1,19 +1,19 @@
 """The record's verdict on small moves of the vertices: the Gauss-Newton form of GJ97 (2.4)."""
 
-from functools import cached_property
+from functools import partial
+from itertools import starmap
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import i0e
 
 from subpixel_ref.array_types import Floats, Singles
-from subpixel_ref.measurement import bending, optics
-from subpixel_ref.measurement.banded import LAGS, Band
+from subpixel_ref.measurement import optics
+from subpixel_ref.measurement.groups import Group
 from subpixel_ref.measurement.scene import Scene, vertex_spacing
 from subpixel_ref.measurement.sensor import Readings
 
-WIDEST_KERNEL = 2.3  # the standard deviation, in vertices, of a Gaussian that fits in the band
+GROUP = 2**13  # vertices, few enough for their banded matrices to stay in the cache
 
 
 class Likelihood:
@@ -25,30 +25,27 @@ class Likelihood:
 
     def __init__(self, readings: Readings, scene: Scene) -> None:
         outlines, shape = scene.outlines, readings.values.shape
-        self.outlines, self.band = outlines, Band(outlines.rings)
+        self.outlines, self.scene = outlines, scene
         self.footprints = optics.footprints(outlines, scene.blur, shape)
         self._transposed = self.footprints.T
         residuals, trust = readings.compare(scene.background + scene.light, scene.noise_sd)
-        self.residuals, self.trust = (a.astype(np.float32).ravel() for a in (residuals, trust))
-        self.weights = self.trust / scene.variances.astype(np.float32)[scene.territory.ravel()]
-        self.scene = scene
+        self.residuals, self.trust = residuals.ravel(), trust.ravel()
+        self.weights = self.trust * scene.territory.paint(1 / scene.variances).ravel()
         lighting = scene.lighting[outlines.pixels(shape)]
         self.gains = scene.contrasts[outlines.rings.owner] * lighting * outlines.sweeps
         self.gradient = self.pull(self.residuals)
-        #: Where the record says something. Past the frame or under a mask, outlines are left alone.
-        self.seen = outlines.rings.widen(self.near(readings.used) > 0.01, 3)
         #: A mild reluctance to move, which keeps the unseen vertices still.
         self.damping = 0.5 / vertex_spacing(scene.blur) ** 2
-        self.diagonals = self._diagonals(scene.blur)
-        self.along = self.band.matrix(self.diagonals)
-
-    @cached_property
-    def turns(self) -> bending.Bending:
-        return bending.turns(self.outlines, self.band)
-
-    @cached_property
-    def curvature_changes(self) -> bending.Bending:
-        return bending.curvature_changes(self.outlines, self.band)
+        group = partial(
+            Group,
+            gradient=self.gradient,
+            sensitivity=self.gains * np.sqrt(self.near(self.weights)),
+            # Past the frame or under a mask the record says nothing, and outlines are left alone.
+            seen=outlines.rings.widen(self.near(readings.used) > 0.01, 3),
+            blur=scene.blur,
+            damping=self.damping,
+        )
+        self.groups = list(starmap(group, outlines.groups(GROUP)))
 
     def near(self, image: NDArray[Any]) -> Floats:
         """Return the mean of a value per pixel over each vertex's footprint."""
@@ -62,22 +59,10 @@ class Likelihood:
         """Return Jᵀ W image."""
         return self.gains * self.near(self.weights * image)
 
-    def across(self, moves: Floats) -> Floats:
-        """Return the Hessian times u, less `along` times u: the pull across gaps and filaments."""
-        return np.asarray(self.pull(self.change(moves)) + self.damping * moves - self.along @ moves)
+    def along(self, moves: Floats) -> Floats:
+        """Return the banded part of the Hessian times u."""
+        return np.concatenate([group.along @ moves[group.vertices] for group in self.groups])
 
-    def _diagonals(self, blur: float) -> Floats:
-        """Two Gaussian footprints of variance v, a distance r apart, overlap by N(r; 0, 2v)."""
-        spacing = self.outlines.spacing
-        variance = optics.spread(blur) ** 2 + spacing**2 / 24
-        width = np.minimum(np.sqrt(2 * variance) / spacing, WIDEST_KERNEL)
-        kernel = np.exp(np.arange(LAGS)[:, None] ** 2 * (-0.5 / width**2))
-        # However narrowed, the kernel is given the total that it would have round a circle.
-        count = self.outlines.rings.counts[self.outlines.rings.ring]
-        total = count * i0e((count * spacing / (2 * np.pi)) ** 2 / (2 * variance))
-        overlap = total / (np.sqrt(2 * np.pi) * width) / (4 * np.pi * variance)
-        size = self.gains * np.sqrt(self.near(self.weights) * overlap)
-        diagonals = size * size[self.band.neighbours] * kernel
-        # The extra 1% outweighs the tails that were cut off, so the band stays positive definite.
-        diagonals[0] = 1.01 * diagonals[0] + self.damping
-        return np.asarray(diagonals)
+    def across(self, moves: Floats) -> Floats:
+        """Return the rest of the Hessian times u: the pull across gaps and filaments."""
+        return self.pull(self.change(moves)) + self.damping * moves - self.along(moves)

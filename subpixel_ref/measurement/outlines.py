@@ -4,8 +4,10 @@ A point is the complex number x + iy. Rings run with their object on the side th
 turns towards, so an outer ring has positive area and a hole negative.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -105,6 +107,15 @@ class Outlines:
         xy = np.column_stack([self.points.real, self.points.imag])
         loops = shapely.linearrings(xy, indices=self.rings.ring)
         return np.asarray(shapely.polygons(loops, indices=self.rings.objects))
+
+    def groups(self, size: int) -> Iterator[tuple["Outlines", slice]]:
+        """Yield runs of whole rings with about `size` vertices, and which vertices those are."""
+        counts, objects, firsts = self.rings.counts, self.rings.objects, self.rings.firsts
+        cuts = np.flatnonzero(np.diff(firsts // size, prepend=-1, append=-1))
+        for start, stop in pairwise(cuts.tolist()):
+            vertices = slice(firsts[start], firsts[stop - 1] + counts[stop - 1])
+            rings = Rings(counts[start:stop], objects[start:stop])
+            yield Outlines(self.points[vertices], rings), vertices
 
     @cached_property
     def sides(self) -> Points:

@@ -12,7 +12,7 @@ import numpy as np
 
 from subpixel_ref.array_types import Floats
 from subpixel_ref.measurement.banded import Cholesky
-from subpixel_ref.measurement.likelihood import Likelihood
+from subpixel_ref.measurement.groups import Group
 
 LOOSEST = 2.0  # the largest variance of a bend, in radians²
 STIFFEST = 1e9  # how far a prior may outweigh the record before rounding errors show
@@ -36,23 +36,30 @@ JOINTED = Prior(curved=True, start=0.003, passes=1, doubt=1.3, price=1.7)
 CORNERED = Prior(curved=False, start=0.03, passes=0, doubt=2.5, price=4.2)
 PRIORS = (SMOOTH, JOINTED, CORNERED)
 
+Variances = dict[Prior, Floats]  # of each bend, under each prior
+
 
 class Belief:
-    """The best moves under one prior, if the Hessian were its part along the rings."""
+    """The best moves of a group under one prior, if the Hessian were its part along the rings."""
 
-    def __init__(self, prior: Prior, variances: Floats, likelihood: Likelihood) -> None:
-        bends = likelihood.curvature_changes if prior.curved else likelihood.turns
-        self.prior, self.bends, self.likelihood = prior, bends, likelihood
-        self.rings = likelihood.outlines.rings
-        self.seen = likelihood.seen[bends.vertices].all(axis=0)
-        information = likelihood.diagonals[0] * likelihood.outlines.spacing**2
+    def __init__(self, prior: Prior, variances: Floats, group: Group) -> None:
+        bends = group.curvature_changes if prior.curved else group.turns
+        self.prior, self.bends, self.group = prior, bends, group
+        self.rings = group.outlines.rings
+        self.seen = group.seen[bends.vertices].all(axis=0)
+        information = group.diagonals[0] * group.outlines.spacing**2
         least = 1 / (STIFFEST * self.rings.sum(information) / self.rings.counts)[self.rings.ring]
         self.variances = np.where(self.seen, np.maximum(variances, least), FREE)
         weights = 1 / self.variances
         self.stiffness = bends.hessian(weights)
-        self.factor = Cholesky(likelihood.band, likelihood.diagonals + self.stiffness)
-        self.force = likelihood.gradient - bends.gradient(weights)
+        self.factor = self._factor(record_weight=1)
+        self.force = group.gradient - bends.gradient(weights)
         self.moves = self.factor.solve(self.force)
+
+    def _factor(self, record_weight: float) -> Cholesky:
+        diagonals = record_weight * self.group.diagonals
+        diagonals[: len(self.stiffness)] += self.stiffness
+        return Cholesky(self.group.band, diagonals)
 
     @cached_property
     def freedom(self) -> Floats:
@@ -65,8 +72,8 @@ class Belief:
 
     def _even_freedom(self) -> Floats:
         """Share out each ring's total, which is d log det / d log (the record's weight)."""
-        likelihood, rings = self.likelihood, self.rings
-        heavier = Cholesky(likelihood.band, 1.02 * likelihood.diagonals + self.stiffness)
+        rings = self.rings
+        heavier = self._factor(record_weight=1.02)
         total = (heavier.log_determinants() - self.factor.log_determinants()) / np.log(1.02)
         seen = rings.sum(self.seen.astype(float))
         total -= rings.counts - seen  # an unseen vertex is held by the damping alone

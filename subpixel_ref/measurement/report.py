@@ -52,7 +52,7 @@ def model(fit: Fit | None, first: Survey, given: Given) -> FittedModel:
         scene = fit.scene
         estimated = FittedModel(
             foreground=float(scale.to_grey(np.median(scene.levels()))),
-            background=float(scale.to_grey(scene.background.mean())),
+            background=scale.to_grey(float(scene.background.mean())),
             noise_sd=scene.noise_sd * abs(scale.one),
             blur_sd=scene.blur,
         )

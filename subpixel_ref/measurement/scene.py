@@ -6,11 +6,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
-from subpixel_ref.array_types import Bools, Floats, Ints
+from subpixel_ref.array_types import Bools, Floats, Singles
 from subpixel_ref.measurement import optics
 from subpixel_ref.measurement.outlines import Outlines
+from subpixel_ref.measurement.territory import Territory
 
 Level = TypeVar("Level", float, Floats)
 
@@ -51,8 +51,8 @@ class Given:
 class Scene:
     outlines: Outlines
     contrasts: Floats  # of each object over the background
-    territory: Ints  # for each pixel, the nearest object
-    background: Floats  # for each pixel
+    territory: Territory
+    background: Singles  # for each pixel
     shading: float  # the relative change in every contrast per unit change in the background
     blur: float
     noise_sd: float  # of one pixel
@@ -65,29 +65,32 @@ class Scene:
         return not len(self.outlines.points)
 
     @property
-    def unevenness(self) -> Floats:
+    def shape(self) -> tuple[int, ...]:
+        return self.background.shape
+
+    @cached_property
+    def unevenness(self) -> Singles:
         return np.asarray(self.background - self.background.mean())
 
-    @property
-    def lighting(self) -> Floats:
+    @cached_property
+    def lighting(self) -> Singles:
         """Uneven illumination scales the contrasts too; stray light only adds to the background."""
         if not self.shading:
-            return np.broadcast_to(1.0, self.background.shape)
+            return np.broadcast_to(np.float32(1), self.shape)
         return np.maximum(1 + self.shading * self.unevenness, 0.05)
 
     @cached_property
-    def light(self) -> Floats:
+    def light(self) -> Singles:
         """What the objects add to the record."""
         return self.light_with(self.blur)
 
     @cached_property
     def bare(self) -> Bools:
         """The pixels that the objects leave all but alone."""
-        return self.light < 0.05 * self.contrasts[self.territory]
+        return self.light < self.territory.paint(0.05 * self.contrasts)
 
-    def light_with(self, blur: float) -> Floats:
-        shape = self.background.shape
-        return self.lighting * optics.render(self.outlines, self.contrasts, blur, shape)
+    def light_with(self, blur: float) -> Singles:
+        return self.lighting * optics.render(self.outlines, self.contrasts, blur, self.shape)
 
     def object_noise(self) -> float:
         """Return the noise on the objects, where photons may make it stronger than elsewhere.
@@ -98,8 +101,8 @@ class Scene:
 
     def beneath(self) -> Floats:
         """Return the mean background along each object's outline."""
-        rings, pixels = self.outlines.rings, self.outlines.pixels(self.background.shape)
-        return rings.object_sum(self.background[pixels]) / np.bincount(rings.owner)
+        rings, pixels = self.outlines.rings, self.outlines.pixels(self.shape)
+        return rings.object_sum(self.background[pixels].astype(float)) / np.bincount(rings.owner)
 
     def levels(self) -> Floats:
         """Return each object's own level."""
@@ -109,34 +112,9 @@ class Scene:
 
     def territory_sum(self, image: NDArray[Any]) -> Floats:
         """Return each object's total of a value per pixel."""
-        sums = np.add.reduceat(image.ravel(), self._runs)
-        return np.bincount(self.territory.flat[self._runs], sums, len(self.contrasts)).astype(float)
-
-    @cached_property
-    def _runs(self) -> Ints:
-        """Where each run of pixels in one territory starts: whole runs add up far faster."""
-        territory = self.territory.ravel()
-        return np.append(0, np.flatnonzero(territory[1:] != territory[:-1]) + 1)
+        return self.territory.sum(image, len(self.contrasts))
 
 
 def vertex_spacing(blur: float) -> float:
     """Return a spacing fine enough for any detail that survives the blur."""
     return max(0.7, 0.62 * optics.spread(blur))
-
-
-def nearest_label(labels: Ints) -> Ints:
-    """Return the labels with every negative one replaced by the nearest that is not."""
-    rows, cols = ndimage.distance_transform_edt(
-        labels < 0, return_distances=False, return_indices=True
-    )
-    return np.asarray(labels[rows, cols])
-
-
-def owners(outlines: Outlines, shape: tuple[int, ...]) -> Ints:
-    """Return the object whose outline runs through each pixel, or -1.
-
-    An outline that runs outside the frame is put on the nearest pixels, which its object covers.
-    """
-    labels = np.full(shape, -1)
-    labels[outlines.pixels(shape)] = outlines.rings.owner
-    return labels

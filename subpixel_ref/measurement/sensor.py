@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import erfcx
 
-from subpixel_ref.array_types import Bools, Floats, Ints
+from subpixel_ref.array_types import Bools, Floats, Ints, Reals, Singles
 
 FEWEST_GREYS = 50  # a record with fewer is a drawing or counts photons: its extremes are true
 NEAR_LIMIT = 0.15  # in contrasts
@@ -17,7 +17,7 @@ NEAR_LIMIT = 0.15  # in contrasts
 class Readings:
     """A record in units where the background is about 0 and the objects are about 1."""
 
-    values: Floats  # 0 where not `used`
+    values: Singles  # 0 where not `used`
     used: Bools
     saturated: dict[int, Ints]  # flat indices: at +1 the light was higher still, and at -1 lower
 
@@ -31,7 +31,7 @@ class Readings:
             for end, inner, sign in (0, slice(1, 4), -1), (-1, slice(-4, -1), 1):
                 if counts[end] >= 2 + 2 * counts[inner].max():
                     saturated[sign] = np.flatnonzero(values == greys[end])
-        return cls(np.where(used, values, 0), used, saturated)
+        return cls(np.where(used, values, 0).astype(np.float32), used, saturated)
 
     @cached_property
     def plain(self) -> Bools:
@@ -48,7 +48,7 @@ class Readings:
             return self.used
         return np.asarray(~ndimage.binary_opening(~self.used, np.ones((3, 3))))
 
-    def completed(self, expected: Floats) -> Floats:
+    def completed(self, expected: Reals) -> Reals:
         """Return the record with the expected values in its gaps, and where they pass a limit."""
         values = np.where(self.used, self.values, expected)
         for sign, clipped in self.saturated.items():
@@ -61,13 +61,13 @@ class Readings:
         """A bound on contrasts: a line of light would otherwise grow ever thinner and brighter."""
         return float(self.values.max()) * (10 if 1 in self.saturated else 2.5)
 
-    def compare(self, expected: Floats, noise_sd: float) -> tuple[Floats, Floats]:
+    def compare(self, expected: Reals, noise_sd: float) -> tuple[Reals, Reals]:
         """Return the residuals from an expected record, and their weights from 0 to 1.
 
         A saturated pixel says only that the light was past the limit. It gets the residual and
         weight that make least squares take a Newton step on the log of that probability.
         """
-        residuals, weights = (self.values - expected) * self.used, self.used.astype(float)
+        residuals, weights = (self.values - expected) * self.used, self.used.astype(np.float32)
         for sign, clipped in self.saturated.items():
             # Photon noise fades towards black, so the noise that counts is that near the limit.
             near = self.plain & (np.abs(expected - self.values.flat[clipped[0]]) < NEAR_LIMIT)

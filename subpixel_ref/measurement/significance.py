@@ -20,7 +20,7 @@ def least_sizes(scene: Scene, strictness: float) -> Floats:
     """
     variance = optics.spread(scene.blur) ** 2 + PIXEL_VARIANCE  # a speck may straddle pixels
     # The squares of the pixels of a patch of area A sum to about A² / (A + 4π variance).
-    sigmas = strictness * detection.sigmas(scene.territory.size)
+    sigmas = strictness * detection.sigmas(scene.background.size)
     need = (sigmas * max(scene.low_frequency_sd, scene.object_noise()) / scene.contrasts) ** 2
     area = np.maximum((need + np.sqrt(need**2 + 16 * np.pi * variance * need)) / 2, SMALLEST)
     # Its height is about 1 - exp(-A / 2π variance), and a line's is its width / √(2π variance).

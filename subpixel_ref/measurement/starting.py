@@ -5,14 +5,15 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from subpixel_ref.array_types import Bools, Floats, Ints
+from subpixel_ref.array_types import Bools, Floats, Ints, Reals, Singles
 from subpixel_ref.measurement import detection, optics, significance, topology
 from subpixel_ref.measurement.drawing import draw
 from subpixel_ref.measurement.levels import MOST_BLUR
 from subpixel_ref.measurement.outlines import Outlines, Polygons
-from subpixel_ref.measurement.scene import Given, Scene, nearest_label, owners, vertex_spacing
+from subpixel_ref.measurement.scene import Given, Scene, vertex_spacing
 from subpixel_ref.measurement.sensor import Readings
 from subpixel_ref.measurement.survey import Survey
+from subpixel_ref.measurement.territory import Territory, owners
 from subpixel_ref.model.blur import PIXEL_VARIANCE
 from subpixel_ref.reference.robust import weighted_median
 
@@ -22,15 +23,16 @@ NO_OUTLINES = Outlines.of(np.empty(0, object))
 
 def first_scene(readings: Readings, first: Survey, given: Given) -> Scene:
     """Return the scene in which each patch that stands out has its own height as its contrast."""
-    signal = detection.filled(readings.values - first.background, readings.used) * readings.view
+    background = first.background.astype(np.float32)
+    signal = detection.filled(readings.values - background, readings.used) * readings.view
     found = detection.detect(signal, readings.view, first.noise_sd)
     patches, count = found.patches(significance.FAINTEST * found.typical, readings.view)
     contrasts = _contrasts(found.heights(patches, count, signal), given)
     scene = Scene(
         outlines=NO_OUTLINES,
         contrasts=contrasts,
-        territory=nearest_label(patches),
-        background=first.background,
+        territory=Territory(patches),
+        background=background,
         shading=0.0,
         blur=given.blur_sd or 0.0,
         noise_sd=first.noise_sd,
@@ -41,8 +43,8 @@ def first_scene(readings: Readings, first: Survey, given: Given) -> Scene:
     if not count:
         return scene
     if given.blur_sd is None:
-        heights = found.heights(patches, count, found.smoothed)
-        scene = replace(scene, blur=_edge_blur(found, heights[scene.territory], readings.view))
+        heights = scene.territory.paint(found.heights(patches, count, found.smoothed))
+        scene = replace(scene, blur=_edge_blur(found, heights, readings.view))
     return _drawn(scene, signal, readings.view, significance.least_sizes(scene, LENIENCE))
 
 
@@ -53,7 +55,7 @@ def redrawn(readings: Readings, scene: Scene, given: Given) -> Scene:
     residuals = (signal - scene.light / scene.lighting) * readings.used
     found = detection.detect_at(max(0.7, scene.blur), residuals, readings.used, scene.noise_sd)
     # A real lens puts a faint halo round a bright object, which must not become another.
-    nearby = scene.contrasts[scene.territory]
+    nearby = scene.territory.paint(scene.contrasts)
     clear = scene.bare & (found.smoothed > 0.15 * nearby) & readings.used
     patches, count = found.patches(significance.least_heights(scene).min(), clear)
     least = significance.least_sizes(scene, LENIENCE)
@@ -64,7 +66,7 @@ def redrawn(readings: Readings, scene: Scene, given: Given) -> Scene:
         labels = np.maximum(labels, owners(scene.outlines, labels.shape))
         scene = replace(
             scene,
-            territory=nearest_label(labels),
+            territory=Territory(labels),
             contrasts=np.append(scene.contrasts, _contrasts(heights, given)),
             variances=np.append(scene.variances, np.full(count, np.median(scene.variances))),
         )
@@ -81,7 +83,7 @@ def significant_polygons(scene: Scene) -> tuple[Polygons, Ints]:
     """Return the valid polygons that stand clear of the noise, and the object that each is from."""
     polygons, sources = topology.untangled(scene.outlines.curve.polygons())
     least = significance.least_sizes(scene, strictness=1.0)
-    polygons, kept = topology.pruned(polygons, least[sources], scene.territory.shape)
+    polygons, kept = topology.pruned(polygons, least[sources], scene.shape)
     return polygons, sources[kept]
 
 
@@ -103,12 +105,12 @@ def _promoted(scene: Scene) -> Floats:
     return np.where(alike, np.maximum(scene.contrasts, usual), scene.contrasts)
 
 
-def _drawn(scene: Scene, signal: Floats, used: Bools, least_sizes: Floats) -> Scene:
+def _drawn(scene: Scene, signal: Reals, used: Bools, least_sizes: Floats) -> Scene:
     """Return the scene with new objects, each taking after an old one on whose ground it lies."""
     noise_sd = scene.object_noise()
-    polygons = draw(signal, used, scene.territory, scene.contrasts, scene.blur, noise_sd)
+    polygons = draw(signal, used, scene.territory.labels, scene.contrasts, scene.blur, noise_sd)
     outlines = Outlines.of(polygons)
-    met = scene.territory[outlines.pixels(used.shape)]
+    met = scene.territory.labels[outlines.pixels(used.shape)]
     counts = np.bincount(outlines.rings.owner)
     order = np.lexsort([scene.contrasts[met], outlines.rings.owner])
     middling = met[order[np.cumsum(counts) - (counts + 1) // 2]]
@@ -126,11 +128,11 @@ def _holding(scene: Scene, polygons: Polygons, sources: Ints) -> Scene:
         outlines=outlines,
         contrasts=scene.contrasts[sources],
         variances=scene.variances[sources],
-        territory=nearest_label(owners(outlines, scene.territory.shape)),
+        territory=Territory.around(outlines, scene.shape),
     )
 
 
-def _edge_blur(found: detection.Detection, heights: Floats, used: Bools) -> float:
+def _edge_blur(found: detection.Detection, heights: Singles, used: Bools) -> float:
     """Return the blur under which a straight edge is as steep as the patches' are, half way up.
 
     Such an edge has slope 1 / √(2π variance), where the variance includes the smoothing, the

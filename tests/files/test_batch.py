@@ -50,6 +50,9 @@ def test_each_plane_is_measured_in_the_unit_of_its_file():
     assert set(objects().unit) == {"µm"}
     assert pandas.read_csv("out/images.csv").objects.tolist() == [2, 1, 0]
     assert {"a/z0.geojson", "a/z2.overlay.png"} < contents("out").keys()
+    measure_files("a.tif", "pixels", unit="px", exports=[])
+    assert objects("pixels").area.tolist() == pytest.approx(objects().area / 2)
+    assert set(objects("pixels").unit) == {"px"}
 
 
 def test_bad_files_cost_the_others_nothing(monkeypatch):

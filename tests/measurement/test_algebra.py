@@ -85,3 +85,15 @@ def test_crossed_necks_are_cut_and_overlaps_joined():
     assert shapely.MultiPolygon(list(polygons)).is_valid
     assert sources.tolist() == [0, 0, 2]
     assert shapely.area(polygons) == approx([16 / 3, 16 / 3, 19])
+
+
+@pytest.mark.parametrize("blur", [0, 0.8, 2.5])
+def test_what_lies_past_the_frame_leaves_the_pixels_in_view_alone(blur):
+    inner, everything = np.s_[13:17, 16:21], (60, 70)
+    wide = Outlines(outlines().points + 10 + 10j, outlines().rings)
+    narrow = Outlines(wide.points - 16 - 13j, wide.rings)
+    expected = optics.render(wide, np.ones(2), blur, everything)[inner]
+    assert optics.render(narrow, np.ones(2), blur, (4, 5)) == approx(expected, abs=1e-5)
+    feet = optics.footprints(wide, blur, everything).toarray().reshape(-1, *everything)[:, *inner]
+    assert feet.any()
+    assert optics.footprints(narrow, blur, (4, 5)).toarray() == approx(feet.reshape(-1, 20))

@@ -10,6 +10,7 @@ from shapely import affinity, box
 from benchmarks import scenes
 from benchmarks.outline_errors import errors, matches
 from subpixel_ref import measure
+from subpixel_ref.measurement import drawing, likelihood, optics
 from tests.measurement.records import BLUR, disc, noisy, record_of
 
 SHAPE = (64, 64)
@@ -182,3 +183,14 @@ def test_objects_of_both_polarities_are_not_a_two_level_scene():
 
 def test_specks_that_hide_their_brightness_get_a_note():
     assert "too thin" in measure(record_of(disc(12.3, 11.8, 0.9), (24, 24))).summary()
+
+
+def test_the_pieces_that_the_work_is_cut_into_do_not_show(monkeypatch):
+    record = noisy(CLEAN)
+    whole = measure(record).table()
+    monkeypatch.setattr(likelihood, "GROUP", 40)
+    monkeypatch.setattr(optics, "STRIP", 2000)
+    monkeypatch.setattr(drawing, "TILE", 20)
+    cut = measure(record).table()
+    for column in "area", "perimeter", "area_sd":
+        assert cut[column] == approx(whole[column], rel=1e-3)
