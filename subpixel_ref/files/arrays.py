@@ -47,11 +47,9 @@ def label_image(shapes: Shapes, shape: tuple[int, ...]) -> Labels:
     labels = np.zeros(shape, np.uint16 if len(polygons) < 2**16 else np.uint32)
     owner, row, column = _crossings(polygons, shape)
     # Along a row, an object's crossings alternate between entering it and leaving it.
-    runs = np.column_stack([owner[::2], row[::2], column[::2], column[1::2]])
-    runs = runs[runs[:, 2] < runs[:, 3]]
-    for n, r, start, stop in runs.tolist():
-        labels[r, start:stop] = n + 1
-    for n in np.setdiff1d(np.arange(len(polygons)), runs[:, 0]):
+    starts, lengths = (row * shape[1] + column)[::2], column[1::2] - column[::2]
+    labels.put(_ranges(starts, lengths), np.repeat(owner[::2] + 1, lengths))
+    for n in np.flatnonzero(np.bincount(owner[::2], lengths, len(polygons)) == 0):
         x, y = polygons[n].representative_point().coords[0]
         if 0 <= y < shape[0] and 0 <= x < shape[1] and not labels[int(y), int(x)]:
             labels[int(y), int(x)] = n + 1
@@ -84,9 +82,15 @@ def _crossings(polygons: list[shapely.Geometry], shape: tuple[int, ...]) -> tupl
     counts = np.abs(np.diff(next_row)) * (np.diff(ring) == 0)
     a = np.repeat(np.arange(len(counts)), counts)  # the start of the side that crosses
     b = a + 1
-    row = np.minimum(next_row[a], next_row[b]) + np.arange(len(a)) - (counts.cumsum() - counts)[a]
+    row = _ranges(np.minimum(next_row[:-1], next_row[1:]), counts)
     at = x[a] + (row - y[a]) / (y[b] - y[a]) * (x[b] - x[a])
     column = np.ceil(at).clip(0, shape[1]).astype(np.intp)
     owner = owner_of_ring[ring[a]]
-    order = np.lexsort((column, row, owner))
+    order = np.argsort((owner * shape[0] + row) * (shape[1] + 1) + column, kind="stable")
     return owner[order], row[order], column[order]
+
+
+def _ranges(starts: Ints, lengths: Ints) -> Ints:
+    """Return `range(start, start + length)` for each pair, one after another."""
+    ranges: Ints = np.repeat(starts + lengths - lengths.cumsum(), lengths)
+    return ranges + np.arange(len(ranges))

@@ -4,7 +4,7 @@ Moving a vertex along its side never changes how boundaries link or nest. So bot
 with every vertex at its midpoint, in whole numbers of half pixels, and θ is put in at the end.
 """
 
-import math
+import cmath
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -15,7 +15,8 @@ from subpixel_ref.model.arithmetic import Real
 from subpixel_ref.model.states import BACKGROUND, NE, NW, SE, SW, Side, State
 
 Ring: TypeAlias = list[tuple[Real, Real]]  # (x, y) points; the last repeats the first
-Node: TypeAlias = tuple[int, int]  # (x, y) in half pixels
+Node: TypeAlias = complex  # x + iy, in half pixels
+Crossings: TypeAlias = dict[int, dict[int, int]]  # [half row][2x]: the loop that crosses there
 
 
 class Region(NamedTuple):
@@ -29,105 +30,103 @@ def trace(
     states: Sequence[Sequence[State]], thetas: Mapping[Side, Real], margin: tuple[int, int]
 ) -> list[Region]:
     """Return the regions, with the origin moved to the record's top left corner."""
-    vertices = {
-        (2 * side.col + (not side.vertical), 2 * side.row + side.vertical): (
-            side.moved(-margin[0], -margin[1]).point(theta)
-        )
-        for side, theta in thetas.items()
-    }
+    down, across = margin
 
     def place(loop: list[Node]) -> Ring:
-        # The midpoint of a side without a vertex lies on a straight run, and is left out.
-        ring = [
-            vertices.get((x, y)) or (x // 2 - margin[1], y // 2 - margin[0])
-            for x, y in loop
-            if (x, y) in vertices or x % 2 == y % 2 == 0
-        ]
+        ring: Ring = []
+        for node in loop:
+            (row, below), (col, beside) = divmod(int(node.imag), 2), divmod(int(node.real), 2)
+            if not (below or beside):
+                ring.append((col - across, row - down))
+            # The midpoint of a side without a vertex lies on a straight run, and is left out.
+            elif (theta := thetas.get(Side(row, col, bool(below)))) is not None:
+                ring.append(Side(row - down, col - across, bool(below)).point(theta))
         return [*ring, ring[0]]
 
-    loops = list(_loops(_arrows(states)))
+    rings: list[Ring] = []
+    crossings: Crossings = defaultdict(dict)
+    for number, loop in enumerate(_loops(_arrows(states))):
+        rings.append(place(loop))
+        for start, end in pairwise([*loop, loop[0]]):
+            y0, y1 = int(start.imag), int(end.imag)
+            for half_row in range(y0, y1) if y0 < y1 else range(y1, y0):
+                crossings[half_row][int(start.real + end.real)] = number
     return [
-        Region(place(loops[outer]), [place(loops[hole]) for hole in holes])
-        for outer, holes in _nest(loops).items()
+        Region(rings[outer], [rings[hole] for hole in holes])
+        for outer, holes in _nest(crossings).items()
     ]
 
 
-def _arrows(states: Sequence[Sequence[State]]) -> dict[Node, list[Node]]:
+def _arrows(states: Sequence[Sequence[State]]) -> dict[Node, tuple[Node, ...]]:
     """Return where the boundary goes from each node. Outside the frame counts as background."""
-    arrows = defaultdict(list)
+    arrows: dict[Node, tuple[Node, ...]] = {}
     blank = [BACKGROUND] * len(states[0])
     for r, row in enumerate(states):
         above = states[r - 1] if r else blank
         below = states[r + 1] if r + 1 < len(states) else blank
         left, right = (BACKGROUND, *row[:-1]), (*row[1:], BACKGROUND)
         for c, pieces in enumerate(map(_pieces, row, above, right, below, left)):
-            for x0, y0, x1, y1 in pieces:
-                arrows[2 * c + x0, 2 * r + y0].append((2 * c + x1, 2 * r + y1))
+            for start, end in pieces:
+                corner = complex(2 * c, 2 * r)
+                arrows[corner + start] = (*arrows.get(corner + start, ()), corner + end)
     return arrows
 
 
 @cache
 def _pieces(
     state: State, above: State, right: State, below: State, left: State
-) -> list[tuple[int, int, int, int]]:
+) -> list[tuple[Node, Node]]:
     """Return one pixel's share of the boundary, running clockwise round the foreground as seen."""
-    nodes = [(0, 0), (1, 0), (2, 0), (2, 1), (2, 2), (1, 2), (0, 2), (0, 1), (0, 0)]
+    nodes = [0j, 1 + 0j, 2 + 0j, 2 + 1j, 2 + 2j, 1 + 2j, 2j, 1j, 0j]
     inside = [state & corner for corner in (NW, NE, NE, SE, SE, SW, SW, NW)]
     outside = [above & SW, above & SE, right & NW, right & SW]
     outside += [below & NE, below & NW, left & SE, left & NE]
-    pieces = [(*nodes[k], *nodes[k + 1]) for k in range(8) if inside[k] and not outside[k]]
+    pieces = [(nodes[k], nodes[k + 1]) for k in range(8) if inside[k] and not outside[k]]
     leaves = [nodes[k] for k in range(8) if inside[k - 1] and not inside[k]]
     enters = [nodes[k] for k in range(8) if inside[k] and not inside[k - 1]]
-    return pieces + [(*start, *end) for start, end in zip(leaves, enters, strict=True)]
+    return pieces + list(zip(leaves, enters, strict=True))
 
 
-def _loops(arrows: Mapping[Node, list[Node]]) -> Iterator[list[Node]]:
-    """Link the arrows into loops that visit no node twice."""
-    used: set[tuple[Node, Node]] = set()
-    for arrow in ((start, end) for start, ends in arrows.items() for end in ends):
-        path = {arrow[0]: None}  # an ordered set
-        while arrow not in used:
-            used.add(arrow)
-            previous, node = arrow
-            if node in path:
-                loop = []
-                while (last := path.popitem()[0]) != node:
-                    loop.append(last)
-                yield [node, *reversed(loop)]
-            path[node] = None
-            ends = arrows[node]
-            arrow = node, (ends[0] if len(ends) == 1 else _tightest_turn(previous, node, ends))
+def _loops(arrows: dict[Node, tuple[Node, ...]]) -> Iterator[list[Node]]:
+    """Use up the arrows, linking them into loops that visit no node twice."""
+
+    def leave(previous: Node, node: Node) -> Node:
+        ends = arrows[node]
+        if len(ends) == 1:
+            arrows[node] = ()
+            return ends[0]
+        # Where regions of Ω1 or Ω2 touch, the tightest turn keeps to one wedge of foreground (D39).
+        end = max(ends, key=lambda end: cmath.phase((end - node) / (node - previous)))
+        arrows[node] = tuple(other for other in ends if other != end)
+        return end
+
+    for start in arrows:
+        while arrows[start]:
+            previous, node, arrows[start] = start, arrows[start][0], arrows[start][1:]
+            path = {start: None}  # an ordered set
+            while True:
+                if node in path:
+                    loop = []
+                    while (last := path.popitem()[0]) != node:
+                        loop.append(last)
+                    yield [node, *reversed(loop)]
+                if node == start:
+                    break
+                path[node] = None
+                previous, node = node, leave(previous, node)
 
 
-def _tightest_turn(previous: Node, node: Node, ends: list[Node]) -> Node:
-    """Keep to the same wedge of foreground where regions of Ω1 or Ω2 touch at a point (D39)."""
-    dx, dy = node[0] - previous[0], node[1] - previous[1]
-
-    def turn(end: Node) -> float:
-        ex, ey = end[0] - node[0], end[1] - node[1]
-        return math.atan2(dx * ey - dy * ex, dx * ex + dy * ey)
-
-    return max(ends, key=turn)
-
-
-def _nest(loops: list[list[Node]]) -> dict[int, list[int]]:
-    """Return the holes of each outer loop, by reading every half row from left to right.
+def _nest(crossings: Crossings) -> dict[int, list[int]]:
+    """Return the holes of each outer loop, by reading the half rows in raster order.
 
     A run of foreground lies in one region, so the loops at its two ends share that region. A loop
     first met at the start of a run is an outer loop; one first met at the end of a run is a hole.
     """
-    crossings = defaultdict(list)
-    for number, loop in enumerate(loops):
-        for (x0, y0), (x1, y1) in pairwise([*loop, loop[0]]):
-            for half_row in range(y0, y1) if y0 < y1 else range(y1, y0):
-                crossings[half_row].append((x0 + x1, number))
-    runs = []
-    for row in crossings.values():
-        row.sort()
-        runs += [(x, start, end) for (x, start), (_, end) in zip(row[::2], row[1::2], strict=True)]
     outer_of: dict[int, int] = {}
-    for _, start, end in sorted(runs):
-        outer_of.setdefault(end, outer_of.setdefault(start, start))
+    for _, row in sorted(crossings.items()):
+        met = [row[x] for x in sorted(row)]
+        for left, right in zip(met[::2], met[1::2], strict=True):
+            outer_of.setdefault(right, outer_of.setdefault(left, left))
     holes: dict[int, list[int]] = {outer: [] for outer in sorted(set(outer_of.values()))}
     for number, outer in sorted(outer_of.items()):
         if number != outer:

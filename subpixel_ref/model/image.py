@@ -153,8 +153,14 @@ class Image(ABC):
     def _vertex_thetas(self) -> dict[Side, Real]:
         return {side: self.theta(side) for side in self._crossed_sides()}
 
-    def _crossed_sides(self) -> set[Side]:
-        return {s.moved(*at) for at in self._split_sites() for s in crossed_sides(self.state(at))}
+    def _crossed_sides(self) -> list[Side]:
+        """Return each side that holds a vertex, once, in raster order."""
+        met = {  # as plain tuples, which are quicker to make and to sort
+            (r + down, c + across, vertical): None
+            for r, c in self._split_sites()
+            for down, across, vertical in crossed_sides(self.states[r][c])
+        }
+        return list(map(Side._make, sorted(met)))
 
     @property
     def __geo_interface__(self) -> dict[str, Any]:
@@ -247,7 +253,7 @@ class OmegaImage(Image):
         super().__init__(states, margin=margin)
         for side, _ in self._unlike_sides():
             raise InvariantError("corners-agree", f"the pixels on either side of {side} differ")
-        sides = tuple(sorted(self._crossed_sides()))
+        sides = tuple(self._crossed_sides())
         thetas = (HALF,) * len(sides) if thetas is None else tuple(thetas)
         if len(thetas) != len(sides):
             raise InvariantError("vertex-count", f"{len(thetas)} thetas for {len(sides)} vertices")

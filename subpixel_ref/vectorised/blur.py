@@ -6,7 +6,6 @@ pixel alters the slope at its neighbours through the coupling KᵀK.
 """
 
 import math
-from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from subpixel_ref.array_types import Bools, Floats, Ints
 from subpixel_ref.model.blur import Blur
 from subpixel_ref.model.problem import Model
+from subpixel_ref.pieces import runs
 
 
 class ArrayProblem:
@@ -52,27 +52,19 @@ class ArrayProblem:
         down, across = self.reach
         return grid.reshape(-1, self.width)[down:-down, across:-across]
 
-    def _taps(self) -> Iterator[tuple[float, tuple[slice, slice]]]:
-        """Yield each weight, with the part of the scene that the record sees through it."""
-        rows, cols = self.record.shape
-        for (u, v), weight in np.ndenumerate(self._kernel[::-1, ::-1]):
-            yield weight, np.s_[u : u + rows, v : v + cols]
-
     def _residual(self, proportions: Floats) -> Floats:
-        residual = (self.record - self._flat_level) / float(self.model.noise_sd)
-        for weight, part in self._taps():
-            residual -= weight * proportions[part]
-        return residual
+        residual = self.record - self._flat_level
+        residual /= float(self.model.noise_sd)
+        return _less_correlation(residual, proportions, self._kernel[::-1, ::-1])
 
     def data_term(self, proportions: Floats) -> float:
-        return float(np.square(self._residual(proportions)).sum()) / 2
+        residual = self._residual(proportions)
+        return float(np.square(residual, out=residual).sum()) / 2
 
     def slope(self, proportions: Floats) -> Floats:
         """Return the derivative of the data term by each pixel's proportion."""
-        residual, slope = self._residual(proportions), np.zeros(self.blur.scene_shape)
-        for weight, part in self._taps():
-            slope[part] -= weight * residual
-        return slope
+        residual = np.pad(self._residual(proportions), [(2 * m, 2 * m) for m in self.blur.margin])
+        return _less_correlation(np.zeros(self.blur.scene_shape), residual, self._kernel)
 
     @cached_property
     def _kinds(self) -> list[tuple[Bools, Ints, Ints]]:
@@ -114,3 +106,13 @@ class ArrayProblem:
         rows, cols = np.ogrid[: len(by_row), : len(by_col)]
         values: Floats = self.record.take(offset[by_row][:, by_col] + (rows * stride + cols))
         return values
+
+
+def _less_correlation(total: Floats, image: Floats, kernel: Floats) -> Floats:
+    """Take Σ kernel[u, v] image[r + u, c + v] from each total[r, c], in place."""
+    rows, cols = total.shape
+    for strip in runs(rows, 1 + 2**14 // cols):
+        part = total[strip]
+        for (u, v), weight in np.ndenumerate(kernel):
+            part -= weight * image[strip.start + u : strip.stop + u, v : v + cols]
+    return total
