@@ -7,7 +7,10 @@ from numpy.lib.stride_tricks import as_strided
 from scipy import ndimage
 
 from subpixel_ref.array_types import Floats, Singles
+from subpixel_ref.pieces import runs
 from subpixel_ref.vectorised.sensor import overlap_matrix
+
+BLOCK = 12  # frame columns
 
 
 def padding(blur_sd: float) -> int:
@@ -20,7 +23,7 @@ class Camera:
 
     Without blur this is `vectorised.sensor.observe`. Frame i is `Y_i @ image @ X_i.T`. Every row of
     Y_i holds the same few weights, so one small matrix, slid down the image, serves all frames.
-    X_i is dense, which suits images of a tile's width.
+    X_i is a band, and is applied a few columns at a time so that most of its zeros are skipped.
     """
 
     def __init__(self, shape: tuple[int, ...], shifts: Floats, cells: int, blur_sd: float) -> None:
@@ -36,13 +39,21 @@ class Camera:
     def observe(self, image: Singles) -> Singles:
         """Return H f: the (P, rows, cols) frames."""
         frame_rows = self.down @ _bands(image, self.span * self.cells, self.cells)
-        return frame_rows.swapaxes(0, 1) @ self.across_t
+        frame_rows = frame_rows.swapaxes(0, 1)
+        frames = np.empty((*frame_rows.shape[:2], self.across.shape[1]), np.float32)
+        for cols in runs(frames.shape[2], BLOCK):
+            seen = slice(cols.start * self.cells, (cols.stop + 2 * self.pad) * self.cells)
+            np.matmul(frame_rows[..., seen], self.across_t[:, seen, cols], out=frames[..., cols])
+        return frames
 
     def spread(self, frames: Singles) -> Singles:
         """Return Hᵀ g, the adjoint of `observe`."""
         _, count, width = self.spread_rows.shape
-        inner = self.spread_rows[2 * self.pad : -2 * self.pad]
-        np.matmul(frames, self.across, out=inner.swapaxes(0, 1))
+        inner = self.spread_rows[2 * self.pad : -2 * self.pad].swapaxes(0, 1)
+        for block in runs(width // self.cells, BLOCK):
+            cells = slice(block.start * self.cells, block.stop * self.cells)
+            seeing = slice(max(block.start - 2 * self.pad, 0), block.stop)
+            np.matmul(frames[..., seeing], self.across[:, seeing, cells], out=inner[..., cells])
         bands = _bands(self.spread_rows.reshape(-1, width), self.span * count, count)
         return (self.up @ bands).reshape(-1, width)
 
