@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import subpixel_ref as sr
-from benchmarks.report import best_time
+from benchmarks.report import best_time, table
 from subpixel_ref.conformance.adapter import ReferencePort
 from subpixel_ref.conformance.cases import load_cases
 from subpixel_ref.conformance.compare import compare_results
@@ -40,12 +40,7 @@ def _sampler(factors: dict[str, float]) -> object:
 
 
 def _power() -> str:
-    lines = [
-        "The distribution level, on our sampler with one parameter wrong. Each entry says for how "
-        f"many of {len(SEEDS)} seeds a case of that stage failed. The step level catches such "
-        "slips for certain.\n",
-        "| Slip | Stage 1 | Stage 2 | Stage 4 |\n| --- | --- | --- | --- |",
-    ]
+    rows = []
     stages = [load_cases(id=f"gj97/distribution/stage-{stage}-*") for stage in (1, 2, 4)]
     for slip, factors in SLIPS.items():
         port = _sampler(factors)
@@ -56,26 +51,30 @@ def _power() -> str:
             )
             for cases in stages
         ]
-        lines.append(f"| {slip} | {' | '.join(map(str, counts))} |")
-    return "\n".join(lines)
+        rows.append((slip, *counts))
+    return (
+        "The distribution level, on our sampler with one parameter wrong. Each entry says for how "
+        f"many of {len(SEEDS)} seeds a case of that stage failed. The step level catches such "
+        "slips for certain.\n\n"
+    ) + table(("Slip", "Stage 1", "Stage 2", "Stage 4"), rows)
 
 
 def _full_runs() -> str:
-    cases, lines = load_cases(), ["| Our adapter | Cases passed | Seconds |\n| --- | --- | --- |"]
+    cases, rows = load_cases(), []
     for engine in ("vectorised", "plain"):
         start = time.perf_counter()
         run = conform([sys.executable, "-m", "subpixel_ref", "adapter", "--engine", engine], cases)
         seconds = time.perf_counter() - start
         passed = sum(outcome.verdict == "passed" for outcome in run.outcomes)
-        lines.append(f"| {engine} | {passed} of {len(cases)} | {seconds:.0f} |")
-    return "\n".join(lines)
+        rows.append((engine, f"{passed} of {len(cases)}", f"{seconds:.0f}"))
+    return table(("Our adapter", "Cases passed", "Seconds"), rows)
 
 
 def _checks() -> str:
     record = np.pad(EXAMPLE_5.record(), ((0, 471), (0, 461)), "symmetric")
     results = []
     unit = best_time(lambda: results.append(sr.restore(record, **EXAMPLE_5.options)))
-    lines = ["| On a 512x512 result file | Time, over that of `restore` |\n| --- | --- |"]
+    rows = []
     with tempfile.TemporaryDirectory() as folder:
         path = sr.save_result(results[0], Path(folder) / "result.json")
         for name, work in {
@@ -83,5 +82,5 @@ def _checks() -> str:
             "`verify` with `seeds=0`": lambda: verify(path, seeds=0),
             "`compare_results`": lambda: compare_results(path, path),
         }.items():
-            lines.append(f"| {name} | {best_time(work) / unit:.2f} |")
-    return "\n".join(lines)
+            rows.append((name, f"{best_time(work) / unit:.2f}"))
+    return table(("On a 512x512 result file", "Time, over that of `restore`"), rows)

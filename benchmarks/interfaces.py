@@ -1,5 +1,6 @@
 """Every feature through the library and through the command, from small inputs to large."""
 
+import io
 import os
 import subprocess
 import sys
@@ -8,10 +9,12 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import tifffile
+from matplotlib.figure import Figure
 
 import subpixel_ref as sr
 from benchmarks import bursts, scenes
-from benchmarks.report import best_time, peak_bytes, table, timed
+from benchmarks.report import peak_bytes, table, timed, usual_time
 from benchmarks.restore import SETTINGS
 from subpixel_ref.files.exports import ENDINGS
 from subpixel_ref.reference.parameters import choose_model
@@ -36,10 +39,17 @@ def _frames(side: int) -> np.ndarray:
     return np.tile(tile, (1, 8, 8))[:, : side // 4, : side // 4]
 
 
+def _draw(result: object) -> None:
+    figure = Figure()
+    sr.plot(result, figure.subplots())
+    figure.savefig(io.BytesIO(), format="png")
+
+
 def _features(side: int, folder: Path) -> dict[str, partial]:
     record, frames, saved = _record(side), _frames(side), folder / "result.json"
     restored, measured = sr.restore(record, **SETTINGS["microscope"]), sr.measure(record)
     sr.save_result(restored, saved)
+    tifffile.imwrite(image := folder / "record.tif", record.astype(np.float32), compression="zlib")
     held = restored.stages[-1].arrays
     blind = dict.fromkeys(["foreground", "background", "objects", "noise_sd", "blur_sd", "kernel"])
     return {
@@ -50,6 +60,8 @@ def _features(side: int, folder: Path) -> dict[str, partial]:
         "Estimates for `restore`": partial(choose_model, record, beta=None, **blind),
         "`Image` objects": partial(held.objects),
         "Their polygons": partial(restored.image.boundaries),
+        "`read_plane`, TIFF": partial(sr.read_plane, image),
+        "`plot`, drawn": partial(_draw, measured),
         "`save_result`": partial(sr.save_result, restored, saved),
         "`load_result`": partial(sr.load_result, saved),
         "`verify`, no reruns": partial(sr.verify, restored, seeds=0),
@@ -65,7 +77,7 @@ def library(folder: Path) -> str:
     memory: dict[str, list[int]] = {}
     for side in SIDES:
         for name, run in _features(side, folder).items():
-            seconds.setdefault(name, []).append(best_time(run, 2 if side <= 512 else 1))
+            seconds.setdefault(name, []).append(usual_time(run))
             if side >= 512:
                 memory.setdefault(name, []).append(peak_bytes(run))
     rows = [
@@ -78,9 +90,10 @@ def library(folder: Path) -> str:
         for name, times in seconds.items()
     ]
     return (
-        "Seconds in the library, on the microscope mosaic, or on 8 frames that give an image of "
-        "that side at scale 4. The last two columns are 2048 over 512, which has a sixteenth of "
-        "the pixels.\n\n" + table(("Feature", *map(str, SIDES), "Time ratio", "Memory ratio"), rows)
+        "Median seconds in the library, on the microscope mosaic, or on 8 frames that give an "
+        "image of that side at scale 4. The last two columns are 2048 over 512, which has a "
+        "sixteenth of the pixels.\n\n"
+        + table(("Feature", *map(str, SIDES), "Time ratio", "Memory ratio"), rows)
     )
 
 

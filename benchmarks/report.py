@@ -1,5 +1,6 @@
 """Timing, peak memory and Markdown tables, for every section of the figures page."""
 
+import statistics
 import time
 import tracemalloc
 from collections.abc import Callable, Iterable, Sequence
@@ -14,6 +15,17 @@ def timed(run: Callable[[], Any]) -> tuple[Any, float]:
 
 def best_time(run: Callable[[], Any], repeats: int = 3) -> float:
     return min(timed(run)[1] for _ in range(repeats))
+
+
+def usual_time(run: Callable[[], Any]) -> float:
+    """Return the median of five runs, or of fewer once they have taken ten seconds.
+
+    The best of a few short runs would flatter them beside one long run.
+    """
+    seconds: list[float] = []
+    while len(seconds) < 5 and sum(seconds) < 10:
+        seconds.append(timed(run)[1])
+    return statistics.median(seconds)
 
 
 def peak_bytes(run: Callable[[], Any]) -> int:

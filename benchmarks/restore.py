@@ -1,4 +1,4 @@
-"""`restore`: its two engines, and how its time and memory grow."""
+"""`restore`: its two engines, and its time and memory on several kinds of scene."""
 
 from functools import partial
 
@@ -45,15 +45,11 @@ def engines() -> str:
 def sizes() -> str:
     rows = []
     for condition, options in SETTINGS.items():
-        for side in (64, 512, 2048):
+        for side in (64, 512):
             record = scenes.large(side, condition, seed=7).record
             run = partial(sr.restore, record, **options)
-            seconds = best_time(run, 1 if side > 512 else 3)
-            peer = (
-                ""
-                if side > 512
-                else f"{seconds / best_time(partial(segmentation.chan_vese, record), 1):.2f}"
-            )
+            seconds = best_time(run)
+            peer = f"{seconds / best_time(partial(segmentation.chan_vese, record), 1):.2f}"
             rows.append(
                 (condition, side, f"{seconds:.2f}", peer, f"{peak_bytes(run) / side**2:.0f}")
             )
