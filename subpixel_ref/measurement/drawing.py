@@ -54,11 +54,9 @@ def _continued(
     signal: Reals, territory: Labels, used: Bools, margin: int, pad: int
 ) -> tuple[Reals, Labels, Bools]:
     """Return both images padded and filled from the nearest used pixel, and where that is near."""
-    if not used.all():
-        nearest = ndimage.distance_transform_edt(~used, return_distances=False, return_indices=True)
-        signal, territory = signal[*nearest], territory[*nearest]
-    near = ndimage.maximum_filter(np.pad(used, pad), 2 * margin + 1)
-    return np.pad(signal, pad, "edge"), np.pad(territory, pad, "edge"), near
+    distance, (rows, cols) = ndimage.distance_transform_edt(~np.pad(used, pad), return_indices=True)
+    nearest = (rows - pad) * used.shape[1] + cols - pad
+    return signal.take(nearest), territory.take(nearest), distance <= margin
 
 
 def _deblurred(signal: Reals, ceiling: Singles, blur: float, noise_sd: float) -> Singles:

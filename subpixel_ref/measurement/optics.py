@@ -52,6 +52,7 @@ def render(outlines: Outlines, contrasts: Floats, blur: float, shape: tuple[int,
         if not len(sides):
             continue
         row, col, count = top[sides], across.first(x[sides]), strip.stop - strip.start
+        # Each side adds `rises` down the rows times `steps` along them, from its (row, col).
         rises = down.look_up(share_down, row, y1[sides]) - down.look_up(share_down, row, y0[sides])
         steps = across.look_up(steps_across, col, x[sides]) * heights[sides, None]
         places = _matrix(steps, (row - strip.start) * cols + col, across.offsets, count * cols)
@@ -98,6 +99,7 @@ class _Window:
         self.reach, self.size = reach, math.ceil(2 * reach + slack)
         self.offsets = np.arange(self.size, dtype=np.int32)
         self.p, self.s = _profiles(blur, reach)
+        # How far the point is past `reach` beyond the first centre, with room for rounding.
         places = np.arange(-STEPS - 1, math.ceil(STEPS * slack) + 2)
         self.entries = STEPS * self.offsets - places[:, None]
 

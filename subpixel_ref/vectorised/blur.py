@@ -16,6 +16,8 @@ from subpixel_ref.model.blur import Blur
 from subpixel_ref.model.problem import Model
 from subpixel_ref.pieces import runs
 
+Taps = list[tuple[tuple[int, ...], float]]  # each is ((u, v), weight)
+
 
 class ArrayProblem:
     """A record and a model, with a `grid` on which a step to any coupled pixel is one addition.
@@ -30,6 +32,7 @@ class ArrayProblem:
         kernel = np.array(model.kernel, dtype=float)
         self._flat_level = float(model.background) * math.fsum(kernel.flat)
         self._kernel = kernel * float(model.foreground - model.background) / float(model.noise_sd)
+        self._taps: Taps = list(np.ndenumerate(self._kernel[::-1, ::-1]))
 
         self.reach = tuple(max(2 * radius, 1) for radius in self.blur.margin)
         self.width = self.blur.scene_shape[1] + 2 * self.reach[1]
@@ -55,7 +58,7 @@ class ArrayProblem:
     def _residual(self, proportions: Floats) -> Floats:
         residual = self.record - self._flat_level
         residual /= float(self.model.noise_sd)
-        return _less_correlation(residual, proportions, self._kernel[::-1, ::-1])
+        return _less_taps(residual, proportions, self._taps)
 
     def data_term(self, proportions: Floats) -> float:
         residual = self._residual(proportions)
@@ -63,8 +66,10 @@ class ArrayProblem:
 
     def slope(self, proportions: Floats) -> Floats:
         """Return the derivative of the data term by each pixel's proportion."""
-        residual = np.pad(self._residual(proportions), [(2 * m, 2 * m) for m in self.blur.margin])
-        return _less_correlation(np.zeros(self.blur.scene_shape), residual, self._kernel)
+        down, across = (2 * radius for radius in self.blur.margin)
+        residual = np.pad(self._residual(proportions), ((down, down), (across, across)))
+        adjoint = [((down - u, across - v), weight) for (u, v), weight in self._taps]
+        return _less_taps(np.zeros(self.blur.scene_shape), residual, adjoint)
 
     @cached_property
     def _kinds(self) -> list[tuple[Bools, Ints, Ints]]:
@@ -108,11 +113,11 @@ class ArrayProblem:
         return values
 
 
-def _less_correlation(total: Floats, image: Floats, kernel: Floats) -> Floats:
-    """Take Σ kernel[u, v] image[r + u, c + v] from each total[r, c], in place."""
+def _less_taps(total: Floats, image: Floats, taps: Taps) -> Floats:
+    """Take Σ weight × image[r + u, c + v] from each total[r, c], in place."""
     rows, cols = total.shape
     for strip in runs(rows, 1 + 2**14 // cols):
         part = total[strip]
-        for (u, v), weight in np.ndenumerate(kernel):
+        for (u, v), weight in taps:
             part -= weight * image[strip.start + u : strip.stop + u, v : v + cols]
     return total
