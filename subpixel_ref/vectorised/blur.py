@@ -68,7 +68,7 @@ class ArrayProblem:
         """Return the derivative of the data term by each pixel's proportion."""
         down, across = (2 * radius for radius in self.blur.margin)
         residual = np.pad(self._residual(proportions), ((down, down), (across, across)))
-        adjoint = [((down - u, across - v), weight) for (u, v), weight in self._taps]
+        adjoint: Taps = [((down - u, across - v), weight) for (u, v), weight in self._taps]
         return _less_taps(np.zeros(self.blur.scene_shape), residual, adjoint)
 
     @cached_property
