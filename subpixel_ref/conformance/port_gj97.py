@@ -32,7 +32,7 @@ class Gj97Port:
     arithmetic: Arithmetic = FLOAT
 
     def __post_init__(self) -> None:
-        arguments.is_plain(self.engine)
+        arguments.is_plain(self.engine)  # refuses any other name
 
     def _engine(self, model: Json, record: Rows, seed: int | str = 0) -> Engine:
         return make_engine(self.engine, np.array(record, float), model_from_json(model), int(seed))

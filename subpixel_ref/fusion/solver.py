@@ -90,7 +90,7 @@ class Solver:
         slopes = (slopes * self.stack.usable[:, None]).reshape(count, 2, -1)
         normal = slopes @ slopes.swapaxes(1, 2) + (self.noise_sd / DAMPING) ** 2 * np.eye(2)
         steps = np.linalg.solve(normal, slopes @ self.residuals().reshape(count, -1, 1))[..., 0]
-        steps -= steps[self.stack.anchor].copy()
+        steps -= steps[self.stack.anchor]
         steps[~self.stack.usable.any(axis=(1, 2))] = 0
         self.fractions = np.clip(self.fractions + OVERSHOOT * steps, -0.99, 0.99)
         self.firmness = normal.diagonal(axis1=1, axis2=2)

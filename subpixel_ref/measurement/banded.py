@@ -12,6 +12,7 @@ from scipy.linalg import cho_solve_banded, cholesky_banded
 
 from subpixel_ref.array_types import Floats
 from subpixel_ref.measurement.outlines import Rings
+from subpixel_ref.pieces import runs
 
 LAGS = 8  # the diagonals kept; a ring has at least twice as many vertices
 WIDTH = 2 * (LAGS - 1)
@@ -77,8 +78,8 @@ class Cholesky:
         rows = self.factor.T.reshape(-1, WIDTH, WIDTH + 1)
         banded = np.empty((len(rows), WIDTH, 2 * lags - 1))
         following = np.zeros((WIDTH, WIDTH))
-        for start in reversed(range(0, len(rows), BATCH)):
-            upper = _unskewed(rows[start : start + BATCH])
+        for batch in reversed([*runs(len(rows), BATCH)]):
+            upper = _unskewed(rows[batch])
             inverse = _invert_upper(upper[..., :WIDTH])
             gains = inverse @ upper[..., WIDTH:]
             diagonal = inverse @ np.ascontiguousarray(inverse.mT)
@@ -87,7 +88,7 @@ class Cholesky:
                 z += g.dot(following, b).dot(g.T)
                 following = z
             both = np.concatenate([diagonal, -beside], axis=2)
-            banded[start : start + BATCH] = _skewed(both, banded.shape[2])
+            banded[batch] = _skewed(both, banded.shape[2])
         wanted = self.band.column[:lags] * banded.shape[2] + self.band.offset[:lags]
         return np.asarray(banded.take(wanted))
 

@@ -64,7 +64,8 @@ def _deblurred(signal: Reals, ceiling: Singles, blur: float, noise_sd: float) ->
 
     The method is projected gradient descent with momentum, on the pixel grid.
     """
-    quick = [(0, fft.next_fast_len(n, real=True) - n) for n in signal.shape]
+    rows, cols = signal.shape
+    quick = [(0, fft.next_fast_len(n, real=True) - n) for n in (rows, cols)]
     signal, ceiling = np.pad(signal, quick, "edge"), np.pad(ceiling, quick, "edge")
     weight = float(0.4 * noise_sd / (1 + blur) + 0.5 * noise_sd**2)
     rate = 1 / (1 + 8 * weight / KNEE)
@@ -85,7 +86,7 @@ def _deblurred(signal: Reals, ceiling: Singles, blur: float, noise_sd: float) ->
         slope[1:] += dy[:-1]
         new = np.minimum(np.maximum(ahead - rate * slope, 0), ceiling)
         u, ahead = new, new + k / (k + 3) * (new - u)
-    return u[: len(u) - quick[0][1], : u.shape[1] - quick[1][1]]
+    return u[:rows, :cols]
 
 
 def _doubled(image: Floats) -> Floats:

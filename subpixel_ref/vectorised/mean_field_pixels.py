@@ -14,6 +14,7 @@ import numpy as np
 
 from subpixel_ref.array_types import Floats
 from subpixel_ref.multiframe.energy import DX, DY, Problem
+from subpixel_ref.pieces import runs
 from subpixel_ref.vectorised.mean_field_means import truncated_means
 from subpixel_ref.vectorised.sensor import taps
 
@@ -78,8 +79,8 @@ class PixelSweep:
         for first_row in range(period):
             self.errors.ravel()[self.absent] = 0
             rows = range(first_row, height, period)
-            for start in range(0, len(rows), batch):
-                largest = max(largest, self._update_rows(rows[start : start + batch]))
+            for run in runs(len(rows), batch):
+                largest = max(largest, self._update_rows(rows[run]))
         return largest
 
     def _update_rows(self, rows: range) -> float:
@@ -169,10 +170,10 @@ class PixelSweep:
         image[scale : scale + len(self.image)] = self.image
         errors = np.empty((slots, count, self.across.blocks + 1))
         batch = max(4 * _BATCH // (width * scale), 1)
-        for top in range(0, slots, batch):
-            lines = self._in_slots(image[top * scale : (top + batch + 1) * scale])
+        for run in runs(slots, batch):
+            lines = self._in_slots(image[run.start * scale : (run.stop + 1) * scale])
             patches = _pairs(lines, size=2 * scale**2)
-            np.matmul(-h.reshape(count, -1), patches, out=errors[top : top + batch])
+            np.matmul(-h.reshape(count, -1), patches, out=errors[run])
         for i, (top, left) in enumerate(zip(self.down.start, self.across.start, strict=True)):
             errors[top : top + rows, i, left : left + cols] += frames[i]
         return errors

@@ -13,6 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from subpixel_ref.array_types import Floats, Ints
 from subpixel_ref.multiframe.energy import DX, DY, Problem, between, knot_below
+from subpixel_ref.pieces import runs
 
 _BAND = 2**17  # fine pixels summed over together, few enough for their arrays to stay in cache
 
@@ -27,8 +28,8 @@ class ShiftSweep:
         # Bands overlap by the padding, so each is several times taller than that.
         rows = max(_BAND // problem.sensor.fine_shape[1], 8 * self.pad, self.scale) // self.scale
         self.bands = [
-            _Band(frames[:, top : top + rows], top, self.scale, self.pad)
-            for top in range(0, frames.shape[1], rows)
+            _Band(frames[:, run], run.start, self.scale, self.pad)
+            for run in runs(frames.shape[1], rows)
         ]
 
     def run(self, image: Floats, shifts: Floats, temperature: float) -> None:
@@ -95,8 +96,8 @@ class _Band:
         squares = sliding_window_view(self.boxes, (places, places))[::scale, ::scale]
         self.boxes_by_place = squares.transpose(2, 3, 0, 1)
         self.planes = np.empty((places, places, height, width))
-        runs = sliding_window_view(self.planes.reshape(places, places, -1), rows * width, axis=2)
-        views = runs[:, :, : blocks * width].reshape(places, places, blocks, width, -1)
+        lines = sliding_window_view(self.planes.reshape(places, places, -1), rows * width, axis=2)
+        views = lines[:, :, : blocks * width].reshape(places, places, blocks, width, -1)
         self.views = {  # [block across, place across, block along, place along] for each axis
             DY: views[:scale, :, :, :blocks].transpose(3, 1, 2, 0, 4),
             DX: views[:, :scale, :, :blocks].transpose(2, 0, 3, 1, 4),

@@ -105,29 +105,14 @@ def _conversions() -> Iterator[Case]:
 
     knock_on = flat("fb0 714 06b", [[1, 0.7, 0.1], [0.8, 0.5, 0.4], [0.1, 0.6, 0.8]])
     for name, inputs, basis, slip in [
-        (
-            "unchanged",
-            posed(model(), {"states": RING["states"]}, 6),
-            "paper",
-            "a needless change",
-        ),
+        ("unchanged", posed(model(), {"states": RING["states"]}, 6), "paper", "a needless change"),
         ("majority", flat("00 04 f3", [[1, 1], [1, 1], [1, 0.2]]), "paper", "the record overrules"),
         ("even-split", flat("f0f f0f", [[1, 0.3, 0.6], [0.6, 0.2, 0.6]]), "paper", "no average"),
         ("south-east", knock_on, "paper", "the wrong corner switched in Sweep 2, or no knock-on"),
-        (
-            "mosaic",
-            posed(model(), MOSAIC, 6),
-            "paper",
-            "lattice points on the frame mishandled",
-        ),
+        ("mosaic", posed(model(), MOSAIC, 6), "paper", "lattice points on the frame mishandled"),
         ("tie", flat("0f0 0f0", [[0, 1, 0], [0, 1, 0]]), "convention", "half way as foreground"),
         ("exact-mean", flat("0f", [[0.1, 0.9]]), "convention", "an average that is rounded"),
-        (
-            "margin",
-            posed(model(WIDE), image("f0f0ff0 f00f0f0"), 7),
-            "convention",
-            "wrong element",
-        ),
+        ("margin", posed(model(WIDE), image("f0f0ff0 f00f0f0"), 7), "convention", "wrong element"),
     ]:
         yield case(f"convert-{name}", ("GJ97 Algorithm 2", basis, slip), "convert", inputs)
 
