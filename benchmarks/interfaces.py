@@ -16,7 +16,7 @@ import subpixel_ref as sr
 from benchmarks import bursts, scenes
 from benchmarks.report import peak_bytes, table, timed, usual_time
 from benchmarks.restore import SETTINGS
-from subpixel_ref.files.exports import ENDINGS
+from subpixel_ref.files.export.exports import ENDINGS
 from subpixel_ref.reference.parameters import choose_model
 
 SIDES = (16, 64, 512, 2048)

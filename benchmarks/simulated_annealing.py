@@ -11,7 +11,7 @@ import numpy as np
 from subpixel_ref.array_types import Floats
 from subpixel_ref.multiframe.annealing import START_LEVEL
 from subpixel_ref.multiframe.energy import DX, DY, WHITE, Problem
-from subpixel_ref.vectorised.sensor import overlap_matrix
+from subpixel_ref.vectorised.mean_field.sensor import overlap_matrix
 
 BEST_STEP = 2.4  # standard deviations, at which a Gaussian walk accepts...
 BEST_RATE = 0.44  # ...this share of its proposals

@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from subpixel_ref.files.restoration_pictures import stages_png
+    from subpixel_ref.files.export.restoration_pictures import stages_png
     from subpixel_ref.files.results import result_text
     from subpixel_ref.files.writing import OutputFolder
     from subpixel_ref.reference.examples import EXAMPLE_3

@@ -53,7 +53,7 @@ def pixel_size(text: str) -> float | tuple[float, float]:
 
 def run(args: argparse.Namespace) -> int:
     with _workers(args.jobs) as executor, progress_bar("measure") as progress:
-        from subpixel_ref.files.batch import IMAGES, OBJECTS, measure_files
+        from subpixel_ref.workflows.batch import IMAGES, OBJECTS, measure_files
 
         reports = measure_files(
             args.images,

@@ -35,10 +35,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from subpixel_ref.files.reading import read_plane
-    from subpixel_ref.files.restoration_outputs import output_names, write_outputs
+    from subpixel_ref.files.read.reading import read_plane
     from subpixel_ref.files.writing import OutputFolder
     from subpixel_ref.reference.restoration import restore
+    from subpixel_ref.workflows.restoration_outputs import output_names, write_outputs
 
     record = read_plane(args.image, **options.reading_options(args)).record
     kernel = read_plane(args.kernel).record if args.kernel else None

@@ -57,9 +57,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     import subpixel_ref
-    from subpixel_ref.files import frame_outputs
-    from subpixel_ref.files.reading import read_frames
+    from subpixel_ref.files.read.reading import read_frames
     from subpixel_ref.files.writing import OutputFolder
+    from subpixel_ref.workflows import frame_outputs
 
     keywords = _method_keywords(args)
     best = args.method == "best"
@@ -77,7 +77,7 @@ def run(args: argparse.Namespace) -> int:
 
     frame_outputs.write_reconstruction(result, frames, folder)
     print(result.summary())
-    for i in getattr(result, "doubtful_frames", ()):  # the summary gives only their numbers
+    for i in result.doubtful_frames:  # the summary gives only their numbers
         print(f"  frame {i} is {frames.names[i]}")
     print(f"wrote {', '.join(frame_outputs.NAMES)}")
     return 0

@@ -1,4 +1,4 @@
-"""The conformance vectors, which `spec/conformance.md` defines and `generate` writes."""
+"""The conformance vectors, which `spec/conformance.md` defines and `spec.vectors` writes."""
 
 import os
 from collections.abc import Collection, Mapping

@@ -16,8 +16,8 @@ from subpixel_ref.files.results import model_from_json, result_to_json
 from subpixel_ref.model import blur
 from subpixel_ref.model.arithmetic import FLOAT, Arithmetic
 from subpixel_ref.model.energy import predictions
-from subpixel_ref.reference.restoration import Engine, make_engine, run_stage
-from subpixel_ref.reference.results import Restoration, Stage
+from subpixel_ref.reference.restoration import Engine, algorithm_1, make_engine
+from subpixel_ref.reference.results import Restoration
 from subpixel_ref.stages import gibbs, metropolis, stream
 from subpixel_ref.stages.annealing import best_of
 from subpixel_ref.stages.schedule import Schedule
@@ -156,14 +156,7 @@ class Gj97Port:
 
     def restore(self, model: Json, record: Rows, schedule: Json, seed: str) -> Json:
         y, known, cooling = np.array(record, float), model_from_json(model), Schedule(**schedule)
-        stages: list[Stage] = []
-        for number in (1, 2, 3, 4):
-            start = stages[-1].image if stages else None
-            stages.append(
-                run_stage(
-                    number, start, y, known, schedule=cooling, seed=int(seed), engine=self.engine
-                )
-            )
+        stages = algorithm_1(self._engine(model, record, seed), cooling)
         result = Restoration(y, known, cooling, int(seed), stages)
         return {"stages": result_to_json(result)["stages"]}
 

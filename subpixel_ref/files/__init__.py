@@ -1,1 +1,1 @@
-"""Images in; results, exports and pictures out; batches."""
+"""Images in (`read`), exports and pictures out (`export`), and the result file."""

@@ -7,7 +7,7 @@ import shapely
 from numpy.typing import NDArray
 
 from subpixel_ref.array_types import Floats, Ints
-from subpixel_ref.files.geometry import Shapes, as_shapes, ring_points, rings_of
+from subpixel_ref.files.export.geometry import Shapes, as_shapes, ring_points, rings_of
 from subpixel_ref.files.own_outputs import MARK
 from subpixel_ref.files.writing import csv_text
 

@@ -2,10 +2,9 @@
 
 Start at `superresolve.py`, which has three steps. docs/superresolve.md describes the method.
 
-1. `survey` finds shifts, exposures, outliers and noise, by `correlation`, `consensus`, `motion`,
-   `exposure`, `outliers` and `likelihood` (with `patches`, `spectrum` and `noise`).
+1. `register` finds shifts, exposures, outliers and noise.
 2. `blur` decides on the lens blur.
-3. `tiles` finds the image, by `solver` (with `plan`, `camera` and `prior`).
+3. `solve` finds the image.
 
 `stack` holds the types that the steps pass on. NA is Numnonda & Andrews.
 """

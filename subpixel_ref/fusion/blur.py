@@ -16,11 +16,11 @@ import numpy as np
 from scipy import ndimage
 
 from subpixel_ref.array_types import Floats
-from subpixel_ref.fusion.likelihood import Fit, fit_likelihood
-from subpixel_ref.fusion.plan import Blur, Level
-from subpixel_ref.fusion.spectrum import BLUR_VARIANCE
+from subpixel_ref.fusion.register.likelihood import Fit, fit_likelihood
+from subpixel_ref.fusion.register.spectrum import BLUR_VARIANCE
+from subpixel_ref.fusion.solve.plan import Blur, Level
+from subpixel_ref.fusion.solve.tiles import reconstruct
 from subpixel_ref.fusion.stack import Stack
-from subpixel_ref.fusion.tiles import reconstruct
 
 EDGE_EXPONENT = 2.6  # of the power law that sharp scenes follow at high frequencies
 LEAST_BLUR = 0.35  # pixels; sharp photographs of soft things seem to have up to about 0.3

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from subpixel_ref.array_types import Bools, Ints
+from subpixel_ref.fusion.register.survey import Survey
 from subpixel_ref.fusion.result import NOTABLE_SHARE
-from subpixel_ref.fusion.survey import Survey
 
 
 def describe(survey: Survey, source: Ints) -> Iterator[str]:

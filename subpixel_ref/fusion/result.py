@@ -1,9 +1,12 @@
 """What `superresolve` returns."""
 
 from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.typing import NDArray
 
 from subpixel_ref.array_types import Bools, Floats
-from subpixel_ref.reference.burst import Reconstruction
+from subpixel_ref.imaging.burst import Reconstruction
 
 NOTABLE_SHARE = 0.005  # of a frame's pixels
 
@@ -40,6 +43,9 @@ class Superresolution(Reconstruction):
         """Return the numbers of the frames that were set aside, or ignored to a notable extent."""
         shares = self.ignored.mean(axis=(1, 2))
         return [i for i, share in enumerate(shares) if share > NOTABLE_SHARE]
+
+    def table(self) -> dict[str, NDArray[Any]]:
+        return super().table() | {"set_aside": self.set_aside, "gain": self.gains}
 
     def summary(self) -> str:
         """Return a few lines for a person to read."""

@@ -11,18 +11,18 @@ from subpixel_ref.array_types import Floats, Ints
 from subpixel_ref.errors import InputError
 from subpixel_ref.fusion.blur import MOST_BLUR, choose_blur
 from subpixel_ref.fusion.colour import Components, chroma_stack
-from subpixel_ref.fusion.likelihood import fit_likelihood
-from subpixel_ref.fusion.noise import rounding_noise
 from subpixel_ref.fusion.notes import describe
-from subpixel_ref.fusion.patches import LEAST_SIDE, Patches
-from subpixel_ref.fusion.plan import final_levels
+from subpixel_ref.fusion.register.likelihood import fit_likelihood
+from subpixel_ref.fusion.register.noise import rounding_noise
+from subpixel_ref.fusion.register.patches import LEAST_SIDE, Patches
+from subpixel_ref.fusion.register.survey import survey
 from subpixel_ref.fusion.result import Superresolution
+from subpixel_ref.fusion.solve.plan import final_levels
+from subpixel_ref.fusion.solve.tiles import reconstruct
 from subpixel_ref.fusion.stack import Stack
-from subpixel_ref.fusion.survey import survey
-from subpixel_ref.fusion.tiles import reconstruct
 from subpixel_ref.fusion.valid_range import valid_range
+from subpixel_ref.imaging.burst import check_frames, check_scale
 from subpixel_ref.progress import Progress, no_progress, part_of
-from subpixel_ref.reference.burst import check_frames, check_scale
 
 
 def superresolve(

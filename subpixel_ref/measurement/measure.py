@@ -6,13 +6,14 @@ from numpy.typing import ArrayLike
 from subpixel_ref import arguments
 from subpixel_ref.array_types import Floats
 from subpixel_ref.errors import InputError
-from subpixel_ref.measurement import crowding, report
-from subpixel_ref.measurement.fitting import Fit, Fitter
-from subpixel_ref.measurement.levels import MOST_BLUR
+from subpixel_ref.measurement.describe import report
+from subpixel_ref.measurement.find import crowding
+from subpixel_ref.measurement.find.survey import Survey, survey
+from subpixel_ref.measurement.fit.fitting import Fit, Fitter
+from subpixel_ref.measurement.fit.levels import MOST_BLUR
+from subpixel_ref.measurement.fit.scene import Given
+from subpixel_ref.measurement.fit.sensor import Readings
 from subpixel_ref.measurement.result import Measurement
-from subpixel_ref.measurement.scene import Given
-from subpixel_ref.measurement.sensor import Readings
-from subpixel_ref.measurement.survey import Survey, survey
 from subpixel_ref.progress import Progress, no_progress, part_of
 
 

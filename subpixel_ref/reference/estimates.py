@@ -11,8 +11,8 @@ import numpy as np
 
 from subpixel_ref.array_types import Bools, Floats
 from subpixel_ref.errors import InputError
+from subpixel_ref.imaging import robust
 from subpixel_ref.model.blur import PIXEL_VARIANCE
-from subpixel_ref.reference import robust
 
 LEAST_NOISE = 0.005  # as a share of the contrast: below it the model's own errors dominate
 SMOOTHING_GAIN = 3 / 8  # what `smoothed` leaves of the sd of independent noise

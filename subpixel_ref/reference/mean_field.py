@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from subpixel_ref import arguments, limits
 from subpixel_ref.array_types import Bools, Floats
 from subpixel_ref.errors import InputError
+from subpixel_ref.imaging.burst import Reconstruction, check_frames, check_scale
 from subpixel_ref.multiframe.annealing import START_LEVEL, PlainField, Schedule, anneal
 from subpixel_ref.multiframe.energy import WHITE, Problem
 from subpixel_ref.multiframe.means import shift_candidates
 from subpixel_ref.multiframe.sensor import ROUNDING, Sensor
 from subpixel_ref.progress import Progress, no_progress
-from subpixel_ref.reference.burst import Reconstruction, check_frames, check_scale
 
 MAX_SHIFT_RANGE = 64  # frame pixels
 MAX_SHIFT_STEPS = 8192  # each way
@@ -50,6 +50,9 @@ class MeanFieldResult(Reconstruction):
             return ()
         frames = ", ".join(map(str, np.flatnonzero(self.at_edge)))
         return (f"These frames' shifts ended at the edge of the shift range; widen it: {frames}.",)
+
+    def table(self) -> dict[str, NDArray[Any]]:
+        return super().table() | {"at_edge": self.at_edge}
 
     def summary(self) -> str:
         rows, cols = self.image.shape

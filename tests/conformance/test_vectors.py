@@ -8,6 +8,10 @@ import pytest
 from jsonschema import Draft202012Validator
 from scipy.stats import binom
 
+from spec.vectors.documents import documents
+from spec.vectors.gj97_chains import FALSE_ALARM, MARGIN, check_margin
+from spec.vectors.making import image, model
+from spec.vectors.schemas import OPERATIONS
 from subpixel_ref import InputError
 from subpixel_ref.conformance import targets
 from subpixel_ref.conformance.adapter import ReferencePort
@@ -15,10 +19,6 @@ from subpixel_ref.conformance.cases import FOLDER, export_vectors, load_cases
 from subpixel_ref.conformance.distribution import Limits
 from subpixel_ref.conformance.divergence import divergences
 from subpixel_ref.conformance.forms import read_image, read_problem
-from subpixel_ref.conformance.generate.documents import documents
-from subpixel_ref.conformance.generate.gj97_chains import FALSE_ALARM, MARGIN, check_margin
-from subpixel_ref.conformance.generate.making import image, model
-from subpixel_ref.conformance.generate.schemas import OPERATIONS
 from subpixel_ref.conformance.protocol import answer
 from subpixel_ref.exact.enumeration import distribution
 from subpixel_ref.model.image import Omega1Image
@@ -34,7 +34,7 @@ def stored(name):
 
 
 def test_the_files_are_not_stale():
-    """Run `python -m subpixel_ref.conformance.generate`, and raise VERSION if a case changed."""
+    """Run `python -m spec.vectors`, and raise VERSION if a case changed."""
     fresh = documents()
     assert sorted(fresh) == sorted(path.name for path in FOLDER.iterdir())
     for name, document in fresh.items():

@@ -3,7 +3,6 @@
 import argparse
 import dataclasses
 import inspect
-import pkgutil
 import re
 from importlib import import_module
 from pathlib import Path
@@ -14,23 +13,25 @@ from subpixel_ref.model.arithmetic import FLOAT
 
 DOCS = Path(__file__).parents[2] / "docs"
 
-#: Top-level names, and the types that they return by their place in the package.
 GROUPS = {
-    "One image to outlines": "measure measurement.result:Measurement "
-    "measurement.result:MeasuredObject restore run_stage reference.results:Restoration "
-    "reference.results:Stage reference.results:Sweep",
-    "Frames to a finer image": "superresolve mean_field reference.burst:Reconstruction "
-    "fusion.result:Superresolution reference.mean_field:MeanFieldResult",
+    "One image to outlines": "measure Measurement MeasuredObject FittedModel restore run_stage "
+    "Restoration Stage Sweep examples",
+    "Frames to a finer image": "superresolve mean_field Reconstruction Superresolution "
+    "MeanFieldResult",
     "The model": "Image Omega1Image Omega2Image OmegaImage Pixel Edge Vertex Side Model Problem "
     "energy gaussian_kernel Schedule",
-    "Files and pictures": "read_plane read_planes read_frames measure_files export plot "
-    "save_result load_result",
+    "Files and pictures": "read_plane read_planes read_frames Plane Frames measure_files "
+    "ImageReport export plot save_result load_result",
     "Checks": "verify compare_results InputError InvariantError",
 }
 
+#: The types that are returned, and not made by callers.
+RESULTS = """Measurement MeasuredObject FittedModel Restoration Stage Sweep Reconstruction
+Superresolution MeanFieldResult Plane Frames ImageReport examples"""
+
 API = """# API
 
-Every name here is an attribute of `subpixel_ref`, except the types of results. The
+Every name here is an attribute of `subpixel_ref`. The
 [exact checks](../spec/exact-checks.md) and the [single updates](../spec/index.md) have pages in the
 specification. This page is generated from the docstrings.
 
@@ -74,13 +75,12 @@ def members(kind):
     ]
 
 
-def entry(place):
-    thing = pkgutil.resolve_name(f"subpixel_ref.{place}") if ":" in place else getattr(sr, place)
-    name = place.rpartition(":")[2]
+def entry(name):
+    thing = getattr(sr, name)
     text = re.split(r"\n(?:Examples\n-+\n|>>> )", inspect.getdoc(thing))[0].strip()
     prose, _, details = re.sub(r"\n(Parameters|Attributes)\n-+\n", "\0", text).partition("\0")
     parts = [f"### {name}"]
-    if ":" not in place and not inspect.isabstract(thing) and "Error" not in name:
+    if name not in RESULTS.split() and not inspect.isabstract(thing) and "Error" not in name:
         parts.append(f"`{call(name, thing)}`")
     parts.append(prose.strip())
     if details:
@@ -89,6 +89,9 @@ def entry(place):
         if issubclass(thing, sr.Image) and thing is not sr.Image:
             listed = [member for member in listed if member not in members(sr.Image)]
         parts.append("Members: " + ", ".join(f"`{member}`" for member in listed) + ".")
+    if inspect.ismodule(thing):
+        scenes = [name for name, value in vars(thing).items() if isinstance(value, thing.Example)]
+        parts.append("Members: " + ", ".join(f"`{scene}`" for scene in scenes) + ".")
     return "\n\n".join(parts)
 
 

@@ -13,8 +13,8 @@ from PIL import Image
 
 from subpixel_ref import InputError, limits
 from subpixel_ref.files.json_text import read_json
-from subpixel_ref.files.read_grid import MAX_GRID_BYTES
-from subpixel_ref.files.reading import read_frames, read_planes
+from subpixel_ref.files.read.grid import MAX_GRID_BYTES
+from subpixel_ref.files.read.reading import read_frames, read_planes
 from tests.files.samples import SCENE, WAYS, png_chunks, png_header
 
 STACK = np.stack([SCENE] * 5)

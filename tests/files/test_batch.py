@@ -9,9 +9,9 @@ import tifffile
 from PIL import Image
 
 from subpixel_ref import InputError
-from subpixel_ref.files import batch_image
-from subpixel_ref.files.batch import measure_files
-from subpixel_ref.files.exports import ENDINGS
+from subpixel_ref.files.export.exports import ENDINGS
+from subpixel_ref.workflows import batch_image
+from subpixel_ref.workflows.batch import measure_files
 from tests.files.samples import SCENE, WAYS, discs
 
 AREAS = [np.pi * 4**2, np.pi * 3**2]

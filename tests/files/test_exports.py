@@ -1,7 +1,7 @@
 import io
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -16,10 +16,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageColor
 
 import subpixel_ref as sr
-from subpixel_ref.files import overlay
 from subpixel_ref.files.arrays import contours, label_image
-from subpixel_ref.files.exports import ENDINGS, export, rendered
-from subpixel_ref.files.geojson import geojson_text
+from subpixel_ref.files.export import overlay
+from subpixel_ref.files.export.exports import ENDINGS, export, rendered
+from subpixel_ref.files.export.geojson import geojson_text
 from tests.files.samples import SCENE
 
 RING = shapely.Point(20.3, 11.6).buffer(7) - shapely.Point(20.8, 11.1).buffer(4)
@@ -28,19 +28,14 @@ IN_MARGIN = shapely.Polygon([(-1.25, -0.5), (6.1, 2.2), (2.4, 9.7)])
 SHAPES = [RING, ISLAND, IN_MARGIN]
 
 
-@dataclass
-class Outlines:
-    """The least that a result needs in order to be exported."""
-
-    record: np.ndarray
-    shapes: list
-
-    @property
-    def __geo_interface__(self):
-        return shapely.MultiPolygon(self.shapes).__geo_interface__
+def outlined(record, shapes):
+    """Return a measurement whose objects have exactly these polygons."""
+    measured = sr.measure(SCENE)
+    objects = [replace(measured.objects[0], number=n, polygon=s) for n, s in enumerate(shapes, 1)]
+    return replace(measured, record=record, objects=tuple(objects))
 
 
-RESULT = Outlines(SCENE, SHAPES)
+RESULT = outlined(SCENE, SHAPES)
 
 
 @pytest.fixture(scope="module")
@@ -129,7 +124,7 @@ def test_contours_put_pixel_centres_at_whole_numbers():
 
 @pytest.mark.parametrize("kind", ENDINGS)
 def test_a_result_with_no_objects_exports(kind):
-    assert rendered(Outlines(np.full((3, 4), np.nan), []), kind)
+    assert rendered(outlined(np.full((3, 4), np.nan), []), kind)
 
 
 def where(png, colour):

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from subpixel_ref import InputError
-from subpixel_ref.files.reading import read_plane
+from subpixel_ref.files.read.reading import read_plane
 
 GRID = np.array([[1.5, -2, 30, 7], [4, 5.25, 6, 1200], [9, 8, 0.5, 3]])
 PLAIN = "1.5,-2,30,7\n4,5.25,6,1200\n9,8,0.5,3\n"

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageOps
 
 from subpixel_ref import InputError
-from subpixel_ref.files.reading import read_frames, read_plane, read_planes
+from subpixel_ref.files.read.reading import read_frames, read_plane, read_planes
 from tests.files.samples import SCENE, WAYS, opaque, rgb
 
 STACK = np.stack([SCENE, SCENE + 1, SCENE + 2])

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from subpixel_ref.fusion import likelihood
-from subpixel_ref.fusion.camera import Camera
-from subpixel_ref.fusion.patches import Patches
-from subpixel_ref.fusion.prior import Prior
-from subpixel_ref.fusion.spectrum import Spectrum
-from subpixel_ref.vectorised.sensor import observe
+from subpixel_ref.fusion.register import likelihood
+from subpixel_ref.fusion.register.patches import Patches
+from subpixel_ref.fusion.register.spectrum import Spectrum
+from subpixel_ref.fusion.solve.camera import Camera
+from subpixel_ref.fusion.solve.prior import Prior
+from subpixel_ref.vectorised.mean_field.sensor import observe
 
 SHIFTS = np.array([[0, 0], [0.3, -0.45], [-0.5, 0.11]])
 

@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks import bursts
 from subpixel_ref import InputError, superresolve
-from subpixel_ref.fusion import tiles
+from subpixel_ref.fusion.solve import tiles
 from tests.fusion.scoring import bicubic_psnr, drawn, psnr, small
 
 

@@ -6,9 +6,9 @@ import shapely
 from pytest import approx
 
 from benchmarks.scenes import render
-from subpixel_ref.measurement import bending, optics, topology
-from subpixel_ref.measurement.banded import LAGS, Band, Cholesky
-from subpixel_ref.measurement.outlines import Outlines, Rings
+from subpixel_ref.measurement.fit import bending, optics, topology
+from subpixel_ref.measurement.fit.banded import LAGS, Band, Cholesky
+from subpixel_ref.measurement.fit.outlines import Outlines, Rings
 from tests.measurement.records import disc, ellipse
 
 SHAPE = (22, 31)

@@ -10,7 +10,8 @@ from shapely import affinity, box
 from benchmarks import scenes
 from benchmarks.outline_errors import errors, matches
 from subpixel_ref import measure
-from subpixel_ref.measurement import drawing, likelihood, optics
+from subpixel_ref.measurement.find import drawing
+from subpixel_ref.measurement.fit import likelihood, optics
 from tests.measurement.records import BLUR, disc, noisy, record_of
 
 SHAPE = (64, 64)

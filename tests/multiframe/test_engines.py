@@ -8,8 +8,9 @@ from subpixel_ref.multiframe.annealing import PlainField, Schedule, anneal, pixe
 from subpixel_ref.multiframe.energy import Problem, energy
 from subpixel_ref.multiframe.means import pixel_mean, shift_candidates
 from subpixel_ref.multiframe.sensor import Sensor
-from subpixel_ref.vectorised import mean_field_pixels, mean_field_shifts
 from subpixel_ref.vectorised.mean_field import ArrayField
+from subpixel_ref.vectorised.mean_field import pixels as mean_field_pixels
+from subpixel_ref.vectorised.mean_field import shifts as mean_field_shifts
 from tests.multiframe.problems import rational_state, seeds
 
 wider_sensors = st.builds(

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from subpixel_ref.multiframe.energy import DX, WHITE, Problem, energy, shift_energy
 from subpixel_ref.multiframe.means import pixel_mean, shift_candidates, shift_mean, truncated_mean
 from subpixel_ref.multiframe.sensor import Sensor
-from subpixel_ref.vectorised.mean_field_means import truncated_means
+from subpixel_ref.vectorised.mean_field.means import truncated_means
 from tests.multiframe.problems import any_pixel, rational_state, seeds, sensors, with_pixel
 
 COLD = Fraction(1, 10**30)

@@ -8,7 +8,7 @@ from hypothesis import given
 from subpixel_ref.errors import InvariantError
 from subpixel_ref.multiframe.energy import inner
 from subpixel_ref.multiframe.sensor import Sensor
-from subpixel_ref.vectorised import sensor as array_sensor
+from subpixel_ref.vectorised.mean_field import sensor as array_sensor
 from tests.multiframe.problems import rational_state, seeds, sensors
 
 

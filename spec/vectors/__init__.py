@@ -1,0 +1,1 @@
+"""Writes the vectors and their schemas: `python -m spec.vectors`."""

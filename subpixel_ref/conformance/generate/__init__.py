@@ -1,1 +1,0 @@
-"""Writes the vectors and their schemas: `python -m subpixel_ref.conformance.generate`."""

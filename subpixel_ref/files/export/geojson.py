@@ -1,0 +1,55 @@
+"""Export outlines as GeoJSON in the form that QuPath imports."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from subpixel_ref.files.export.geometry import Shapes, as_shapes
+
+
+def geojson_text(shapes: Shapes, table: Mapping[str, Any] | None = None) -> str:
+    """Return a FeatureCollection in pixel coordinates, with one Feature for each object.
+
+    `table` has a row for each object, which becomes its properties. QuPath shows the numbers among
+    them, which are repeated under `measurements`. Objects are named 1, 2, 3...
+    """
+    polygons = shapely.orient_polygons(_valid_in_qupath(as_shapes(shapes)))
+    arrays = {name: np.asarray(column) for name, column in (table or {}).items()}
+    columns = {name: array.tolist() for name, array in arrays.items()}
+    numeric = {name for name, array in arrays.items() if array.dtype.kind in "biuf"}
+    features = []
+    for n, geometry in enumerate(shapely.to_geojson(polygons)):
+        row = {
+            name: column[n]
+            for name, column in columns.items()
+            if name not in numeric or math.isfinite(column[n])  # JSON has no NaN
+        }
+        numbers = {name: float(value) for name, value in row.items() if name in numeric}
+        properties = {
+            "objectType": "annotation",
+            "name": str(n + 1),
+            **row,
+            "measurements": numbers,
+        }
+        features.append(
+            f'{{"type":"Feature","geometry":{geometry},"properties":{json.dumps(properties)}}}'
+        )
+    body = ",\n".join(features)
+    return f'{{"type":"FeatureCollection","features":[\n{body}\n]}}\n'
+
+
+def _valid_in_qupath(shapes: list[shapely.Geometry]) -> NDArray[np.object_]:
+    """QuPath rounds to 0.01 px and refuses what then crosses itself: snap those outlines for it."""
+    polygons = np.array(shapes, dtype=object)
+    rounded = shapely.transform(polygons, lambda points: np.floor(points * 100 + 0.5) / 100)
+    for n in np.flatnonzero(~shapely.is_valid(rounded)):
+        snapped = shapely.set_precision(shapely.make_valid(polygons[n], method="structure"), 0.01)
+        if snapped.is_empty:
+            snapped = shapely.set_precision(polygons[n].buffer(0.01), 0.01)
+        polygons[n] = snapped
+    return polygons

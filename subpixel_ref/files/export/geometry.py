@@ -1,0 +1,54 @@
+"""The forms in which exports and pictures take outlines.
+
+Coordinates are (x, y) with y down, and pixel (r, c) covers [c, c+1] x [r, r+1].
+"""
+
+from collections.abc import Sequence
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+import shapely
+import shapely.geometry
+
+from subpixel_ref.array_types import Floats, Ints
+from subpixel_ref.measurement.result import Measurement
+from subpixel_ref.reference.results import Restoration
+
+Outlined: TypeAlias = Measurement | Restoration
+
+
+class HasGeometry(Protocol):
+    @property
+    def __geo_interface__(self) -> Any: ...
+
+
+#: A result, whose polygons are taken one by one, or one shapely polygon for each object.
+Shapes = HasGeometry | Sequence[shapely.Geometry]
+
+
+def as_shapes(shapes: Shapes) -> list[shapely.Geometry]:
+    """Return one Polygon or MultiPolygon for each object."""
+    if isinstance(shapes, Sequence | np.ndarray):
+        return list(shapes)
+    if isinstance(shapes, Measurement):
+        return [found.polygon for found in shapes.objects]
+    whole = shapely.geometry.shape(shapes.__geo_interface__)
+    return [] if whole.is_empty else list(shapely.get_parts(whole))
+
+
+def ring_points(shapes: Sequence[shapely.Geometry]) -> tuple[Floats, Ints, Ints]:
+    """Return the points of all the closed rings, the ring of each point, and each ring's shape."""
+    parts, shape_of_part = shapely.get_parts(np.array(shapes, dtype=object), return_index=True)
+    rings, part_of_ring = shapely.get_rings(parts, return_index=True)
+    points, ring_of_point = shapely.get_coordinates(rings, return_index=True)
+    return points, ring_of_point, shape_of_part[part_of_ring]
+
+
+def rings_of(shapes: Sequence[shapely.Geometry]) -> list[list[Floats]]:
+    """Return each shape's closed rings as (n, 2) arrays, every outer ring before its holes."""
+    points, ring_of_point, shape_of_ring = ring_points(shapes)
+    starts = np.searchsorted(ring_of_point, np.arange(len(shape_of_ring) + 1)).tolist()
+    rings: list[list[Floats]] = [[] for _ in shapes]
+    for n, owner in enumerate(shape_of_ring.tolist()):
+        rings[owner].append(points[starts[n] : starts[n + 1]])
+    return rings

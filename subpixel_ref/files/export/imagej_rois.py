@@ -1,0 +1,47 @@
+"""Export outlines as a ROI set for ImageJ's ROI Manager."""
+
+import io
+import zipfile
+
+import numpy as np
+from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi
+
+from subpixel_ref.array_types import Floats
+from subpixel_ref.files.export.geometry import Shapes, as_shapes, rings_of
+
+_MOVE, _LINE, _CLOSE = 0, 1, 4  # the steps of a Java path
+_SHORT = 2**15 - 1  # a ROI's header holds its bounds and its vertex count in 16 bits
+
+
+def roi_set(shapes: Shapes) -> bytes:
+    """Return a zip file with one subpixel ROI for each object, named 1, 2, 3..."""
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for number, rings in enumerate(rings_of(as_shapes(shapes)), start=1):
+            roi = _roi([ring[:-1] for ring in rings])
+            roi.name = str(number)
+            archive.writestr(zipfile.ZipInfo(f"{number}.roi"), roi.tobytes())
+    return file.getvalue()
+
+
+def _roi(rings: list[Floats]) -> ImagejRoi:
+    points = np.concatenate(rings)
+    low, high = np.floor(points.min(axis=0)), np.ceil(points.max(axis=0))
+    roi = ImagejRoi(options=ROI_OPTIONS.SUB_PIXEL_RESOLUTION)
+    roi.left, roi.top, roi.right, roi.bottom = (min(int(edge), _SHORT) for edge in (*low, *high))
+    if len(rings) == 1 and max(len(points), *high) <= _SHORT:
+        roi.roitype = ROI_TYPE.POLYGON  # ImageJ would smooth the perimeter of a freehand ROI
+        roi.n_coordinates = len(points)
+        roi.integer_coordinates = (points - low).round().astype(np.int32)
+        roi.subpixel_coordinates = points.astype(np.float32)
+    else:
+        roi.roitype = ROI_TYPE.RECT  # with a path, this is a composite ROI, which can have holes
+        roi.multi_coordinates = np.concatenate([_path(ring) for ring in rings], dtype=np.float32)
+        roi.shape_roi_size = len(roi.multi_coordinates)
+    return roi
+
+
+def _path(ring: Floats) -> Floats:
+    steps = np.column_stack([np.full(len(ring), _LINE), ring])
+    steps[0, 0] = _MOVE
+    return np.append(steps, _CLOSE)

@@ -1,0 +1,63 @@
+"""Plot a result with matplotlib, for notebooks and figures."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from subpixel_ref.errors import InputError
+from subpixel_ref.files.export import overlay
+from subpixel_ref.files.export.frame_pictures import plot_frames
+from subpixel_ref.files.export.geometry import Outlined, as_shapes, rings_of
+from subpixel_ref.imaging.burst import Reconstruction
+from subpixel_ref.measurement.result import Measurement
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_NUMBERS = 200  # more would hide the picture
+
+
+def plot(result: Outlined | Reconstruction, ax: "Axes | None" = None) -> Any:
+    """Draw a result of `restore`, `measure`, `mean_field` or `superresolve`.
+
+    Outlines are drawn over their record, on `ax` or in a new figure, and the axes are returned.
+    """
+    if isinstance(result, Reconstruction):
+        return plot_frames(result)
+    if not isinstance(result, Outlined):
+        raise InputError(
+            "result must come from restore, measure, mean_field or superresolve, "
+            f"but is a {type(result).__name__}"
+        )
+    return _plot_outlines(result, ax)
+
+
+def _plot_outlines(result: Outlined, ax: "Axes | None") -> "Axes":
+    from matplotlib import colormaps, pyplot
+    from matplotlib.collections import LineCollection
+
+    if ax is None:
+        _, ax = pyplot.subplots(layout="constrained")
+    record = np.asarray(result.record, dtype=np.float64)
+    rows, columns = record.shape
+    low, high = overlay.display_range(record)
+    height, width = result.pixel_size if isinstance(result, Measurement) else (1, 1)
+    ax.imshow(
+        record,
+        cmap=colormaps["gray"].with_extremes(bad=overlay.MISSING_COLOUR),
+        vmin=low,
+        vmax=high,
+        extent=(0, columns, rows, 0),
+        aspect=height / width,
+    )
+    polygons = as_shapes(result)
+    rings = [ring for rings in rings_of(polygons) for ring in rings]
+    ax.add_collection(
+        LineCollection(rings, colors=overlay.OUTLINE_COLOUR, linewidths=1), autolim=False
+    )
+    if isinstance(result, Measurement) and 0 < len(polygons) <= _MOST_NUMBERS:
+        for found, (x, y) in zip(result.objects, overlay.number_places(polygons), strict=True):
+            label = ax.text(x, y, str(found.number), color=overlay.NUMBER_COLOUR, size="x-small")
+            label.set(clip_on=True, va="bottom", bbox={"color": "black", "alpha": 0.5, "pad": 0.5})
+    ax.set(xlabel="x (pixels)", ylabel="y (pixels)")
+    return ax

@@ -1,0 +1,30 @@
+"""Decode a numpy `.npy` file. Pickled objects, which could run code, are never loaded."""
+
+from pathlib import Path
+
+import numpy as np
+
+from subpixel_ref.errors import InputError
+from subpixel_ref.files.read.stack import Stack, check_real, check_size
+
+
+def read_npy(path: Path) -> list[Stack]:
+    with path.open("rb") as file:
+        major, _ = np.lib.format.read_magic(file)
+        read_header = (
+            np.lib.format.read_array_header_1_0
+            if major == 1
+            else np.lib.format.read_array_header_2_0
+        )
+        shape, _, dtype = read_header(file)
+    check_real(dtype)
+    if not 2 <= len(shape) <= 5:
+        raise InputError(f"an image needs 2 to 5 axes, but the array's shape is {shape}")
+
+    axes, doubt = "TZI"[5 - len(shape) :] + "YX", None
+    if len(shape) > 2 and shape[-1] <= 4:
+        axes = axes[1:] + "S"
+        if shape[-1] > 1:
+            doubt = f"the last axis of shape {shape} may be colour or columns"
+    check_size(shape, axes)
+    return [Stack(np.load(path, allow_pickle=False), axes, doubt=doubt)]

@@ -1,0 +1,191 @@
+"""Read images from files. Every command reads through these three functions.
+
+They share three options, each counted from 0:
+
+- `channel`: a number, or "red", "green", "blue" or "alpha".
+- `plane`: a number, or a place on some of a stack's axes such as "z=3" or "t=0,z=3".
+- `axes`: a letter for each axis, such as "TYX" or "YXS", where the file does not say or is wrong.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from subpixel_ref import limits
+from subpixel_ref.array_types import Floats
+from subpixel_ref.errors import InputError
+from subpixel_ref.files.read.folders import PathLike, as_paths, image_files, natural_key
+from subpixel_ref.files.read.formats import BY_SUFFIX, TEXT, decode
+from subpixel_ref.files.read.planes import Plane, planes_of, with_axes
+from subpixel_ref.files.read.stack import Samples, check_sample_count
+
+
+@dataclass(frozen=True, eq=False)
+class Frames:
+    """A burst of frames of one size."""
+
+    values: Floats  # (frames, rows, cols), or (frames, rows, cols, 3) if colour was kept
+    sources: list[tuple[str, str]]  # each frame's file name, and its position if in a stack
+    paths: list[Path]  # the files that were read
+    dtype: np.dtype[Any]  # as stored
+    pixel_size: tuple[float, float] | None  # (height, width)
+    unit: str | None
+
+    @property
+    def names(self) -> list[str]:
+        return [f"{file} {position}".strip() for file, position in self.sources]
+
+    def as_stored(self) -> Samples:
+        """Return 8- and 16-bit frames in their own type, which tells `superresolve` their range."""
+        if self.dtype.kind not in "iu" or self.dtype.itemsize > 2:
+            return self.values
+        stored = self.values.astype(self.dtype)
+        return stored if (stored == self.values).all() else self.values  # grey made from colour
+
+
+def read_planes(
+    path: PathLike,
+    *,
+    channel: int | str | None = None,
+    plane: int | str | None = None,
+    axes: str | None = None,
+) -> list[Plane]:
+    """Return every plane of a file, or those that `channel` and `plane` choose."""
+    path = Path(path)
+    try:
+        stacks = decode(path)
+        planes: list[Plane] = []
+        for n, stack in enumerate(stacks):
+            place = {"series": n} if len(stacks) > 1 else {}
+            planes += planes_of(with_axes(stack, axes), path, place, channel)
+        return planes if plane is None else _chosen(planes, str(plane))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error.__cause__
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+def read_plane(
+    path: PathLike,
+    *,
+    channel: int | str | None = None,
+    plane: int | str | None = None,
+    axes: str | None = None,
+) -> Plane:
+    """Return the one plane of a file. For a stack, the options must choose one."""
+    planes = read_planes(path, channel=channel, plane=plane, axes=axes)
+    if len(planes) > 1:
+        raise InputError(
+            f"{path}: this is a stack of {len(planes)} planes ({_ranges(planes)}): "
+            f"choose one with {_options_to_fix(list(_varying(planes)))}"
+        )
+    return planes[0]
+
+
+def read_frames(
+    paths: PathLike | Iterable[PathLike],
+    *,
+    channel: int | str | None = None,
+    plane: int | str | None = None,
+    axes: str | None = None,
+    colour: bool = False,
+) -> Frames:
+    """Return the frames in several files, a folder or a stack. `colour` keeps RGB frames RGB.
+
+    Files keep the order given, unless it is that of a shell's `*` (1, 10, 2), which is mended.
+    """
+    given = as_paths(paths)
+    if _in_shell_order(given):
+        given.sort(key=natural_key)
+    files = image_files(given)
+    # Text that lies in a folder beside pictures is notes on them.
+    notes = {path for path in files if BY_SUFFIX.get(path.suffix.lower()) is TEXT} - set(given)
+    files = [path for path in files if path not in notes] or files
+    _check_frame_count(len(files), files[-1])
+    planes: list[Plane] = []
+    for path in files:
+        frames = _frames_in(read_planes(path, channel=channel, plane=plane, axes=axes))
+        planes += frames
+        _check_burst(planes[0], frames, expected=max(len(planes), len(files)))
+
+    colour = colour and any(p.samples.ndim == 3 for p in planes)
+    first = planes[0]
+    values = np.empty((len(planes), *first.samples.shape[:2], *([3] if colour else [])))
+    for frame, p in zip(values, planes, strict=True):
+        frame[...] = np.atleast_3d(p.samples) if colour else p.record
+    sources = [(p.path.name, p.label) for p in planes]
+    dtype = np.result_type(*{p.dtype for p in planes})
+    return Frames(values, sources, files, dtype, first.pixel_size, first.unit)
+
+
+def _in_shell_order(paths: list[Path]) -> bool:
+    names = [str(path) for path in paths]
+    # Most locales sort without regard to case or punctuation.
+    letters = ["".join(filter(str.isalnum, name.casefold())) for name in names]
+    return names == sorted(names) or letters == sorted(letters)
+
+
+def _frames_in(planes: list[Plane]) -> list[Plane]:
+    """Return a file's planes if they run along one axis, and that is not its channels."""
+    varying = list(_varying(planes))
+    frames_axis = next((axis for axis in ("t", *varying) if axis in varying and axis != "c"), None)
+    if others := [axis for axis in varying if axis != frames_axis]:
+        hint = ", or call them frames with --axes TYX" if varying == ["c"] else ""
+        raise InputError(
+            f"{planes[0].path}: it is unclear which planes are the frames ({_ranges(planes)}): "
+            f"choose with {_options_to_fix(others)}{hint}"
+        )
+    return planes
+
+
+def _check_frame_count(count: int, path: Path) -> None:
+    if count > limits.MAX_FRAMES:
+        raise InputError(f"{path}: {count:,} frames are past the limit of {limits.MAX_FRAMES:,}")
+
+
+def _check_burst(first: Plane, latest: list[Plane], expected: int) -> None:
+    last = latest[-1]
+    _check_frame_count(expected, last.path)
+    for plane in latest:
+        if plane.samples.shape[:2] != first.samples.shape[:2]:
+            raise InputError(
+                f"{plane.path}: its shape is {plane.samples.shape[:2]}, but that of "
+                f"{first.path.name} is {first.samples.shape[:2]}: frames must be of one size"
+            )
+    try:
+        check_sample_count(expected * first.samples.size)
+    except InputError as error:
+        raise InputError(f"{last.path}: over {expected} frames, {error}") from None
+
+
+def _chosen(planes: list[Plane], choice: str) -> list[Plane]:
+    if choice.isdecimal():
+        chosen = planes[int(choice) :][:1]
+    else:
+        wanted = set(choice.lower().replace(" ", "").split(","))
+        chosen = [plane for plane in planes if wanted <= set(plane.label.split(","))]
+    if not chosen:
+        held = f"{len(planes)} planes ({_ranges(planes)})" if len(planes) > 1 else "one plane"
+        raise InputError(f"there is no plane {choice}: --plane counts from 0, among {held}")
+    return chosen
+
+
+def _varying(planes: list[Plane]) -> dict[str, int]:
+    """Return the last index on each axis along which the planes differ."""
+    indices: dict[str, set[int]] = {}
+    for plane in planes:
+        for axis, index in plane.position.items():
+            indices.setdefault(axis, set()).add(index)
+    return {axis: max(seen) for axis, seen in indices.items() if len(seen) > 1}
+
+
+def _ranges(planes: list[Plane]) -> str:
+    return ", ".join(f"{axis}=0..{last}" for axis, last in _varying(planes).items())
+
+
+def _options_to_fix(axes: list[str]) -> str:
+    place = ",".join(f"{axis}=0" for axis in axes if axis != "c")
+    return " ".join(["--channel 0"] * ("c" in axes) + [f"--plane {place}"] * bool(place))

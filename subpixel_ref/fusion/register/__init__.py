@@ -1,0 +1,1 @@
+"""What must be known before the solve: shifts, exposures, outliers and noise. See `survey`."""

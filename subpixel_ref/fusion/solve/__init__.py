@@ -1,0 +1,1 @@
+"""The finer image, given the registration. Start at `tiles`."""

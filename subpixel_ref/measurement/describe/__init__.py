@@ -1,0 +1,1 @@
+"""Their numbers, and how far those can be trusted."""

@@ -1,0 +1,1 @@
+"""Where exactly their outlines lie."""

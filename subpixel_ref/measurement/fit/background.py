@@ -1,0 +1,124 @@
+"""The background: a polynomial surface, of the lowest degree that the record allows."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from numpy.polynomial.legendre import legvander
+from scipy.linalg import solve_triangular
+
+from subpixel_ref.array_types import Bools, Floats, Reals
+from subpixel_ref.measurement.fit.likelihood import Likelihood
+from subpixel_ref.measurement.fit.scene import Given, Scene
+
+MOST_BLOCKS = 64  # along a side; the surface is fitted to the means of blocks of pixels
+HIGHEST_DEGREE = 14
+PIXELS_PER_DEGREE = 8
+DEGREES_TRIED = (0, 1, 2, 4, 6)  # before any object is known
+
+
+class Surfaces:
+    """Products of Legendre polynomials over a record, in order of their total degree."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        highest = [min(n // PIXELS_PER_DEGREE, HIGHEST_DEGREE) for n in shape]
+        self.axes = [
+            legvander(np.linspace(-1, 1, n), d) for n, d in zip(shape, highest, strict=True)
+        ]
+        self.starts = [np.arange(0, n, max(2, -(-n // MOST_BLOCKS))) for n in shape]
+        down, across = np.indices([d + 1 for d in highest]).reshape(2, -1)
+        order = np.argsort(down + across, kind="stable")
+        order = order[(down + across)[order] <= max(highest)]
+        self.terms, self.degrees = (down[order], across[order]), (down + across)[order]
+
+    @cached_property
+    def design(self) -> Floats:
+        """The mean of each term (column) over each block (row)."""
+        down, across = (
+            (np.add.reduceat(axis, starts) / np.diff(starts, append=len(axis))[:, None])[:, terms]
+            for axis, starts, terms in zip(self.axes, self.starts, self.terms, strict=True)
+        )
+        return np.asarray((down[:, None] * across).reshape(-1, len(self.degrees)))
+
+    def fitted(self, image: Reals, weights: Reals, noise_sd: float) -> Floats:
+        """Return the least-squares surface, with its degree chosen by Schwarz's criterion."""
+        means, totals = self._blocks(image, weights)
+        factor, scores = self._project(means, totals, len(self.degrees))
+        blocks = int(np.count_nonzero(totals > 0.5))
+        left = float(totals @ means**2 - scores @ scores)
+        variance = max(left / max(blocks - len(scores), blocks / 2, 1), noise_sd**2)
+        counts = np.cumsum(np.bincount(self.degrees))
+        gains = np.cumsum(scores**2)[counts - 1] / variance - counts * np.log(blocks + 100)
+        count = counts[gains.argmax()]
+        return self._image(solve_triangular(factor[:count, :count].T, scores[:count]))
+
+    def under_most(self, image: Floats, used: Bools) -> Floats:
+        """Return the surface on which the largest part of the record lies, whatever the rest does.
+
+        Trial surfaces grow in degree, each fitted to the pixels nearest the last. One series
+        starts wide, to follow a slope; the other starts narrow, to settle on one of two levels.
+        """
+        rows, cols = np.ix_(*self.starts)
+        values, known = image[rows, cols].ravel(), used[rows, cols].ravel()
+        if np.count_nonzero(known) < 16:
+            return np.full(image.shape, np.median(image[used]))
+        ranked = np.sort(values[known])
+        quarter = len(ranked) // 4
+        densest = np.argmin(ranked[quarter:] - ranked[:-quarter]) + quarter // 2
+        trials, errors = [], []
+        for start, nearest in (2 * quarter, 2 * quarter), (densest, quarter):
+            trial = ranked[start : start + 1]
+            for count in np.unique(np.searchsorted(self.degrees, DEGREES_TRIED, "right")):
+                for widening in 1, 2, 3, 3:
+                    error = np.abs(values - self.design[:, : len(trial)] @ trial)
+                    cut = widening * np.partition(error[known], nearest)[nearest] + 1e-12
+                    factor, scores = self._project(values, 1.0 * (known & (error <= cut)), count)
+                    trial = solve_triangular(factor.T, scores, check_finite=False)
+                trials.append(trial)
+                errors.append(np.abs(values - self.design[:, :count] @ trial)[known])
+        # The best is the one that most pixels lie within the noise of, for its number of terms.
+        width = 5 * np.partition(errors, quarter)[:, quarter].min() + 1e-6
+        counts = np.array([len(trial) for trial in trials])
+        near = np.exp(-0.5 * (np.array(errors) / width) ** 2).sum(axis=1) - 2 * counts
+        return self._image(trials[np.argmax(near * (1 - 0.03 * np.sqrt(counts)))])
+
+    def _blocks(self, image: Reals, weights: Reals) -> tuple[Floats, Floats]:
+        sums, totals = (
+            np.add.reduceat(np.add.reduceat(a, self.starts[1], axis=1), self.starts[0]).ravel()
+            for a in (image * weights, weights)
+        )
+        return sums / np.maximum(totals, 1e-30), totals
+
+    def _project(self, values: Floats, weights: Floats, count: int) -> tuple[Floats, Floats]:
+        """Return the Cholesky factor of the normal equations, and the values in its basis."""
+        rooted = self.design[:, :count] * np.sqrt(weights)[:, None]
+        ridge = 1e-7 * weights.sum() * self.degrees[:count] ** 2 + 1e-12  # for too few blocks
+        factor = np.linalg.cholesky(rooted.T @ rooted + np.diag(ridge))
+        right = (values * np.sqrt(weights)) @ rooted
+        return factor, solve_triangular(factor, right, lower=True, check_finite=False)
+
+    def _image(self, coefficients: Floats) -> Floats:
+        down, across = (
+            a[:, t[: len(coefficients)]] for a, t in zip(self.axes, self.terms, strict=True)
+        )
+        return np.asarray((down * coefficients) @ across.T)
+
+
+def refitted(
+    scene: Scene, surfaces: Surfaces, likelihood: Likelihood, residuals: Floats, given: Given
+) -> Scene:
+    """Return the scene with its background's shape fitted to the pixels clear of objects."""
+    shape = scene.background.shape
+    if given.background is None:
+        # Hidden pixels hold a little to the old surface, or a polynomial would run wild there.
+        bare = likelihood.trust.reshape(shape) * likelihood.scene.bare
+        weights = bare + 0.01
+        limit = 4 * scene.low_frequency_sd  # so that objects not yet found do not lift it
+        image = scene.background + residuals.reshape(shape).clip(-limit, limit) * bare / weights
+        surface = surfaces.fitted(image, weights, scene.noise_sd)
+        # Its level trades off against the outlines, so that is fitted with them instead.
+        surface -= np.average(surface - scene.background, weights=weights)
+        scene = replace(scene, background=surface.astype(np.float32))
+    if given.foreground is not None:
+        scene = replace(scene, contrasts=np.maximum(given.foreground - scene.beneath(), 0.05))
+    return scene

@@ -1,0 +1,96 @@
+"""A Gauss-Newton step on the contrasts, the blur and the background's level, outlines following.
+
+A thin bright object looks much like a wider dim one, so a step that held the outlines still would
+crawl. Each parameter is therefore paired with the moves that best hide a change in it, and is
+fitted to what the moves cannot hide: a Schur complement.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from subpixel_ref.array_types import Floats, Singles
+from subpixel_ref.measurement.fit import pooling
+from subpixel_ref.measurement.fit.pooling import BLUR, CONTRAST, OFFSET, SHADING
+from subpixel_ref.measurement.fit.posterior import Posterior
+from subpixel_ref.measurement.fit.scene import Given, Scene
+
+MOST_BLUR = 8.0  # px
+MOST_SHADING = 0.6  # the largest share by which the lighting may change a contrast
+LONGEST_STEP = 0.35  # in log contrast
+
+
+@dataclass(frozen=True, eq=False)
+class LevelStep:
+    scene: Scene  # with new levels and blur, and the old outlines
+    following: Floats  # the moves that go with the change
+    effect: Floats  # on each pixel, of the change and those moves together
+    hiding: Floats  # for each parameter, the moves that hide a unit of it
+    solution: pooling.Solution
+
+
+def step(scene: Scene, posterior: Posterior, given: Given, brightest: float) -> LevelStep:
+    """Return the step. No contrast will pass `brightest`."""
+    likelihood, rings = posterior.likelihood, scene.outlines.rings
+    best = posterior.best_moves(steps=3)
+    residuals = likelihood.residuals - likelihood.change(best.distances)
+    hiding, exposed = np.zeros((4, len(rings.ring))), {}
+    gram, gradient = np.zeros((len(scene.contrasts), 4, 4)), np.zeros((len(scene.contrasts), 4))
+    for j, column in _columns(scene, given).items():
+        moves = posterior.response(likelihood.pull(column), steps=4 if j in (CONTRAST, BLUR) else 2)
+        hiding[j], exposed[j] = moves.distances, column - likelihood.change(moves.distances)
+        weighted = likelihood.weights * exposed[j]
+        gradient[:, j] = scene.territory_sum(weighted * residuals)
+        gradient[:, j] += rings.object_sum(hiding[j] * best.resistance)
+        for k in exposed:
+            bending = rings.object_sum(hiding[k] * moves.resistance)
+            gram[:, j, k] = gram[:, k, j] = scene.territory_sum(weighted * exposed[k]) + bending
+
+    logs = np.log(scene.contrasts)
+    solution = pooling.solve(gram, gradient, logs if CONTRAST in exposed else None, _bounds(scene))
+    changes = solution.changes.copy()
+    if CONTRAST in exposed:
+        longest = np.minimum(LONGEST_STEP, np.log(brightest) - logs)
+        changes[:, CONTRAST] = np.minimum(np.maximum(changes[:, CONTRAST], -LONGEST_STEP), longest)
+    effect = np.zeros_like(residuals)
+    for j, column in exposed.items():
+        effect += column * scene.territory.paint(changes[:, j]).ravel()
+    changed = replace(
+        scene,
+        contrasts=np.exp(logs + changes[:, CONTRAST]),
+        blur=float(np.sqrt(max(scene.blur**2 + changes[0, BLUR], 0))),
+        background=scene.background + float(changes[0, OFFSET]),
+        shading=scene.shading + float(changes[0, SHADING]),
+    )
+    following = -np.einsum("ij,ji->i", changes[rings.owner], hiding)
+    return LevelStep(changed, following, effect, hiding, solution)
+
+
+def _columns(scene: Scene, given: Given) -> dict[int, Singles]:
+    """Return the record's derivative by each parameter that is free."""
+    columns = {}
+    if given.foreground is None:
+        columns[CONTRAST] = scene.light
+        if np.ptp(scene.background) > 1e-6:
+            columns[SHADING] = scene.light / scene.lighting * scene.unevenness
+    if given.blur_sd is None:  # by its variance, in which the record is smooth even at 0
+        extra = 0.01 + 0.03 * scene.blur**2
+        columns[BLUR] = (scene.light_with((scene.blur**2 + extra) ** 0.5) - scene.light) / extra
+    if given.background is None:
+        columns[OFFSET] = np.ones_like(scene.background)
+        if given.foreground is not None:
+            columns[OFFSET] -= scene.light / scene.territory.paint(scene.contrasts)
+    return {j: column.ravel() for j, column in columns.items()}
+
+
+def _bounds(scene: Scene) -> Floats:
+    """Return the least and the greatest change in each shared parameter."""
+    variance = scene.blur**2
+    stride = 0.3 + 0.6 * variance
+    steepest = MOST_SHADING / (np.abs(scene.unevenness).max() + 1e-9)
+    bounds = np.empty((4, 2))
+    bounds[CONTRAST] = -LONGEST_STEP, LONGEST_STEP
+    bounds[BLUR] = -min(stride, variance), min(stride, MOST_BLUR**2 - variance)
+    bounds[OFFSET] = -0.1, 0.1
+    bounds[SHADING] = -steepest - scene.shading, steepest - scene.shading
+    return bounds

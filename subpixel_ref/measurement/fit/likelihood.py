@@ -1,0 +1,68 @@
+"""The record's verdict on small moves of the vertices: the Gauss-Newton form of GJ97 (2.4)."""
+
+from functools import partial
+from itertools import starmap
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from subpixel_ref.array_types import Floats, Singles
+from subpixel_ref.measurement.fit import optics
+from subpixel_ref.measurement.fit.groups import Group
+from subpixel_ref.measurement.fit.scene import Scene, vertex_spacing
+from subpixel_ref.measurement.fit.sensor import Readings
+
+GROUP = 2**13  # vertices, few enough for their banded matrices to stay in the cache
+
+
+class Likelihood:
+    """Moves u along the normals change the record by J u; the misfit is |residuals - J u|² in W.
+
+    The Hessian JᵀWJ couples any two vertices that light the same pixel. `along` is the part of it
+    that couples neighbours on a ring, which is banded and so can be factorised.
+    """
+
+    def __init__(self, readings: Readings, scene: Scene) -> None:
+        outlines, shape = scene.outlines, readings.values.shape
+        self.outlines, self.scene = outlines, scene
+        self.footprints = optics.footprints(outlines, scene.blur, shape)
+        self._transposed = self.footprints.T
+        residuals, trust = readings.compare(scene.background + scene.light, scene.noise_sd)
+        self.residuals, self.trust = residuals.ravel(), trust.ravel()
+        self.weights = self.trust * scene.territory.paint(1 / scene.variances).ravel()
+        lighting = scene.lighting[outlines.pixels(shape)]
+        self.gains = scene.contrasts[outlines.rings.owner] * lighting * outlines.sweeps
+        self.gradient = self.pull(self.residuals)
+        #: A mild reluctance to move, which keeps the unseen vertices still.
+        self.damping = 0.5 / vertex_spacing(scene.blur) ** 2
+        group = partial(
+            Group,
+            gradient=self.gradient,
+            sensitivity=self.gains * np.sqrt(self.near(self.weights)),
+            # Past the frame or under a mask the record says nothing, and outlines are left alone.
+            seen=outlines.rings.widen(self.near(readings.used) > 0.01, 3),
+            blur=scene.blur,
+            damping=self.damping,
+        )
+        self.groups = list(starmap(group, outlines.groups(GROUP)))
+
+    def near(self, image: NDArray[Any]) -> Floats:
+        """Return the mean of a value per pixel over each vertex's footprint."""
+        return np.asarray(self.footprints @ image.astype(np.float32, copy=False).ravel(), float)
+
+    def change(self, moves: Floats) -> Singles:
+        """Return J u."""
+        return np.asarray(self._transposed @ (self.gains * moves).astype(np.float32))
+
+    def pull(self, image: NDArray[Any]) -> Floats:
+        """Return Jᵀ W image."""
+        return self.gains * self.near(self.weights * image)
+
+    def along(self, moves: Floats) -> Floats:
+        """Return the banded part of the Hessian times u."""
+        return np.concatenate([group.along @ moves[group.vertices] for group in self.groups])
+
+    def across(self, moves: Floats) -> Floats:
+        """Return the rest of the Hessian times u: the pull across gaps and filaments."""
+        return self.pull(self.change(moves)) + self.damping * moves - self.along(moves)

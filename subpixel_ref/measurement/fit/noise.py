@@ -1,0 +1,77 @@
+"""Estimates of the noise: before any fit, and then from the residuals."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from subpixel_ref.array_types import Floats
+from subpixel_ref.imaging.robust import median_sd, roughness, trimmed_sd, weighted_median
+from subpixel_ref.measurement.find.detection import noise_gain, smooth
+from subpixel_ref.measurement.fit import optics
+from subpixel_ref.measurement.fit.likelihood import Likelihood
+from subpixel_ref.measurement.fit.scene import Given, Scene
+from subpixel_ref.measurement.fit.sensor import Readings
+
+LEAST = 0.002  # as a share of the contrast: the size of the model's own errors
+CORRELATION_SCALE = 1.2  # px
+
+
+def robust_sd(values: Floats) -> float:
+    """Return the spread about 0, ignoring outliers, even if most values are rounded to 0."""
+    sizes = np.abs(values[:: 1 + len(values) // 50_000 * 2])
+    return trimmed_sd(sizes, floor=0.5 * float(np.quantile(sizes, 0.8))) if len(sizes) else 0.0
+
+
+def before_fitting(record: Floats) -> float:
+    """Return the noise in a record that is NaN where unused.
+
+    In a tiny record edges may dominate its roughness, but then most pixels have one value.
+    """
+    rough = roughness(record)
+    rough, values = rough[~np.isnan(rough)], record[~np.isnan(record)]
+    if len(rough) < 200:
+        spread = median_sd(np.abs(values - np.median(values)))
+        return min(spread, robust_sd(rough)) if len(rough) > 10 else spread
+    return robust_sd(rough)
+
+
+def whitened(residuals: Floats, scale: float) -> Floats:
+    """Return the residuals smoothed, and scaled so that white noise keeps its variance."""
+    return smooth(residuals.astype(np.float32), scale) / noise_gain(scale)
+
+
+def refitted(
+    scene: Scene, readings: Readings, likelihood: Likelihood, residuals: Floats, given: Given
+) -> Scene:
+    """Return the scene with the noise that these residuals show."""
+    image = residuals.reshape(readings.plain.shape) * readings.plain
+    noise_sd = robust_sd(image[readings.plain]) if given.noise_sd is None else given.noise_sd
+    noise_sd = max(noise_sd, LEAST)
+    smoothed = whitened(image, CORRELATION_SCALE)
+    low = max(noise_sd, robust_sd(smoothed[readings.plain]))
+    squares, pixels = near_objects(likelihood, residuals, scene.blur)
+    smoothed_squares, _ = near_objects(likelihood, smoothed, scene.blur)
+    variances = np.maximum(
+        _allowed(squares, pixels, least=low**2),
+        _allowed(smoothed_squares, pixels / (2 * np.pi * CORRELATION_SCALE**2), least=low**2),
+    )
+    return replace(scene, noise_sd=noise_sd, low_frequency_sd=low, variances=variances)
+
+
+def near_objects(likelihood: Likelihood, residuals: Floats, blur: float) -> tuple[Floats, Floats]:
+    """Return the mean square residual round each object, and the number of pixels behind it."""
+    outlines = likelihood.outlines
+    squares = likelihood.near(likelihood.trust * residuals.ravel() ** 2) * outlines.arcs
+    length = outlines.rings.object_sum(likelihood.near(likelihood.trust) * outlines.arcs) + 1e-9
+    pixels = length * 2 * np.sqrt(np.pi) * optics.spread(blur)
+    return outlines.rings.object_sum(squares) / length, pixels
+
+
+def _allowed(squares: Floats, pixels: Floats, least: float) -> Floats:
+    """Return a variance for each object: `least`, unless its residuals or most others' are larger.
+
+    A mean of n squares has a relative error of √(2/n), and an object is forgiven three of those.
+    """
+    total = pixels.sum()
+    usual = weighted_median(squares, pixels) / (1 + np.sqrt(2 / total) + 20 / total)
+    return np.asarray(np.maximum(squares / (1 + np.sqrt(2 / pixels)) ** 3, max(usual, least)))

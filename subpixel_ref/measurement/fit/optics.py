@@ -1,0 +1,141 @@
+"""The record that a set of outlines gives: GJ97 (2.3), with no raster in between.
+
+A pixel weighs the scene by p(x) p(y), where p is its unit box blurred by the optics. Let S(x) be
+the share of p that lies beyond x. By Green's theorem the pixel's value is the integral of
+S(x) dS(y) round the outlines, and an area dA added at (x, y) changes it by p(x) p(y) dA.
+"""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+from scipy import sparse
+from scipy.special import ndtr
+
+from subpixel_ref.array_types import Floats, Ints, Singles
+from subpixel_ref.measurement.fit.outlines import Outlines
+from subpixel_ref.model.blur import PIXEL_VARIANCE
+from subpixel_ref.pieces import runs
+
+STEPS = 1024  # table entries in one pixel
+RENDER_REACH, FOOTPRINT_REACH = 3.2, 2.6  # in blur sds, beyond which p is taken as 0
+SHARP = 0.45  # under this blur, p changes too fast along a side for one sample of it
+STRIP = 2**18  # values that are rendered together
+
+
+def spread(blur: float) -> float:
+    """Return the standard deviation of p."""
+    return math.sqrt(blur**2 + PIXEL_VARIANCE)
+
+
+def render(outlines: Outlines, contrasts: Floats, blur: float, shape: tuple[int, ...]) -> Singles:
+    """Return the noise-free record of objects with these contrasts, on a background of 0."""
+    curve = outlines.curve.halved() if blur < SHARP else outlines.curve
+    reach = 0.5 + RENDER_REACH * blur
+    # A point that far outside the frame has the same S in every pixel as one further out.
+    border = math.ceil(2 * reach) + 1
+    y0 = curve.points.imag.clip(-reach, shape[0] + reach) + border
+    x = (curve.points.real + curve.sides.real / 2).clip(-reach, shape[1] + reach) + border
+    y1, heights = y0[curve.rings.ahead], contrasts.astype(np.float32)[curve.rings.owner]
+    down = _Window(blur, reach, slack=np.abs(y1 - y0).max())
+    across = _Window(blur, reach, slack=1)
+    # S(x) is 1 for every pixel far to the right, but its change from column to column is local.
+    share_down, steps_across = down.share(), np.diff(across.share(), prepend=np.float32(0))
+
+    top = down.first(np.minimum(y0, y1))
+    order = np.argsort(top.astype(np.min_scalar_type(top.max())), kind="stable")
+    rows, cols = shape[0] + 2 * border, shape[1] + 2 * border + across.size
+    starts = np.append(0, np.bincount(top, minlength=rows).cumsum())
+    changes = np.zeros((rows + down.size, cols), np.float32)
+    for strip in runs(rows, 1 + STRIP // (cols * down.size)):
+        sides = order[starts[strip.start] : starts[strip.stop]]
+        if not len(sides):
+            continue
+        row, col, count = top[sides], across.first(x[sides]), strip.stop - strip.start
+        # Each side adds `rises` down the rows times `steps` along them, from its (row, col).
+        rises = down.look_up(share_down, row, y1[sides]) - down.look_up(share_down, row, y0[sides])
+        steps = across.look_up(steps_across, col, x[sides]) * heights[sides, None]
+        places = _matrix(steps, (row - strip.start) * cols + col, across.offsets, count * cols)
+        by_row = (places.T @ rises).reshape(count, cols, -1)
+        for k in range(down.size):
+            changes[strip.start + k : strip.stop + k] += by_row[..., k]
+    light = changes.cumsum(axis=1, out=changes)
+    return light[border : border + shape[0], border : border + shape[1]].copy()
+
+
+def footprints(outlines: Outlines, blur: float, shape: tuple[int, ...]) -> sparse.csr_array:
+    """Return what each pixel (column) gains from a unit of light added at each vertex (row)."""
+    points, weights = outlines.points[:, None], [1.0]
+    if blur < SHARP:  # sample both of the vertex's sides, which it moves less towards their ends
+        behind, ahead = -outlines.sides[outlines.rings.behind], outlines.sides
+        points = points + np.column_stack([0.6 * behind, 0.18 * behind, 0.18 * ahead, 0.6 * ahead])
+        weights = [0.17, 0.33, 0.33, 0.17]
+    blur = max(blur, 0.05)  # an outline on a pixel's border must feel the pixels on both sides
+    window = _Window(blur, reach=0.5 + FOOTPRINT_REACH * blur, slack=0)
+    density = window.density()
+
+    def along(position: Floats, size: int) -> tuple[Singles, Ints]:
+        first = window.first(position)
+        values = window.look_up(density, first, position)
+        cut = (first < 0) | (first > size - window.size)
+        pixels = first[cut, None] + window.offsets
+        values[cut] *= (pixels >= 0) & (pixels < size)
+        return values, first
+
+    (down, rows), (across, cols) = along(points.imag, shape[0]), along(points.real, shape[1])
+    values = np.einsum("vsi,vsj->vsij", down * np.array(weights, np.float32)[:, None], across)
+    offsets = (window.offsets[:, None] * shape[1] + window.offsets).ravel()
+    return _matrix(values, rows * shape[1] + cols, offsets, shape[0] * shape[1])
+
+
+class _Window:
+    """The run of pixels along one axis that a point lights, with tables of p and S on them.
+
+    A table has a column for each pixel, and a row for each place that the point may have. That is
+    at most `slack` pixels beyond the one for which `first` was found.
+    """
+
+    def __init__(self, blur: float, reach: float, slack: float) -> None:
+        self.reach, self.size = reach, math.ceil(2 * reach + slack)
+        self.offsets = np.arange(self.size, dtype=np.int32)
+        self.p, self.s = _profiles(blur, reach)
+        # How far the point is past `reach` beyond the first centre, with room for rounding.
+        places = np.arange(-STEPS - 1, math.ceil(STEPS * slack) + 2)
+        self.entries = STEPS * self.offsets - places[:, None]
+
+    def density(self) -> Singles:
+        return self.p.take(self.entries, mode="clip")
+
+    def share(self) -> Singles:
+        return self.s.take(self.entries, mode="clip")
+
+    def first(self, position: Floats) -> Ints:
+        """Return the first pixel whose centre is within reach."""
+        return np.floor(position + (0.5 - self.reach)).astype(np.intp)
+
+    def look_up(self, table: Singles, first: Ints, position: Floats) -> Singles:
+        beyond = np.rint((position - first - 0.5) * STEPS).astype(np.intp)
+        return table.take(beyond + (STEPS + 1 - len(self.p) // 2), axis=0, mode="clip")
+
+
+@lru_cache(maxsize=4)
+def _profiles(blur: float, reach: float) -> tuple[Singles, Singles]:
+    """Tabulate p and S against the distance from a point on to a pixel's centre, up to `reach`."""
+    half = int(reach * STEPS)
+    distance, sd = np.arange(-half, half + 1) / STEPS, max(blur, 1e-6)
+    p = ndtr((distance + 0.5) / sd) - ndtr((distance - 0.5) / sd)
+    p[[0, -1]] = 0
+    p /= p.sum() / STEPS
+    return p.astype(np.float32), ((np.cumsum(p) - p / 2) / STEPS).astype(np.float32)
+
+
+def _matrix(values: Singles, firsts: Ints, offsets: np.ndarray, width: int) -> sparse.csr_array:
+    """Return the matrix whose row i has `values[i]` at each of `firsts[i]` plus `offsets`.
+
+    Values that meet are added up. Any that fall outside the matrix must be 0.
+    """
+    columns = (firsts.astype(np.int32)[..., None] + offsets).ravel()
+    columns.clip(0, width - 1, out=columns)
+    kind = np.int32 if values.size < 2**31 else np.int64
+    starts = np.arange(0, values.size + 1, values[0].size, dtype=kind)
+    return sparse.csr_array((values.ravel(), columns, starts), shape=(len(values), width))

@@ -1,0 +1,51 @@
+"""Which object each pixel belongs to: the nearest."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from subpixel_ref.array_types import Floats, Ints, Singles
+from subpixel_ref.measurement.fit.outlines import Outlines
+
+Labels = NDArray[np.int32]
+
+
+class Territory:
+    """The pixels shared out among objects, as runs along the rows, which are quick to work with."""
+
+    def __init__(self, seeds: Ints) -> None:
+        """`seeds` holds an object's number at some pixels, and -1 at the rest."""
+        rows, cols = ndimage.distance_transform_edt(
+            seeds < 0, return_distances=False, return_indices=True
+        )
+        self.labels: Labels = seeds.astype(np.int32)[rows, cols]
+        flat = self.labels.ravel()
+        self._starts = np.append(0, np.flatnonzero(flat[1:] != flat[:-1]) + 1)
+        self._lengths = np.diff(self._starts, append=len(flat))
+        self._owners = flat[self._starts].astype(np.intp)
+
+    @classmethod
+    def around(cls, outlines: Outlines, shape: tuple[int, ...]) -> Self:
+        return cls(owners(outlines, shape))
+
+    def sum(self, image: NDArray[Any], count: int) -> Floats:
+        """Return the total of a value per pixel for each of `count` objects."""
+        sums = np.add.reduceat(image.ravel(), self._starts)
+        return np.bincount(self._owners, sums, count).astype(float)
+
+    def paint(self, values: Floats) -> Singles:
+        """Return the image in which each pixel has its object's value."""
+        runs = values.astype(np.float32)[self._owners]
+        return np.reshape(runs.repeat(self._lengths), self.labels.shape)
+
+
+def owners(outlines: Outlines, shape: tuple[int, ...]) -> Ints:
+    """Return the object whose outline runs through each pixel, or -1.
+
+    An outline that runs outside the frame is put on the nearest pixels, which its object covers.
+    """
+    labels = np.full(shape, -1)
+    labels[outlines.pixels(shape)] = outlines.rings.owner
+    return labels

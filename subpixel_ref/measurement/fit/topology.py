@@ -1,0 +1,79 @@
+"""Keep the outlines a valid set of objects: uncrossed, apart, and each worth reporting."""
+
+import numpy as np
+import shapely
+from scipy import ndimage, sparse
+from scipy.sparse.csgraph import connected_components
+
+from subpixel_ref.array_types import Bools, Floats, Ints
+from subpixel_ref.measurement.fit.outlines import Polygons
+
+SMALLEST = 0.15  # px², of an object or a hole
+
+
+def untangled(polygons: Polygons) -> tuple[Polygons, Ints]:
+    """Return valid, disjoint polygons, and for each the index of the one that it came from.
+
+    A neck whose sides have crossed is cut, and objects that have run into each other are joined.
+    """
+    polygons = polygons.copy()
+    crossed = ~shapely.is_valid(polygons)
+    polygons[crossed] = shapely.buffer(polygons[crossed], 0)  # keeps what is wound round positively
+    polygons, sources = _parts(polygons)
+    first, second = shapely.STRtree(polygons).query(polygons)
+    first, second = first[first < second], second[first < second]
+    larger_first = shapely.area(polygons[first]) > shapely.area(polygons[second])
+    first, second = np.where(larger_first, [first, second], [second, first])
+    shapely.prepare(polygons[first])
+    meet = shapely.intersects(polygons[first], polygons[second])
+    links = sparse.coo_array((meet[meet], (first[meet], second[meet])), (len(polygons),) * 2)
+    _, groups = connected_components(links, directed=False)
+    for members in ndimage.value_indices(groups).values() if meet.any() else ():
+        if len(members[0]) > 1:
+            largest = members[0][shapely.area(polygons[members]).argmax()]
+            joined = shapely.union_all(polygons[members])
+            polygons[members], polygons[largest] = None, joined
+    polygons, kept = _parts(polygons)
+    return polygons, sources[kept]
+
+
+def pruned(polygons: Polygons, least: Floats, shape: tuple[int, ...]) -> tuple[Polygons, Ints]:
+    """Drop objects and holes under their `least` (area in view, width); return the indices kept."""
+    rings, owner = shapely.get_rings(polygons, return_index=True)
+    points, ring = shapely.get_coordinates(rings, return_index=True)
+    x, y = points.clip(0, shape[::-1]).T
+    strips = (x[1:] + x[:-1]) / 2 * np.diff(y) * (np.diff(ring) == 0)
+    in_view = np.abs(np.bincount(ring[1:], strips, len(rings)))
+    width = 2 * shapely.area(shapely.polygons(rings)) / shapely.length(rings)
+    large = (in_view >= least[owner, 0]) & (width >= least[owner, 1])
+    outer = np.diff(owner, prepend=-1) > 0
+    large &= large[outer][owner]
+    kept, indices = np.unique(owner[large], return_inverse=True)
+    return (shapely.polygons(rings[large], indices=indices) if len(kept) else polygons[:0]), kept
+
+
+def region(pixels: Bools) -> shapely.Geometry:
+    """Return the part of the plane that these pixels cover."""
+    if pixels.all():
+        return shapely.box(0, 0, *pixels.shape[::-1])
+    rows, ends = np.nonzero(np.diff(pixels, axis=1, prepend=False, append=False))
+    runs = shapely.box(ends[::2], rows[::2], ends[1::2], rows[::2] + 1)
+    return shapely.simplify(shapely.union_all(runs), 0)
+
+
+def cut_to(view: shapely.Geometry, polygons: Polygons) -> tuple[Polygons, Polygons, Ints]:
+    """Return the pieces in view, the part of each outline that the cut made, and their sources."""
+    shapely.prepare(view)
+    crossing = ~shapely.contains_properly(view, polygons)
+    polygons = polygons.copy()
+    polygons[crossing] = shapely.intersection(polygons[crossing], view)
+    polygons, sources = _parts(polygons)
+    cuts, crossing = np.full(len(polygons), shapely.LineString()), crossing[sources]
+    cuts[crossing] = shapely.intersection(shapely.boundary(polygons[crossing]), view.boundary)
+    return polygons, cuts, sources
+
+
+def _parts(geometries: Polygons) -> tuple[Polygons, Ints]:
+    parts, sources = shapely.get_parts(geometries, return_index=True)
+    solid = shapely.area(parts) >= SMALLEST
+    return parts[solid], sources[solid]

@@ -1,0 +1,1 @@
+"""What the commands do with files: batches, and the output folder."""

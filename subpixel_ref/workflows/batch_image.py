@@ -1,0 +1,62 @@
+"""A batch's work on one image. It touches no file, so it can run on any machine."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from subpixel_ref.errors import InputError
+from subpixel_ref.files.export.exports import ENDINGS, rendered
+from subpixel_ref.files.read.planes import Plane
+from subpixel_ref.measurement.measure import measure
+from subpixel_ref.progress import Progress, no_progress
+
+
+@dataclass(frozen=True)
+class ImageReport:
+    """What became of one plane, or of a file that could not be read."""
+
+    path: Path
+    plane: str = ""  # its position in a stack, such as "z=3,c=1"
+    error: str = ""  # one line that names the file and the cause; empty if all went well
+    summary: str = ""
+    table: dict[str, list[Any]] = field(default_factory=dict, repr=False)  # a row for each object
+    model: dict[str, Any] = field(default_factory=dict, repr=False)  # this image's own row
+
+    @property
+    def title(self) -> str:
+        return f"{self.path} {self.plane}".strip()
+
+    def failed(self, error: Exception) -> "ImageReport":
+        cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        return ImageReport(self.path, self.plane, " ".join(f"{self.title}: {cause}".splitlines()))
+
+
+#: A report, and the content of each export by the ending of its name.
+Outcome = tuple[ImageReport, dict[str, bytes | str]]
+
+
+def measure_plane(
+    plane: Plane, options: Mapping[str, Any], kinds: Sequence[str], progress: Progress = no_progress
+) -> Outcome:
+    """Measure one plane, with the file's calibration unless `options` gives one."""
+    if options.get("pixel_size") is None and options.get("unit") is None:
+        options = {**options, "pixel_size": plane.pixel_size, "unit": plane.unit}
+    record = plane.record
+    if plane.mask is not None:
+        record[~plane.mask] = float("nan")
+    result = measure(record, **options, progress=progress)
+
+    height, width = result.pixel_size
+    model = {
+        "objects": len(result.objects),
+        **asdict(result.model),
+        "pixel_height": height,
+        "pixel_width": width,
+        "unit": result.unit,
+        "notes": " ".join(result.notes),
+    }
+    table = {name: column.tolist() for name, column in result.table().items()}
+    title = f"{plane.path.name} {plane.label}".strip()
+    report = ImageReport(plane.path, plane.label, "", result.summary(), table, model)
+    return report, {ENDINGS[kind]: rendered(result, kind, title) for kind in kinds}
