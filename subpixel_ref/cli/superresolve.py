@@ -58,6 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import subpixel_ref
     from subpixel_ref.files.read.reading import read_frames
+    from subpixel_ref.files.read.shifts import read_shifts
     from subpixel_ref.files.writing import OutputFolder
     from subpixel_ref.workflows import frame_outputs
 
@@ -67,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
     inputs = [*frames.paths]
     if args.shifts is not None:
         inputs.append(args.shifts)
-        keywords["shifts"] = frame_outputs.read_shifts(args.shifts)
+        keywords["shifts"] = read_shifts(args.shifts, frames)
     folder = OutputFolder(args.output, inputs, frame_outputs.NAMES)
 
     method = subpixel_ref.superresolve if best else subpixel_ref.mean_field

@@ -15,8 +15,9 @@ from subpixel_ref import arguments, limits
 from subpixel_ref.errors import InputError
 from subpixel_ref.files.export.exports import ENDINGS
 from subpixel_ref.files.read.folders import PathLike, image_files, output_stems
+from subpixel_ref.files.read.masks import read_mask
 from subpixel_ref.files.read.planes import Plane
-from subpixel_ref.files.read.reading import read_plane, read_planes
+from subpixel_ref.files.read.reading import read_planes
 from subpixel_ref.files.writing import OutputFolder, csv_text
 from subpixel_ref.measurement.measure import measure
 from subpixel_ref.progress import Progress, no_progress, part_of
@@ -57,7 +58,7 @@ def measure_files(
     if isinstance(options.get("mask"), str | Path):
         inputs.append(options["mask"])
         files = [path for path in files if path.resolve() != Path(options["mask"]).resolve()]
-        options["mask"] = read_plane(options["mask"]).record != 0
+        options["mask"] = read_mask(options["mask"])
     _check_options(options)
     stems = output_stems(files)
     names = [stem + ENDINGS[kind] for stem in stems.values() for kind in kinds]

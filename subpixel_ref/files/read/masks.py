@@ -1,0 +1,10 @@
+"""Read the images that say which pixels to use."""
+
+from subpixel_ref.array_types import Bools
+from subpixel_ref.files.read.folders import PathLike
+from subpixel_ref.files.read.reading import read_plane
+
+
+def read_mask(path: PathLike) -> Bools:
+    """Return where the pixels are to be used."""
+    return read_plane(path).record != 0
