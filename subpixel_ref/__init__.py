@@ -7,7 +7,7 @@ questions as well as we can, with no parameters.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from subpixel_ref.conformance.compare import compare_results as compare_results

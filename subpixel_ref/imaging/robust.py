@@ -5,9 +5,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from subpixel_ref.array_types import Floats
+from subpixel_ref.array_types import Floats, Reals
 
-QUARTILE = NormalDist().inv_cdf(0.75)  # the median size of Gaussian noise of sd 1
 ROUNDING_SD = 1 / math.sqrt(12)  # of rounding to whole numbers
 
 
@@ -15,14 +14,23 @@ def weighted_median(values: Floats, weights: Floats) -> float:
     return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
 
 
-def median_sd(sizes: Floats) -> float:
-    """Return the sd of Gaussian noise whose absolute values have the same median as these."""
-    return float(np.median(sizes)) / QUARTILE
+def robust_spread(residuals: Reals, share: float = 0.5) -> float:
+    """Return the sd of Gaussian residuals from the smallest `share` of them: the rest may be wild.
+
+    With the default, this is the scaled median absolute deviation about 0.
+    """
+    return float(np.quantile(abs(residuals), share)) / NormalDist().inv_cdf((1 + share) / 2)
+
+
+def tukey_weights(residuals: Floats, limit: float) -> Floats:
+    """Return Tukey's biweights, which fall from 1 to 0 as a residual nears the limit."""
+    weights: Floats = (1 - (residuals / limit) ** 2).clip(0) ** 2
+    return weights
 
 
 def trimmed_sd(sizes: Floats, floor: float) -> float:
     """Return the root mean square of the sizes within four rough sds, each at least `floor`."""
-    rough = max(median_sd(sizes), floor)
+    rough = max(robust_spread(sizes), floor)
     return math.sqrt(np.mean(sizes[sizes <= 4 * rough] ** 2))
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from subpixel_ref.array_types import Bools, Floats
-from subpixel_ref.fusion.robust import fading_weights, spread_of
 from subpixel_ref.fusion.stack import Alignment
+from subpixel_ref.imaging.robust import robust_spread, tukey_weights
 
 BLOCKS = 20  # along each side; the line is fitted to their means, which hold little aliasing
 LEAST_SPREAD = 0.01  # of those means about the line, as a share of their contrast
@@ -65,8 +65,8 @@ def _fit_line(x: Floats, y: Floats) -> _Line:
     spread = np.inf
     for _ in range(6):
         residuals = y - line.y - line.slope * (x - line.x)
-        spread = min(spread, spread_of(residuals) + LEAST_SPREAD * x.std())
-        weights = fading_weights(residuals, 4 * spread) + 1e-12
+        spread = min(spread, robust_spread(residuals, 1 / 6) + 1e-6 + LEAST_SPREAD * x.std())
+        weights = tukey_weights(residuals, 4 * spread) + 1e-12
         x_mean, y_mean = weights @ x / weights.sum(), weights @ y / weights.sum()
         lever = weights * (x - x_mean)
         leverage = lever @ x + spread**2

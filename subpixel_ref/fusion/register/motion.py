@@ -4,8 +4,8 @@ import numpy as np
 
 from subpixel_ref.array_types import Bools, Floats
 from subpixel_ref.fusion.register.consensus import SHARED_NOISE, Consensus
-from subpixel_ref.fusion.robust import fading_weights, spread_of
 from subpixel_ref.fusion.solve.tiles import TILE
+from subpixel_ref.imaging.robust import robust_spread, tukey_weights
 
 TOLERANCE = 0.12  # RMS pixels of distortion at which a frame does about as much harm as good
 SAMPLES = 20_000
@@ -42,8 +42,8 @@ def _distortion(frame: Floats, reference: Floats, valid: Bools, noise: float) ->
     terms = np.vstack([slopes, np.ones_like(y), reference.ravel()[where], bends])
     residuals = difference = (frame - reference).ravel()[where]
     for _ in range(4):
-        spread = spread_of(residuals) + 0.02 * float(slopes.std())
-        weights = fading_weights(residuals, 10 * spread)
+        spread = robust_spread(residuals, 1 / 6) + 1e-6 + 0.02 * float(slopes.std())
+        weights = tukey_weights(residuals, 10 * spread)
         root = np.linalg.cholesky((terms * weights) @ terms.T + spread**2 * np.eye(len(terms)))
         explained = np.linalg.solve(root, terms @ (weights * difference))
         residuals = difference - np.linalg.solve(root.T, explained) @ terms

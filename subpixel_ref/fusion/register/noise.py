@@ -3,7 +3,7 @@
 import numpy as np
 
 from subpixel_ref.array_types import Floats
-from subpixel_ref.imaging.robust import ROUNDING_SD, roughness
+from subpixel_ref.imaging.robust import ROUNDING_SD, robust_spread, roughness
 
 FEW_FRAMES = 3
 
@@ -23,5 +23,5 @@ def bounded_noise(fitted: float, pixels: Floats, least: float) -> float:
     count = pixels.shape[1]
     if count > FEW_FRAMES:
         return fitted
-    bound = float(np.quantile(abs(roughness(pixels)), 0.25)) / 0.32  # that quantile at a sd of 1
+    bound = robust_spread(roughness(pixels), 1 / 4)
     return max(bound / 2 if count == 1 else min(fitted, bound), least)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from subpixel_ref.array_types import Bools, Floats, Ints, Reals
-from subpixel_ref.imaging.robust import median_sd, weighted_median
+from subpixel_ref.imaging.robust import robust_spread, weighted_median
 
 SCALES = (0.7, 1.2, 2.0, 3.2)  # px, of the smoothing; each is tried until the objects stand out
 CLEAR = 1.5  # how many times the threshold a typical object should reach
@@ -86,7 +86,7 @@ def detect_at(scale: float, image: Reals, used: Bools, noise_sd: float) -> Detec
     # Noise that is correlated, or a textured background, shows in how far the image falls below 0.
     dips = -values[values < 0]
     if len(dips):
-        threshold = max(threshold, min(times * median_sd(dips), 1.4 * dips.max()))
+        threshold = max(threshold, min(times * robust_spread(dips), 1.4 * dips.max()))
     above = values[values > threshold]
     typical = weighted_median(above, above) if len(above) else 0
     return Detection(smoothed, scale, float(threshold), float(typical))

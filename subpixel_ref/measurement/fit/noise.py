@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from subpixel_ref.array_types import Floats
-from subpixel_ref.imaging.robust import median_sd, roughness, trimmed_sd, weighted_median
+from subpixel_ref.imaging.robust import robust_spread, roughness, trimmed_sd, weighted_median
 from subpixel_ref.measurement.find.detection import noise_gain, smooth
 from subpixel_ref.measurement.fit import optics
 from subpixel_ref.measurement.fit.likelihood import Likelihood
@@ -30,7 +30,7 @@ def before_fitting(record: Floats) -> float:
     rough = roughness(record)
     rough, values = rough[~np.isnan(rough)], record[~np.isnan(record)]
     if len(rough) < 200:
-        spread = median_sd(np.abs(values - np.median(values)))
+        spread = robust_spread(np.abs(values - np.median(values)))
         return min(spread, robust_sd(rough)) if len(rough) > 10 else spread
     return robust_sd(rough)
 
