@@ -1,5 +1,7 @@
 """Read the images that say which pixels to use."""
 
+import numpy as np
+
 from subpixel_ref.array_types import Bools
 from subpixel_ref.files.read.folders import PathLike
 from subpixel_ref.files.read.reading import read_plane
@@ -7,4 +9,4 @@ from subpixel_ref.files.read.reading import read_plane
 
 def read_mask(path: PathLike) -> Bools:
     """Return where the pixels are to be used."""
-    return read_plane(path).record != 0
+    return np.asarray(read_plane(path).record != 0)

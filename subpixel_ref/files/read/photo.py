@@ -1,15 +1,29 @@
 """Decode PNG, JPEG and BMP."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 from PIL import ExifTags, Image, ImageFile
 
+from subpixel_ref import limits
+from subpixel_ref.errors import InputError
 from subpixel_ref.files.read.stack import Stack, check_size
 
-# Each format's own class opens the file: `Image.open` would add a size limit of its own.
+
+@contextmanager
+def _our_size_limit() -> Iterator[None]:
+    """Pillow has a larger limit of its own, which it may apply before we can see the size."""
+    try:
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            yield
+    except Image.DecompressionBombError:
+        raise InputError(f"the image is past the limit of {limits.MAX_PIXELS:,} pixels") from None
 
 
+@_our_size_limit()
 def read_png(path: Path) -> list[Stack]:
     import imagecodecs
     from PIL.PngImagePlugin import PngImageFile
@@ -26,12 +40,14 @@ def read_png(path: Path) -> list[Stack]:
     return [Stack(decode(path.read_bytes()).reshape(shape), "TYXS", orientation)]
 
 
+@_our_size_limit()
 def read_jpeg(path: Path) -> list[Stack]:
     from PIL.JpegImagePlugin import JpegImageFile
 
     return _decoded(JpegImageFile(path))
 
 
+@_our_size_limit()
 def read_bmp(path: Path) -> list[Stack]:
     from PIL.BmpImagePlugin import BmpImageFile
 
