@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from subpixel_ref import limits
+from subpixel_ref import defaults, limits
 from subpixel_ref.array_types import Floats
 from subpixel_ref.errors import InputError
 
@@ -51,13 +51,13 @@ def one_of(name: str, value: str, choices: Collection[str]) -> str:
 
 
 def is_plain(engine: str) -> bool:
-    return one_of("engine", engine, ("vectorised", "plain")) == "plain"
+    return one_of("engine", engine, defaults.ENGINES) == "plain"
 
 
 def two_levels(foreground: float | None, background: float | None, objects: str | None) -> None:
     """Check that the levels differ, and in the way that `objects` says, as far as each is given."""
     if objects is not None:
-        one_of("objects", objects, ("bright", "dark"))
+        one_of("objects", objects, defaults.POLARITIES)
     if foreground is None or background is None:
         return
     if foreground == background:

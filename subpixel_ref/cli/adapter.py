@@ -2,7 +2,7 @@
 
 import argparse
 
-from subpixel_ref.cli.options import ENGINES
+from subpixel_ref import defaults
 
 SUMMARY = "Answer conformance requests on stdin, as this implementation"
 EXAMPLE = "subpixel-ref conform -- subpixel-ref adapter --engine plain"
@@ -11,9 +11,9 @@ EXAMPLE = "subpixel-ref conform -- subpixel-ref adapter --engine plain"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--engine",
-        choices=ENGINES,
-        default="vectorised",
-        help="the engine that answers (default: vectorised)",
+        choices=defaults.ENGINES,
+        default=defaults.ENGINE,
+        help=f"the engine that answers (default: {defaults.ENGINE})",
     )
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from subpixel_ref import defaults
 from subpixel_ref.cli.progress import progress_bar
 from subpixel_ref.errors import InputError
 
@@ -33,14 +34,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, meaning in _FILTERS.items():
         group.add_argument(f"--{name}", action="append", default=[], help=meaning)
     parser.add_argument(
-        "--seed", type=int, default=0, help="for the distribution level (default: 0)"
+        "--seed",
+        type=int,
+        default=defaults.SEED,
+        help=f"for the distribution level (default: {defaults.SEED})",
     )
     parser.add_argument(
         "--timeout",
         type=float,
-        default=60,
+        default=defaults.TIMEOUT,
         metavar="SECONDS",
-        help="the time allowed for each reply (default: 60)",
+        help=f"the time allowed for each reply (default: {defaults.TIMEOUT:g})",
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write a JSON report")
     parser.add_argument("--junit", type=Path, metavar="FILE", help="also write a JUnit XML report")

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-ENGINES = ("vectorised", "plain")
+from subpixel_ref import defaults
 
 
 def add_output(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +40,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--objects",
-        choices=("bright", "dark"),
+        choices=defaults.POLARITIES,
         help="which level is the objects (default: the one that covers less)",
     )
 

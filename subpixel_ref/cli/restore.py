@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from subpixel_ref import defaults
 from subpixel_ref.cli import options
 from subpixel_ref.cli.progress import progress_bar
 from subpixel_ref.errors import InputError
@@ -22,14 +23,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--kernel", metavar="FILE", help="in place of --blur-sd, an odd-sided grid of weights"
     )
-    group.add_argument("--sweeps", type=int, metavar="N", help="in each stage (default: 50)")
-    group.add_argument("--start-temperature", type=float, metavar="A", help="(default: 5)")
-    group.add_argument("--end-temperature", type=float, metavar="B", help="(default: 0.1)")
-    group.add_argument("--seed", type=int, help="fixes every random choice (default: 0)")
+    group.add_argument(
+        "--sweeps", type=int, metavar="N", help=f"in each stage (default: {defaults.SWEEPS})"
+    )
+    group.add_argument(
+        "--start-temperature",
+        type=float,
+        metavar="A",
+        help=f"(default: {defaults.START_TEMPERATURE:g})",
+    )
+    group.add_argument(
+        "--end-temperature",
+        type=float,
+        metavar="B",
+        help=f"(default: {defaults.END_TEMPERATURE:g})",
+    )
+    group.add_argument(
+        "--seed", type=int, help=f"fixes every random choice (default: {defaults.SEED})"
+    )
     group.add_argument(
         "--engine",
-        choices=options.ENGINES,
-        help="plain is the slow, readable specification (default: vectorised)",
+        choices=defaults.ENGINES,
+        help=f"plain is the slow, readable specification (default: {defaults.ENGINE})",
     )
     options.add_reading_options(parser)
 

@@ -3,6 +3,7 @@
 import argparse
 from typing import Any
 
+from subpixel_ref import defaults
 from subpixel_ref.cli import options
 from subpixel_ref.cli.progress import progress_bar
 from subpixel_ref.errors import InputError
@@ -16,22 +17,41 @@ _METHOD_OPTIONS: dict[str, dict[str, dict[str, Any]]] = {
         "blur_sd": {"metavar": "SD", "help": "the lens's Gaussian blur in frame pixels; 0 is none"}
     },
     "mean-field": {
-        "lambda_": {"metavar": "WEIGHT", "help": "smoothness (0.0001); try 0.01 on real frames"},
-        "c": {"help": "the energy's constant factor (0.001)"},
-        "t_initial": {"metavar": "T", "help": "the first temperature (150)"},
-        "cooling": {"metavar": "FACTOR", "help": "each temperature over the one before (0.95)"},
-        "t_min": {"metavar": "T", "help": "stop at this temperature (0.01)"},
-        "sweeps": {"type": int, "metavar": "N", "help": "the most sweeps at one temperature (1)"},
-        "tolerance": {"metavar": "CHANGE", "help": "the change that counts as steady (0.0001)"},
-        "shift_range": {"metavar": "PIXELS", "help": "seek shifts this far each way (1.5)"},
-        "shift_step": {"metavar": "PIXELS", "help": "in steps of this size (0.015625)"},
+        "lambda_": {
+            "metavar": "WEIGHT",
+            "help": f"smoothness ({defaults.LAMBDA}); try 0.01 on real frames",
+        },
+        "c": {"help": f"the energy's constant factor ({defaults.C})"},
+        "t_initial": {"metavar": "T", "help": f"the first temperature ({defaults.T_INITIAL:g})"},
+        "cooling": {
+            "metavar": "FACTOR",
+            "help": f"each temperature over the one before ({defaults.COOLING})",
+        },
+        "t_min": {"metavar": "T", "help": f"stop at this temperature ({defaults.T_MIN})"},
+        "sweeps": {
+            "type": int,
+            "metavar": "N",
+            "help": f"the most sweeps at one temperature ({defaults.SWEEPS_PER_TEMPERATURE})",
+        },
+        "tolerance": {
+            "metavar": "CHANGE",
+            "help": f"the change that counts as steady ({defaults.TOLERANCE})",
+        },
+        "shift_range": {
+            "metavar": "PIXELS",
+            "help": f"seek shifts this far each way ({defaults.SHIFT_RANGE})",
+        },
+        "shift_step": {
+            "metavar": "PIXELS",
+            "help": f"in steps of this size ({defaults.SHIFT_STEP})",
+        },
         "shifts": {"type": str, "metavar": "CSV", "help": "hold known shifts: columns dy and dx"},
         "grey_range": {
             "nargs": 2,
             "metavar": ("LOW", "HIGH"),
             "help": "the levels that stand for 0 and 255 (8-bit: 0 255; else the frames' range)",
         },
-        "engine": {"type": str, "choices": options.ENGINES, "help": "(vectorised)"},
+        "engine": {"type": str, "choices": defaults.ENGINES, "help": f"({defaults.ENGINE})"},
     },
 }
 
@@ -39,7 +59,11 @@ _METHOD_OPTIONS: dict[str, dict[str, dict[str, Any]]] = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("frames", nargs="+", metavar="FRAMES", help="files, a folder or one stack")
     parser.add_argument(
-        "--scale", type=int, default=2, metavar="N", help="enlarge N times along each axis (2)"
+        "--scale",
+        type=int,
+        default=defaults.SCALE,
+        metavar="N",
+        help=f"enlarge N times along each axis ({defaults.SCALE})",
     )
     options.add_output(parser)
     parser.add_argument(

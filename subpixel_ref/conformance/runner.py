@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from subpixel_ref import arguments
+from subpixel_ref import arguments, defaults
 from subpixel_ref.conformance.cases import Case
 from subpixel_ref.conformance.divergence import Divergence, shown
 from subpixel_ref.conformance.forms import Ask, Json
@@ -20,7 +20,6 @@ from subpixel_ref.conformance.protocol import (
 )
 from subpixel_ref.progress import Progress, no_progress
 
-TIMEOUT = 60.0  # seconds for one reply
 MAX_SEED = 2**31 - 1  # fits the seed of any generator
 
 
@@ -55,8 +54,8 @@ def conform(
     command: Sequence[str],
     cases: Sequence[Case],
     *,
-    seed: int = 0,
-    timeout: float = TIMEOUT,
+    seed: int = defaults.SEED,
+    timeout: float = defaults.TIMEOUT,
     progress: Progress = no_progress,
 ) -> Run:
     """Start the adapter `command` and put each case to it. A fault ends the run."""
@@ -77,7 +76,7 @@ def conform(
     return Run(list(command), seed, outcomes)
 
 
-def run_in_process(case: Case, port: object, *, seed: int = 0) -> Outcome:
+def run_in_process(case: Case, port: object, *, seed: int = defaults.SEED) -> Outcome:
     """Put one case to a Python port, as `protocol.answer` describes."""
 
     def ask(op: str, inputs: Json) -> Json:

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
+from subpixel_ref import defaults
 from subpixel_ref.arguments import non_negative
 from subpixel_ref.array_types import Floats, Ints
 from subpixel_ref.errors import InputError
@@ -27,7 +28,7 @@ from subpixel_ref.progress import Progress, no_progress, part_of
 
 def superresolve(
     frames: ArrayLike,
-    scale: int = 2,
+    scale: int = defaults.SCALE,
     *,
     blur_sd: float | None = None,
     progress: Progress = no_progress,

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from subpixel_ref import defaults
 from subpixel_ref.model.arithmetic import Real
 from subpixel_ref.multiframe.energy import DX, DY, WHITE, Problem, residuals
 from subpixel_ref.multiframe.means import pixel_mean, shift_mean
@@ -19,11 +20,11 @@ START_LEVEL = WHITE / 2  # of the constant first image (decision M8)
 class Schedule:
     """The paper's temperatures, and our test for a steady state (decision M9)."""
 
-    t_initial: Real = 150.0
-    cooling: Real = 0.95
-    t_min: Real = 0.01
-    sweeps: int = 1  # the most at one temperature
-    tolerance: Real = 1e-4
+    t_initial: Real = defaults.T_INITIAL
+    cooling: Real = defaults.COOLING
+    t_min: Real = defaults.T_MIN
+    sweeps: int = defaults.SWEEPS_PER_TEMPERATURE  # the most at one temperature
+    tolerance: Real = defaults.TOLERANCE
 
     def temperatures(self) -> list[Real]:
         """Return T_0 and each T_n = cooling × T_(n-1) above T_min.

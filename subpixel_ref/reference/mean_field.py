@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from subpixel_ref import arguments, limits
+from subpixel_ref import arguments, defaults, limits
 from subpixel_ref.array_types import Bools, Floats
 from subpixel_ref.errors import InputError
 from subpixel_ref.imaging.burst import Reconstruction, check_frames, check_scale
@@ -63,20 +63,20 @@ class MeanFieldResult(Reconstruction):
 
 def mean_field(
     frames: ArrayLike,
-    scale: int = 2,
+    scale: int = defaults.SCALE,
     *,
-    c: float = 0.001,
-    lambda_: float = 0.0001,
+    c: float = defaults.C,
+    lambda_: float = defaults.LAMBDA,
     t_initial: float = _PAPER.t_initial,
     cooling: float = _PAPER.cooling,
     t_min: float = _PAPER.t_min,
     sweeps: int = _PAPER.sweeps,
     tolerance: float = _PAPER.tolerance,
-    shift_range: float = 1.5,
-    shift_step: float = 1 / 64,
+    shift_range: float = defaults.SHIFT_RANGE,
+    shift_step: float = defaults.SHIFT_STEP,
     shifts: ArrayLike | None = None,
     grey_range: tuple[float, float] | None = None,
-    engine: str = "vectorised",
+    engine: str = defaults.ENGINE,
     progress: Progress = no_progress,
 ) -> MeanFieldResult:
     """Return a finer image and the frames' shifts, by Numnonda & Andrews's mean field annealing.

@@ -5,7 +5,7 @@ from typing import Any, Protocol, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from subpixel_ref import arguments
+from subpixel_ref import arguments, defaults
 from subpixel_ref.array_types import Floats
 from subpixel_ref.model.blur import Blur
 from subpixel_ref.model.energy import check_fits
@@ -49,8 +49,8 @@ def restore(
     sweeps: int = Schedule.sweeps,
     start_temperature: float = Schedule.start,
     end_temperature: float = Schedule.end,
-    seed: int = 0,
-    engine: str = "vectorised",
+    seed: int = defaults.SEED,
+    engine: str = defaults.ENGINE,
     watch: Watch | None = None,
     progress: Progress = no_progress,
 ) -> Restoration:
@@ -128,8 +128,8 @@ def run_stage(
     model: Model,
     *,
     schedule: Schedule = Schedule(),  # noqa: B008 (it is immutable)
-    seed: int = 0,
-    engine: str = "vectorised",
+    seed: int = defaults.SEED,
+    engine: str = defaults.ENGINE,
     watch: Watch | None = None,
 ) -> Stage:
     """Return the end of one stage, run alone from `start` just as `restore` would run it.

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
-from subpixel_ref import arguments, limits
+from subpixel_ref import arguments, defaults, limits
 
 
 @dataclass(frozen=True)
 class Schedule:
     """N `sweeps`, from the temperature a = `start` to b = `end`. The defaults are the paper's."""
 
-    sweeps: int = 50
-    start: float = 5.0
-    end: float = 0.1
+    sweeps: int = defaults.SWEEPS
+    start: float = defaults.START_TEMPERATURE
+    end: float = defaults.END_TEMPERATURE
 
     def __post_init__(self) -> None:
         vars(self).update(
