@@ -2,15 +2,17 @@
 
 import argparse
 import os
-import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from subpixel_ref import defaults
+from subpixel_ref.cli import options
 from subpixel_ref.cli.progress import progress_bar
 from subpixel_ref.errors import InputError
+
+if TYPE_CHECKING:
+    from subpixel_ref.conformance.cases import Case
 
 SUMMARY = "Test another implementation, through its adapter"
 EXAMPLE = "subpixel-ref conform --paper gj97 --level model -- node adapter.js"
@@ -48,6 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write a JSON report")
     parser.add_argument("--junit", type=Path, metavar="FILE", help="also write a JUnit XML report")
+    options.add_overwrite(parser)
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument("--list", action="store_true", help="list the cases, and run none")
     instead.add_argument(
@@ -56,50 +59,49 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from subpixel_ref.conformance.cases import export_vectors, load_cases
+    from subpixel_ref.conformance.cases import export_vectors
 
-    cases = load_cases(**{name: getattr(args, name) for name in _FILTERS})
     if bool(args.command) == (args.list or args.export is not None):
         raise InputError("give just one of: the adapter's command after --, --list and --export")
+    if args.command:
+        return _test_adapter(args)
+    cases = _chosen_cases(args)
     if args.list:
         for case in cases:
             print(case.id, case.op, case.equation, case.basis, case.slip, sep="\t")
-        return 0
-    if args.export is not None:
-        print(*export_vectors(args.export), sep="\n")
-        return 0
+    else:
+        print(*export_vectors(args.export, overwrite=args.overwrite), sep="\n")
+    return 0
 
+
+def _chosen_cases(args: argparse.Namespace) -> list["Case"]:
+    from subpixel_ref.conformance.cases import load_cases
+
+    return load_cases(**{name: getattr(args, name) for name in _FILTERS})
+
+
+def _test_adapter(args: argparse.Namespace) -> int:
     from subpixel_ref.conformance import reports
     from subpixel_ref.conformance.runner import conform
-    from subpixel_ref.files.writing import OutputFolder
+    from subpixel_ref.workflows.report_file import ReportFile
 
     if args.json and args.junit and args.json.resolve() == args.junit.resolve():
         raise InputError(f"{args.json}: --json and --junit must name different files")
     inputs = [word for word in args.command if os.path.isfile(word)]
-    files = [
-        (OutputFolder(path.parent, inputs, [path.name]), path.name, report)
+    files = {
+        ReportFile(path, inputs, overwrite=args.overwrite): report
         for path, report in ((args.json, reports.json_report), (args.junit, reports.junit_report))
         if path
-    ]
-    with _ending_cleanly(), progress_bar("conform") as progress:
+    }
+    for file in files:  # whatever ends this run, the last one's verdict must not pass for its own
+        file.withdraw()
+    cases = _chosen_cases(args)
+    with progress_bar("conform") as progress:
         done = conform(args.command, cases, seed=args.seed, timeout=args.timeout, progress=progress)
+    for file, report in files.items():
+        file.write(report(done))
     print(reports.text_report(done))
-    for folder, name, report in files:
-        folder.write(name, report(done))
     if done.status == 2:
         last = [outcome for outcome in done.outcomes if outcome.verdict != "not run"][-1]
         print(f"subpixel-ref: {last.case.id}: {last.verdict}: {last.cause}", file=sys.stderr)
     return done.status
-
-
-@contextmanager
-def _ending_cleanly() -> Iterator[None]:
-    """Treat SIGTERM as Ctrl-C. The adapter has a process group of its own, which it would miss."""
-    before = None
-    with suppress(ValueError):  # only the main thread may set a handler
-        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        if before is not None:
-            signal.signal(signal.SIGTERM, before)

@@ -2,6 +2,8 @@
 
 import argparse
 
+from subpixel_ref.cli import options
+
 SUMMARY = "Run the paper's Example 3 on a built-in scene, and draw the four stages"
 EXAMPLE = "subpixel-ref demo -o demo"
 
@@ -10,18 +12,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", default="demo", metavar="DIR", help="the folder to write (default: demo)"
     )
+    options.add_overwrite(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     from subpixel_ref.files.export.restoration_pictures import stages_png
     from subpixel_ref.files.results import result_text
-    from subpixel_ref.files.writing import OutputFolder
     from subpixel_ref.reference.examples import EXAMPLE_3
     from subpixel_ref.reference.restoration import restore
+    from subpixel_ref.workflows.output_folder import OutputFolder, Task
+    from subpixel_ref.workflows.record import Key
 
-    folder = OutputFolder(args.output)
-    result = restore(EXAMPLE_3.record(), **EXAMPLE_3.options)
-    picture = folder.write("stages.png", stages_png(result, EXAMPLE_3.truth()))
-    saved = folder.write("example_3.json", result_text(result))
-    print(result.image, result.summary(), f"wrote {picture}, {saved}", sep="\n")
+    task = Task(Key("demo"), ("stages.png", "example_3.json"))
+    with OutputFolder(args.output, overwrite=args.overwrite) as folder:
+        if not (report := folder.report_if_done(task)):
+            result = restore(EXAMPLE_3.record(), **EXAMPLE_3.options)
+            contents = stages_png(result, EXAMPLE_3.truth()), result_text(result)
+            report = folder.save_and_report(task, contents, f"{result.image}\n{result.summary()}")
+    print(report)
     return 0

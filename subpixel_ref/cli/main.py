@@ -2,8 +2,10 @@
 
 import argparse
 import io
+import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from typing import NoReturn
 
@@ -48,11 +50,36 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     args = build_parser().parse_args(argv)
     try:
-        status: int = args.run(args)
-    except (InputError, OSError, MemoryError) as error:
-        print(f"subpixel-ref: {str(error) or 'out of memory'}", file=sys.stderr)
+        with _signals_as_ctrl_c():
+            status: int = args.run(args)
+    except (InputError, OSError) as error:
+        print(f"subpixel-ref: {error}", file=sys.stderr)
+        return 2
+    except MemoryError:  # where the size is known, the message is more exact
+        advice = "use a smaller input, or close other programs"
+        print(f"subpixel-ref: there is not enough memory for this input: {advice}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("subpixel-ref: interrupted", file=sys.stderr)
+        with suppress(OSError):  # the terminal may have closed
+            print("subpixel-ref: interrupted", file=sys.stderr)
         return 130
     return status
+
+
+@contextmanager
+def _signals_as_ctrl_c() -> Iterator[None]:
+    """End as after Ctrl-C: with the tables written, and no worker or adapter left."""
+
+    def interrupt(*_: object) -> None:
+        for number in numbers:  # a closing terminal signals twice, which would cut the ending short
+            signal.signal(number, lambda *_: None)
+        raise KeyboardInterrupt
+
+    known = [getattr(signal, name, None) for name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
+    # One that is ignored, as under nohup, stays so.
+    numbers = [number for number in known if number and signal.getsignal(number) == signal.SIG_DFL]
+    with ExitStack() as afterwards:
+        with suppress(ValueError):  # only the main thread may set a handler
+            for number in numbers:
+                afterwards.callback(signal.signal, number, signal.signal(number, interrupt))
+        yield

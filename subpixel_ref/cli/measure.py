@@ -2,22 +2,24 @@
 
 import argparse
 import os
-import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
+from subpixel_ref import __version__, defaults
 from subpixel_ref.cli import options
 from subpixel_ref.cli.progress import progress_bar
+from subpixel_ref.cli.skipped import print_skipped
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+    from subpixel_ref.workflows.batch_image import ImageReport
+
 SUMMARY = "Outline and measure the objects in images"
 EXAMPLE = "subpixel-ref measure cells.tif more_cells/ -o results --export rois --jobs 4"
 
-_EXTRA_EXPORTS = ("rois", "svg", "labels", "napari")
+_MOST_JOBS = 1024
 _MOST_SUMMARIES = 10
 
 
@@ -28,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--export",
         action="append",
         default=[],
-        choices=_EXTRA_EXPORTS,
+        choices=defaults.EXTRA_EXPORTS,
         help="also write an ImageJ ROI set, SVG, a label image or napari shapes; may be repeated",
     )
     parser.add_argument(
@@ -38,7 +40,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="one number, or HEIGHTxWIDTH such as 2x0.5 (default: the file's calibration)",
     )
     parser.add_argument("--unit", help="that of --pixel-size, such as µm; or px, to use pixels")
-    parser.add_argument("--mask", metavar="IMAGE", help="use only the pixels where this is not 0")
+    parser.add_argument(
+        "--mask",
+        metavar="IMAGE",
+        help="use only the pixels where this is not 0; or a folder with a mask named as each image",
+    )
     parser.add_argument(
         "-j", "--jobs", type=int, default=1, metavar="N", help="measure N images at once"
     )
@@ -52,13 +58,14 @@ def pixel_size(text: str) -> float | tuple[float, float]:
 
 
 def run(args: argparse.Namespace) -> int:
-    with _workers(args.jobs) as executor, progress_bar("measure") as progress:
-        from subpixel_ref.workflows.batch import IMAGES, OBJECTS, measure_files
+    from subpixel_ref.workflows.batch import measure_files
 
+    with _workers(args.jobs) as executor, progress_bar("measure") as progress:
         reports = measure_files(
             args.images,
             args.output,
-            exports=["geojson", "overlay", *args.export],
+            exports=[*defaults.EXPORTS, *args.export],
+            overwrite=args.overwrite,
             executor=executor,
             progress=progress,
             pixel_size=args.pixel_size,
@@ -67,42 +74,43 @@ def run(args: argparse.Namespace) -> int:
             **options.model_options(args),
             **options.reading_options(args),
         )
+    print_skipped(reports.skipped)
     measured = [report for report in reports if not report.error]
-    for report in measured[:_MOST_SUMMARIES]:
-        print(f"{report.title}: " + report.summary.replace("\n", "\n  "))
-    if len(measured) > _MOST_SUMMARIES:
-        noted = sum(bool(report.model["notes"]) for report in measured)
-        print(f"... and so on: {IMAGES} has all {len(measured)} images, {noted} of them with notes")
     if measured:
-        count = sum(report.model["objects"] for report in measured)
-        table = os.path.join(args.output, OBJECTS)
-        print(f"wrote {count} object{'' if count == 1 else 's'} to {table}")
+        _print_results(measured, args.output)
     for report in reports:
         if report.error:
             print(f"subpixel-ref: {report.error}", file=sys.stderr)
     return 0 if len(measured) == len(reports) else 2
 
 
-@contextmanager
-def _workers(jobs: int) -> Iterator["Executor | None"]:
-    """Yield a pool of processes that leave Ctrl-C to this one, or None for a single job."""
-    if jobs == 1:
-        yield None
-        return
-    # The processes fill the cores, so BLAS must not. It reads this when numpy is first imported.
-    os.environ.setdefault("OMP_NUM_THREADS", "1")
-    import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor
+def _print_results(measured: list["ImageReport"], output: str) -> None:
+    from subpixel_ref.workflows.tables import IMAGES, OBJECTS
 
+    for report in measured[:_MOST_SUMMARIES]:
+        print(f"{report.title}: " + report.summary.replace("\n", "\n  "))
+    if len(measured) > _MOST_SUMMARIES:
+        noted = sum(bool(report.model["notes"]) for report in measured)
+        print(f"... and so on: {IMAGES} has all {len(measured)} images, {noted} of them with notes")
+    for version in sorted({report.replaced_version for report in measured} - {"", __version__}):
+        count = sum(report.replaced_version == version for report in measured)
+        print(f"replaced the results of version {version} for {_counted(count, 'image')}")
+    table, fresh = os.path.join(output, OBJECTS), [report for report in measured if not report.kept]
+    if len(fresh) < len(measured):
+        print(f"kept {_counted(len(measured) - len(fresh), 'finished image')} in {table}")
+    if fresh:
+        count = sum(report.model["objects"] for report in fresh)
+        print(f"wrote {_counted(count, 'object')} to {table}")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def _workers(jobs: int) -> AbstractContextManager["Executor | None"]:
     from subpixel_ref import arguments
+    from subpixel_ref.workflows.workers import Workers
 
-    count = min(arguments.whole("--jobs", jobs, 1, 1024), os.cpu_count() or 1)
-    others = set(multiprocessing.active_children())
-    ignore_ctrl_c = (signal.SIGINT, signal.SIG_IGN)
-    with ProcessPoolExecutor(count, initializer=signal.signal, initargs=ignore_ctrl_c) as pool:
-        try:
-            yield pool
-        except BaseException:
-            for worker in set(multiprocessing.active_children()) - others:
-                worker.terminate()
-            raise
+    if arguments.whole("--jobs", jobs, 1, _MOST_JOBS) == 1:
+        return nullcontext()
+    return Workers(min(jobs, os.cpu_count() or 1))

@@ -50,22 +50,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from subpixel_ref.files.memory import enough_memory
+    from subpixel_ref.files.read.folders import as_paths
     from subpixel_ref.files.read.reading import read_plane
-    from subpixel_ref.files.writing import OutputFolder
     from subpixel_ref.reference.restoration import restore
-    from subpixel_ref.workflows.restoration_outputs import output_names, write_outputs
+    from subpixel_ref.reference.results import Restoration
+    from subpixel_ref.workflows.output_folder import OutputFolder
+    from subpixel_ref.workflows.restoration_outputs import produce_restoration
 
-    record = read_plane(args.image, **options.reading_options(args)).record
-    kernel = read_plane(args.kernel).record if args.kernel else None
-    inputs = filter(None, (args.image, args.kernel))
-    folder = OutputFolder(args.output, inputs, output_names(args.image.stem))
+    image, *others = as_paths(args.image)
+    if others:
+        raise InputError(f"{args.image}: this matches {len(others) + 1} files, but must name one")
+    reading = options.reading_options(args)
+    plane = read_plane(image, **reading)
     chosen = options.model_options(args) | options.given(args, *_OPTIONS)
-    with progress_bar("restore") as progress:
-        try:
-            result = restore(record, kernel=kernel, progress=progress, **chosen)
-        except InputError as error:
-            raise InputError(f"{args.image}: {error}") from error
-    paths = write_outputs(result, folder, args.image.stem)
-    print(result.summary())
-    print("wrote", ", ".join(map(str, paths)))
+    chosen["kernel"] = read_plane(args.kernel).record if args.kernel else None
+    rows, columns = plane.samples.shape[:2]
+    job = f"restore the {rows:,} rows of {columns:,} pixels in {image}"
+
+    def work() -> Restoration:
+        with progress_bar("restore") as progress:
+            try:
+                return restore(plane.record, progress=progress, **chosen)
+            except InputError as error:
+                raise InputError(f"{image}: {error}") from error
+
+    folder = OutputFolder(args.output, overwrite=args.overwrite)
+    with folder, enough_memory(job, "crop or bin the image"):
+        folder.protect(filter(None, (image, args.kernel)))
+        print(produce_restoration(folder, plane, chosen | reading, work))
     return 0

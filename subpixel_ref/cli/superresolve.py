@@ -1,11 +1,13 @@
 """`subpixel-ref superresolve`: one finer image from several shifted frames."""
 
 import argparse
+from pathlib import Path
 from typing import Any
 
 from subpixel_ref import defaults
 from subpixel_ref.cli import options
 from subpixel_ref.cli.progress import progress_bar
+from subpixel_ref.cli.skipped import print_skipped
 from subpixel_ref.errors import InputError
 
 SUMMARY = "Make one finer image from several shifted frames"
@@ -81,30 +83,35 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     import subpixel_ref
+    from subpixel_ref.files.memory import enough_memory
+    from subpixel_ref.files.read.folders import list_frames
     from subpixel_ref.files.read.reading import read_frames
     from subpixel_ref.files.read.shifts import read_shifts
-    from subpixel_ref.files.writing import OutputFolder
     from subpixel_ref.workflows import frame_outputs
+    from subpixel_ref.workflows.output_folder import OutputFolder
 
-    keywords = _method_keywords(args)
+    keywords, reading = _method_keywords(args), options.reading_options(args)
     best = args.method == "best"
-    frames = read_frames(args.frames, colour=best, **options.reading_options(args))
-    inputs = [*frames.paths]
-    if args.shifts is not None:
-        inputs.append(args.shifts)
-        keywords["shifts"] = read_shifts(args.shifts, frames)
-    folder = OutputFolder(args.output, inputs, frame_outputs.NAMES)
 
-    method = subpixel_ref.superresolve if best else subpixel_ref.mean_field
-    values = frames.as_stored() if best else frames.values
-    with progress_bar("superresolve") as progress:
-        result = method(values, scale=args.scale, progress=progress, **keywords)
+    def work() -> subpixel_ref.Superresolution | subpixel_ref.MeanFieldResult:
+        method = subpixel_ref.superresolve if best else subpixel_ref.mean_field
+        values = frames.as_stored() if best else frames.values
+        with progress_bar("superresolve") as progress:
+            return method(values, scale=args.scale, progress=progress, **keywords)
 
-    frame_outputs.write_reconstruction(result, frames, folder)
-    print(result.summary())
-    for i in result.doubtful_frames:  # the summary gives only their numbers
-        print(f"  frame {i} is {frames.names[i]}")
-    print(f"wrote {', '.join(frame_outputs.NAMES)}")
+    with OutputFolder(args.output, overwrite=args.overwrite) as folder:
+        listing = frame_outputs.without_own_outputs(list_frames(args.frames), folder)
+        frames = read_frames(listing.files, colour=best, **reading)
+        folder.protect(filter(None, (*frames.paths, args.shifts)))
+        if args.shifts is not None:
+            keywords["shifts"] = read_shifts(args.shifts, frames)
+            listing.skipped.pop(Path(args.shifts), None)
+        print_skipped(listing.skipped)
+        count, rows, columns = frames.values.shape[:3]
+        job = f"enlarge {count} frames of {rows:,} rows of {columns:,} pixels {args.scale} times"
+        chosen = {"method": args.method, "scale": args.scale, **keywords, **reading}
+        with enough_memory(job, "lower --scale, crop the frames, or use fewer"):
+            print(frame_outputs.produce_reconstruction(folder, frames, chosen, work))
     return 0
 
 

@@ -10,7 +10,8 @@ from typing import Any
 from subpixel_ref import arguments
 from subpixel_ref.errors import InputError
 from subpixel_ref.files.json_text import read_json
-from subpixel_ref.files.writing import OutputFolder
+from subpixel_ref.workflows.output_folder import OutputFolder, Task
+from subpixel_ref.workflows.record import Key
 
 FORMAT = "subpixel-ref/vectors"
 VERSION = "1.0"  # the major part rises when a case changes its meaning, the minor when one is added
@@ -76,8 +77,13 @@ def _several(names: str | Collection[str]) -> Collection[str]:
     return [names] if isinstance(names, str) else names
 
 
-def export_vectors(folder: str | os.PathLike[str]) -> list[Path]:
+def export_vectors(folder: str | os.PathLike[str], *, overwrite: bool = False) -> list[Path]:
     """Copy the vectors and their JSON Schemas to a folder, and return the new files."""
     sources = sorted(FOLDER.glob("*.json"))
-    output = OutputFolder(folder, sources, [source.name for source in sources])
-    return [output.write(source.name, source.read_bytes()) for source in sources]
+    contents = {source.name: source.read_bytes() for source in sources}
+    task = Task(Key("conform"), [*contents])
+    with OutputFolder(folder, overwrite=overwrite) as output:
+        output.protect(sources)
+        output.check(task)
+        output.save(task, contents)
+    return [Path(folder, name) for name in contents]

@@ -9,7 +9,7 @@ from subpixel_ref.conformance.cases import Case
 from subpixel_ref.conformance.divergence import Divergence, shown
 from subpixel_ref.conformance.forms import Ask, Json
 from subpixel_ref.conformance.judges import judge
-from subpixel_ref.conformance.process import AdapterProcess
+from subpixel_ref.conformance.process import AdapterProcess, CannotStart
 from subpixel_ref.conformance.protocol import (
     FAULTS,
     PROTOCOL,
@@ -61,7 +61,14 @@ def conform(
     """Start the adapter `command` and put each case to it. A fault ends the run."""
     seed = arguments.whole("seed", seed, 0, MAX_SEED)
     outcomes: list[Outcome] = []
-    with AdapterProcess(command, timeout) as adapter:
+    try:
+        adapter = AdapterProcess(command, timeout)
+    except CannotStart as error:
+        if not cases:
+            raise
+        outcomes.append(Outcome(cases[0], "crashed", str(error)))
+        return _ended(command, seed, cases, outcomes)
+    with adapter:
 
         def greet_and_ask(op: str, inputs: Json) -> Json:
             _greet(adapter.ask)
@@ -72,8 +79,12 @@ def conform(
             progress(len(outcomes) / len(cases))
             if outcomes[-1].verdict in FAULTS:
                 break
-    outcomes += [Outcome(case, "not run") for case in cases[len(outcomes) :]]
-    return Run(list(command), seed, outcomes)
+    return _ended(command, seed, cases, outcomes)
+
+
+def _ended(command: Sequence[str], seed: int, cases: Sequence[Case], done: list[Outcome]) -> Run:
+    rest = [Outcome(case, "not run") for case in cases[len(done) :]]
+    return Run(list(command), seed, done + rest)
 
 
 def run_in_process(case: Case, port: object, *, seed: int = defaults.SEED) -> Outcome:

@@ -1,25 +1,24 @@
-"""Write files whole or not at all, and never over an input."""
+"""Write files whole or not at all, and tables in which text stays text."""
 
 import csv
-import io
 import math
 import os
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
-from subpixel_ref.errors import InputError
+_LINE_END = csv.excel.lineterminator
 
 
 def write_whole(path: str | os.PathLike[str], content: bytes | str) -> Path:
     """Write a file so that an interruption or a full disk leaves what was there before."""
     path = Path(path)
-    if isinstance(content, str):
-        content = content.encode("utf-8", errors="backslashreplace")
     draft = path.with_name(f".{os.urandom(8).hex()}.part")
     try:
         with draft.open("xb") as file:
-            file.write(content)
+            file.write(as_bytes(content))
         draft.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
@@ -28,49 +27,30 @@ def write_whole(path: str | os.PathLike[str], content: bytes | str) -> Path:
     return path
 
 
-class OutputFolder:
-    """A folder for a command's outputs, which refuses to replace any of the command's inputs.
+def as_bytes(content: bytes | str) -> bytes:
+    return content.encode(errors="backslashreplace") if isinstance(content, str) else content
 
-    Pass the `names` to be written, so that a clash is found before the work starts. The folder is
-    made at the first write.
+
+def change_together(contents: Mapping[Path, bytes], removed: Iterable[Path], scratch: Path) -> None:
+    """Write some files and remove others, or after an error leave all as they were.
+
+    Every old file goes before a new one comes, so even a killed process leaves no mixture.
+    `scratch` is an empty folder on the same disk, and is left holding the old files.
     """
-
-    def __init__(
-        self,
-        folder: str | os.PathLike[str],
-        inputs: Iterable[str | os.PathLike[str]] = (),
-        names: Iterable[str] = (),
-    ) -> None:
-        self.folder = Path(folder)
-        self._inputs = {_identity(Path(path)) for path in inputs} - {None}
-        nearest = next(p for p in (self.folder, *self.folder.absolute().parents) if p.exists())
-        if not nearest.is_dir():
-            raise InputError(f"{nearest}: this is a file, but the output must be a folder")
-        if not os.access(nearest, os.W_OK | os.X_OK):
-            raise InputError(f"{nearest}: there is no permission to write in this folder")
-        for name in names:
-            self.path(name)
-
-    def path(self, name: str) -> Path:
-        """Return where the output `name` goes."""
-        path = self.folder / name
-        if _identity(path) in self._inputs:
-            raise InputError(f"{path}: an output would replace this input: choose another folder")
-        return path
-
-    def write(self, name: str, content: bytes | str) -> Path:
-        path = self.path(name)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return write_whole(path, content)
-
-
-def _identity(path: Path) -> tuple[int, int] | None:
-    """The same for all names of one file, through links and on disks that ignore case."""
-    path = Path(os.path.realpath(path))  # `new/..` is a folder before `new` is made
-    if not path.exists():
-        return None
-    status = path.stat()
-    return status.st_dev, status.st_ino
+    old = [path for path in (*contents, *removed) if os.path.lexists(path)]
+    moved: list[tuple[Path, Path]] = []
+    try:
+        for n, (path, content) in enumerate(contents.items()):
+            path.parent.mkdir(exist_ok=True)
+            (scratch / f"new{n}").write_bytes(content)
+        for n, path in enumerate(old):
+            moved.append((path.replace(scratch / f"old{n}"), path))
+        for n, path in enumerate(contents):
+            moved.append(((scratch / f"new{n}").replace(path), scratch / f"new{n}"))
+    except OSError as error:
+        for place, origin in reversed(moved):
+            place.replace(origin)
+        raise OSError(error.errno, error.strerror, str(path)) from None
 
 
 def csv_text(columns: Mapping[str, Iterable[Any]]) -> str:
@@ -79,11 +59,24 @@ def csv_text(columns: Mapping[str, Iterable[Any]]) -> str:
     >>> csv_text({"file": ["=1+1.png"], "area": [-0.5], "width": [math.nan]}).split()
     ['file,area,width', "'=1+1.png,-0.5,"]
     """
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(map(_cell, columns))
-    writer.writerows(zip(*(map(_cell, column) for column in columns.values()), strict=True))
-    table = text.getvalue()
+    return joined_csv(csv_lines(columns))
+
+
+def csv_lines(columns: Mapping[str, Iterable[Any]]) -> list[str]:
+    """Return the header and rows of `csv_text`, without their line ends."""
+    rows = zip(*(map(_cell, column) for column in columns.values()), strict=True)
+    return csv_lines_of(chain([map(_cell, columns)], rows))
+
+
+def csv_lines_of(rows: Iterable[Iterable[Any]]) -> list[str]:
+    """Return a line for each row of cells that are safe already."""
+    lines: list[str] = []
+    csv.writer(SimpleNamespace(write=lines.append)).writerows(rows)
+    return [line.removesuffix(_LINE_END) for line in lines]
+
+
+def joined_csv(lines: Iterable[str]) -> str:
+    table = _LINE_END.join(lines) + _LINE_END
     # Excel reads UTF-8 only after a byte-order mark, which plain ASCII is better without.
     return table if table.isascii() else "\ufeff" + table
 

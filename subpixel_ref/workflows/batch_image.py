@@ -1,15 +1,19 @@
 """A batch's work on one image. It touches no file, so it can run on any machine."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from subpixel_ref.errors import InputError
 from subpixel_ref.files.export.exports import ENDINGS, rendered
+from subpixel_ref.files.memory import enough_memory
 from subpixel_ref.files.read.planes import Plane
 from subpixel_ref.measurement.measure import measure
 from subpixel_ref.progress import Progress, no_progress
+from subpixel_ref.workflows.workers import WorkerDied
+
+_WITH_LESS_MEMORY = "crop or bin the image, or use fewer --jobs"
 
 
 @dataclass(frozen=True)
@@ -22,13 +26,23 @@ class ImageReport:
     summary: str = ""
     table: dict[str, list[Any]] = field(default_factory=dict, repr=False)  # a row for each object
     model: dict[str, Any] = field(default_factory=dict, repr=False)  # this image's own row
+    kept: bool = False  # whether an earlier run had finished it
+    replaced_version: str = ""  # that of the package, if earlier results were replaced
 
     @property
     def title(self) -> str:
         return f"{self.path} {self.plane}".strip()
 
     def failed(self, error: Exception) -> "ImageReport":
-        cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        match error:
+            case InputError():
+                cause = str(error)
+            case OSError(filename=str()):
+                cause = f"{error.filename}: {error.strerror}"
+            case WorkerDied():
+                cause = f"{error}. If memory ran out, {_WITH_LESS_MEMORY}"
+            case _:
+                cause = f"{type(error).__name__}: {error}"
         return ImageReport(self.path, self.plane, " ".join(f"{self.title}: {cause}".splitlines()))
 
 
@@ -36,10 +50,29 @@ class ImageReport:
 Outcome = tuple[ImageReport, dict[str, bytes | str]]
 
 
+@dataclass(frozen=True)
+class Job:
+    """One plane of a batch, or a file that could not be read."""
+
+    report: ImageReport  # names it, and is its whole outcome if there is no work
+    span: tuple[float, float]  # the share of the batch that is done before it, and after it
+    planes: Collection[str] = ()  # all that were read from its file
+    work: Callable[..., Outcome] | None = None
+    size: int = 0  # the samples that the work holds
+
+
 def measure_plane(
     plane: Plane, options: Mapping[str, Any], kinds: Sequence[str], progress: Progress = no_progress
 ) -> Outcome:
     """Measure one plane, with the file's calibration unless `options` gives one."""
+    rows, columns = plane.samples.shape[:2]
+    with enough_memory(f"measure {rows:,} rows of {columns:,} pixels", _WITH_LESS_MEMORY):
+        return _measured(plane, options, kinds, progress)
+
+
+def _measured(
+    plane: Plane, options: Mapping[str, Any], kinds: Sequence[str], progress: Progress
+) -> Outcome:
     if options.get("pixel_size") is None and options.get("unit") is None:
         options = {**options, "pixel_size": plane.pixel_size, "unit": plane.unit}
     record = plane.record

@@ -19,7 +19,7 @@ def with_one_image(tmp_path, monkeypatch):
 
 def test_measure_writes_a_table_outlines_and_an_overlay(capsys):
     assert main(["measure", "a.png", "-o", "out"]) == 0
-    written = {path.name for path in Path("out").iterdir()}
+    written = {path.name for path in Path("out").glob("[!.]*")}
     assert written == {"objects.csv", "images.csv", "a.geojson", "a.overlay.png"}
     table = pandas.read_csv("out/objects.csv")
     assert {"file", "area", "area_sd", "perimeter", "unit"} < set(table)

@@ -1,6 +1,9 @@
+import argparse
+import inspect
 import json
 import subprocess
 import sys
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -89,3 +92,15 @@ def test_help_does_not_import_numpy():
     done = subprocess.run(line, capture_output=True, text=True, check=True)
     assert "restore" in done.stdout
     assert "numpy" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "function"), [("restore", sr.restore), ("superresolve", sr.mean_field)]
+)
+def test_help_shows_the_librarys_defaults(command, function):
+    parser = argparse.ArgumentParser()
+    import_module(f"subpixel_ref.cli.{command}").add_arguments(parser)
+    helps = {action.dest: action.help for action in parser._actions}
+    for name, parameter in inspect.signature(function).parameters.items():
+        if name in helps and parameter.default not in (None, parameter.empty):
+            assert f"{parameter.default}".removesuffix(".0") + ")" in helps[name]

@@ -5,7 +5,6 @@ import io
 import json
 import shlex
 import signal
-import subprocess
 import sys
 import time
 from xml.etree import ElementTree
@@ -17,6 +16,7 @@ from subpixel_ref.conformance import process
 from subpixel_ref.conformance.cases import load_cases
 from subpixel_ref.conformance.protocol import NoOutput
 from tests.spec.pages import ROOT, code_blocks
+from tests.workflows.folders import started
 
 PROGRAM = [sys.executable, "-m", "subpixel_ref"]
 GUIDE = (ROOT / "docs/porting.md").read_text("utf-8")
@@ -141,13 +141,40 @@ def test_the_time_limit_ends_the_adapters_children():
     wait_until_the_child_has_gone()
 
 
-def test_so_does_ending_the_runner():
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+def test_so_does_ending_the_runner(ending):
     command = [*PROGRAM, "conform", "--", *script(FAMILY)]
-    with subprocess.Popen(command, stderr=subprocess.PIPE) as runner:
+    with started(command) as runner:
         assert runner.stderr.readline() == b"ready\n"
-        runner.send_signal(signal.SIGTERM)
-        assert runner.wait() == 130
+        runner.send_signal(ending)
+        assert runner.wait() == (-ending if ending == signal.SIGKILL else 130)
     wait_until_the_child_has_gone()
+
+
+REPORTING = ["conform", "--id", "*/length-*", "--junit", "r.xml", "--json", "r.json"]
+
+
+def test_an_adapter_that_cannot_start_turns_the_reports_red(tmp_path):
+    assert main([*REPORTING, "--", *script(ADAPTER)]) == 0
+    assert main([*REPORTING, "--", "./no-such-adapter"]) == 2
+    tests = ElementTree.parse("r.xml").findall(".//testcase")
+    assert {test.find("error").get("type") for test in tests} == {"crashed", "not run"}
+    report = json.loads((tmp_path / "r.json").read_text())
+    assert report["status"] == 2
+    assert "cannot start" in report["cases"][0]["cause"]
+
+
+def test_a_run_that_reaches_no_verdict_leaves_no_green_report(tmp_path):
+    assert main([*REPORTING, "--", *script(ADAPTER)]) == 0
+    assert main([*REPORTING, "--id", "typo", "--", *script(ADAPTER)]) == 2
+    assert not list(tmp_path.glob("r.*"))
+
+
+@pytest.mark.parametrize(("status", "timeout"), [(7, "600"), (0, "1.5")])
+def test_an_adapter_whose_child_holds_its_stdout_has_still_crashed(status, timeout, capsys):
+    code = HELLO + f"if os.fork(): sys.exit({status})\ntime.sleep(600)"
+    assert main(["conform", "--timeout", timeout, "--", *script(code)]) == 2
+    assert f"crashed: the adapter ended with status {status}" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

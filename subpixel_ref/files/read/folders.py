@@ -1,18 +1,34 @@
-"""List the images in folders, in the order that a person expects."""
+"""List the images in folders, in the order that a person expects, and say what is passed over."""
 
+import glob
 import os
 import re
-import unicodedata
-from collections import Counter
-from collections.abc import Iterable
-from itertools import chain, count
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from subpixel_ref.errors import InputError
-from subpixel_ref.files.own_outputs import is_own_output
-from subpixel_ref.files.read.formats import BY_SUFFIX
+from subpixel_ref.files.own_outputs import RECORD_FOLDER, is_own_output
+from subpixel_ref.files.read.formats import BY_SUFFIX, FORMATS, TEXT, decode
 
 PathLike = str | os.PathLike[str]
+
+OWN_OUTPUT = "written by subpixel-ref"
+
+_SUB_FOLDER = "a sub-folder, which is read only if named"
+_MOST_LINE_BYTES = 4096
+_LEAST_GRID_SIDE = 3  # a smaller grid under a title is a note with some numbers in it
+_NUMERIC = re.compile(rb'(\xef\xbb\xbf)?[-+.,;"\deE\s]+')
+
+
+@dataclass(frozen=True)
+class Listing:
+    files: list[Path]
+    skipped: dict[Path, str]  # with the reason for each
+
+    def without(self, reasons: Mapping[Path, str]) -> "Listing":
+        files = [path for path in self.files if path not in reasons]
+        return Listing(files, {**self.skipped, **reasons})
 
 
 def natural_key(path: Path) -> tuple[list[str | int], str]:
@@ -22,65 +38,104 @@ def natural_key(path: Path) -> tuple[list[str | int], str]:
 
 
 def as_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
-    return [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
-
-
-def images_in(folder: Path) -> list[Path]:
-    """Return a folder's images in natural order, without hidden files or our own outputs."""
-    files = [
-        path
-        for path in folder.iterdir()
-        if path.suffix.lower() in BY_SUFFIX
-        and not (path.name.startswith(".") or path.is_dir() or is_own_output(path))
-    ]
-    return sorted(files, key=natural_key)
-
-
-def image_files(paths: PathLike | Iterable[PathLike]) -> list[Path]:
-    """Return the files, with each folder replaced by its images.
-
-    Our own outputs are left out of a list, as a shell's `*` finds them on a second run.
-    """
-    given = as_paths(paths)
-    files = []
-    for path in given:
-        if path.is_dir():
-            files += images_in(path)
-        elif len(given) == 1 or not is_own_output(path):
-            files.append(path)
+    """Return the paths with * and ? expanded, which the shells of Windows leave to a program."""
+    given = [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
     if not given:
         raise InputError("paths is empty: give at least one file or folder")
+    return [match for path in given for match in _matches(path) or [path]]
+
+
+def _matches(pattern: Path) -> list[Path]:
+    if os.path.lexists(pattern):
+        return []
+    return sorted(map(Path, glob.glob(str(pattern).replace("[", "[[]"))), key=natural_key)
+
+
+def list_images(paths: PathLike | Iterable[PathLike], *, own_outputs: bool = False) -> Listing:
+    """Return each distinct file that is named, with each folder replaced by its images."""
+    listing = _listed(as_paths(paths), own_outputs)
+    first_names: dict[str, Path] = {}
+    for path in listing.files:
+        first_names.setdefault(os.path.realpath(path), path)
+    distinct = set(first_names.values())
+    aliases = {path: "another name for an input" for path in listing.files if path not in distinct}
+    return Listing([*first_names.values()], listing.skipped | aliases)
+
+
+def list_frames(paths: PathLike | Iterable[PathLike]) -> Listing:
+    """Return the files of a burst, in the order given unless that is a shell's (1, 10, 2)."""
+    given = as_paths(paths)
+    if _in_shell_order(given):
+        given.sort(key=natural_key)
+    listing = _listed(given, own_outputs=False)
+    # Whatever lies in a folder beside pictures is notes on them, even if it could be read.
+    others = [path for path in listing.files if not _is_named_as_picture(path)]
+    named = set(given)
+    pictures = listing.without({path: "not a picture" for path in others if path not in named})
+    return pictures if pictures.files else listing
+
+
+def _in_shell_order(paths: list[Path]) -> bool:
+    names = [str(path) for path in paths]
+    # Most locales sort without regard to case or punctuation.
+    letters = ["".join(filter(str.isalnum, name.casefold())) for name in names]
+    return names == sorted(names) or letters == sorted(letters)
+
+
+def _listed(given: list[Path], own_outputs: bool) -> Listing:
+    files, skipped = [], {}
+    for path in given:
+        if not path.is_dir():
+            files.append(path)
+            continue
+        members = sorted((p for p in path.iterdir() if p.name != RECORD_FOLDER), key=natural_key)
+        if not members:
+            skipped[path] = "an empty folder"
+        for member in members:
+            if reason := _reason_to_skip(member, own_outputs):
+                skipped[member] = reason
+            else:
+                files.append(member)
     if not files:
-        raise InputError(f"{given[0]}: there are no images here ({' '.join(BY_SUFFIX)})")
-    return files
+        usual = " ".join(kind.suffixes[0] for kind in FORMATS)
+        example = next((f"; skipped {path} ({why})" for path, why in skipped.items()), "")
+        raise InputError(f"{given[0]}: there are no images here ({usual}){example}")
+    for path in (*files, *(path for path in given if skipped.get(path) == _SUB_FOLDER)):
+        skipped.pop(path, None)  # it is named as well
+    return Listing(files, skipped)
 
 
-def output_stems(files: Iterable[Path]) -> dict[Path, str]:
-    """Return a stem for each distinct file, which no other shares even on a disk that ignores case.
-
-    >>> list(output_stems(map(Path, ["a.png", "a.tif", "x/b.png", "y/b.png", "c.png"])).values())
-    ['a_png', 'a_tif', 'x_b_png', 'y_b_png', 'c']
-    """
-    first_names: dict[Path, Path] = {}
-    for path in files:
-        first_names.setdefault(Path(os.path.realpath(path)), path)
-    distinct = first_names.values()
-    stem_uses = Counter(_folded(path.stem) for path in distinct)
-    name_uses = Counter(_folded(path.name) for path in distinct)
-    stems, taken = {}, set()
-    for path in distinct:
-        stem = path.stem
-        if stem_uses[_folded(stem)] > 1:
-            stem += "_" + path.suffix[1:]
-        if name_uses[_folded(path.name)] > 1:
-            stem = f"{Path(os.path.abspath(path)).parent.name}_{stem}"
-        # Most disks allow 255 bytes, and the endings need some.
-        stem = stem.encode(errors="replace")[:220].decode(errors="ignore").strip(".") or "image"
-        choices = chain([stem], (f"{stem}_{n}" for n in count(2)))
-        stems[path] = next(choice for choice in choices if _folded(choice) not in taken)
-        taken.add(_folded(stems[path]))
-    return stems
+def _reason_to_skip(path: Path, own_outputs: bool) -> str:
+    """Return "" for an image. A damaged one counts, so that it fails and is not overlooked."""
+    if path.name.startswith("."):
+        return "hidden"
+    if path.is_dir():
+        return _SUB_FOLDER
+    if not own_outputs and is_own_output(path):
+        return OWN_OUTPUT
+    if _is_named_as_picture(path):
+        return ""
+    is_text = BY_SUFFIX.get(path.suffix.lower()) is TEXT
+    try:
+        if is_text and _starts_as_grid(path):
+            return ""
+        shape = decode(path)[0].samples.shape
+    except InputError as error:
+        return f"not a grid of numbers: {error}" if is_text else str(error)
+    except OSError as error:
+        return str(error.strerror)
+    return "too few numbers for an image" if is_text and min(shape) < _LEAST_GRID_SIDE else ""
 
 
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+def _is_named_as_picture(path: Path) -> bool:
+    return BY_SUFFIX.get(path.suffix.lower(), TEXT) is not TEXT
+
+
+def _starts_as_grid(path: Path) -> bool:
+    """Whether the first lines hold several numbers each, and nothing else."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        lines = [file.readline(_MOST_LINE_BYTES) for _ in range(_LEAST_GRID_SIDE)]
+    cells = [re.split(rb"[,;\s]+", line.strip()) for line in lines]
+    return min(map(len, cells)) >= _LEAST_GRID_SIDE and all(map(_NUMERIC.fullmatch, lines))

@@ -8,7 +8,7 @@ They share three options, each counted from 0:
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +17,13 @@ import numpy as np
 from subpixel_ref import limits
 from subpixel_ref.array_types import Floats
 from subpixel_ref.errors import InputError
-from subpixel_ref.files.read.folders import PathLike, as_paths, image_files, natural_key
-from subpixel_ref.files.read.formats import BY_SUFFIX, TEXT, decode
+from subpixel_ref.files.memory import enough_memory
+from subpixel_ref.files.read.folders import PathLike, list_frames
+from subpixel_ref.files.read.formats import decode
 from subpixel_ref.files.read.planes import Plane, planes_of, with_axes
-from subpixel_ref.files.read.stack import Samples, check_sample_count
+from subpixel_ref.files.read.stack import Samples, Stack, check_sample_count
+
+_WITH_LESS_MEMORY = "crop it, or save its planes as separate files"
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,7 @@ class Frames:
     dtype: np.dtype[Any]  # as stored
     pixel_size: tuple[float, float] | None  # (height, width)
     unit: str | None
+    skipped: dict[Path, str] = field(default_factory=dict)  # what else the folders held, and why
 
     @property
     def names(self) -> list[str]:
@@ -56,11 +60,13 @@ def read_planes(
     """Return every plane of a file, or those that `channel` and `plane` choose."""
     path = Path(path)
     try:
-        stacks = decode(path)
+        stacks = _decoded(path)
         planes: list[Plane] = []
-        for n, stack in enumerate(stacks):
-            place = {"series": n} if len(stacks) > 1 else {}
-            planes += planes_of(with_axes(stack, axes), path, place, channel)
+        job = f"read its {sum(stack.samples.size for stack in stacks):,} values"
+        with enough_memory(job, _WITH_LESS_MEMORY):
+            for n, stack in enumerate(stacks):
+                place = {"series": n} if len(stacks) > 1 else {}
+                planes += planes_of(with_axes(stack, axes), path, place, channel)
         return planes if plane is None else _chosen(planes, str(plane))
     except InputError as error:
         raise InputError(f"{path}: {error}") from error.__cause__
@@ -97,13 +103,8 @@ def read_frames(
 
     Files keep the order given, unless it is that of a shell's `*` (1, 10, 2), which is mended.
     """
-    given = as_paths(paths)
-    if _in_shell_order(given):
-        given.sort(key=natural_key)
-    files = image_files(given)
-    # Text that lies in a folder beside pictures is notes on them.
-    notes = {path for path in files if BY_SUFFIX.get(path.suffix.lower()) is TEXT} - set(given)
-    files = [path for path in files if path not in notes] or files
+    listing = list_frames(paths)
+    files = listing.files
     _check_frame_count(len(files), files[-1])
     planes: list[Plane] = []
     for path in files:
@@ -113,19 +114,25 @@ def read_frames(
 
     colour = colour and any(p.samples.ndim == 3 for p in planes)
     first = planes[0]
-    values = np.empty((len(planes), *first.samples.shape[:2], *([3] if colour else [])))
-    for frame, p in zip(values, planes, strict=True):
-        frame[...] = np.atleast_3d(p.samples) if colour else p.record
+    rows, columns = first.samples.shape[:2]
+    job = f"hold {len(planes):,} frames of {rows:,} rows of {columns:,} pixels"
+    with enough_memory(job, "use fewer frames, or crop them"):
+        values = np.empty((len(planes), rows, columns, *([3] if colour else [])))
+        for frame, p in zip(values, planes, strict=True):
+            frame[...] = np.atleast_3d(p.samples) if colour else p.record
     sources = [(p.path.name, p.label) for p in planes]
     dtype = np.result_type(*{p.dtype for p in planes})
-    return Frames(values, sources, files, dtype, first.pixel_size, first.unit)
+    return Frames(values, sources, files, dtype, first.pixel_size, first.unit, listing.skipped)
 
 
-def _in_shell_order(paths: list[Path]) -> bool:
-    names = [str(path) for path in paths]
-    # Most locales sort without regard to case or punctuation.
-    letters = ["".join(filter(str.isalnum, name.casefold())) for name in names]
-    return names == sorted(names) or letters == sorted(letters)
+def _decoded(path: Path) -> list[Stack]:
+    try:
+        return decode(path)
+    except InputError as error:
+        if not isinstance(error.__context__, MemoryError):
+            raise
+        with enough_memory(f"read it ({path.stat().st_size:,} bytes on disk)", _WITH_LESS_MEMORY):
+            raise error.__context__ from None
 
 
 def _frames_in(planes: list[Plane]) -> list[Plane]:

@@ -1,5 +1,4 @@
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -13,22 +12,9 @@ from subpixel_ref.files.export.exports import ENDINGS
 from subpixel_ref.workflows import batch_image
 from subpixel_ref.workflows.batch import measure_files
 from tests.files.samples import SCENE, WAYS, discs
+from tests.workflows.folders import contents, objects
 
 AREAS = [np.pi * 4**2, np.pi * 3**2]
-
-
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def objects(folder="out"):
-    return pandas.read_csv(Path(folder, "objects.csv"))
-
-
-def contents(folder):
-    files = [path for path in Path(folder).rglob("*") if path.is_file()]
-    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
 
 
 def test_one_scene_saved_in_many_ways_gives_the_same_measurements(tmp_path):
@@ -96,6 +82,7 @@ def test_a_rerun_in_the_folder_of_its_inputs_reads_none_of_its_outputs():
         reports = measure_files(inputs, ".", exports=ENDINGS)
         assert [report.path.name for report in reports] == ["mine.overlay.png", "é.png"]
         assert contents(".") == first
+        assert Path("é.overlay.png") in reports.skipped
 
 
 def test_an_input_named_like_an_output_stops_the_batch_before_it_writes():
@@ -105,18 +92,6 @@ def test_an_input_named_like_an_output_stops_the_batch_before_it_writes():
     with pytest.raises(InputError, match=r"a\.overlay\.png: an output would replace this input"):
         measure_files(".", ".")
     assert contents(".") == before
-
-
-def test_an_interruption_keeps_finished_images_and_writes_no_partial_table():
-    def interrupt(share):
-        if Path("out/1.overlay.png").exists():
-            raise KeyboardInterrupt
-
-    for name in "12":
-        np.save(name, SCENE)
-    with ThreadPoolExecutor(1) as executor, pytest.raises(KeyboardInterrupt):
-        measure_files(".", "out", executor=executor, progress=interrupt)
-    assert contents("out").keys() == {"1.geojson", "1.overlay.png"}
 
 
 def test_a_dask_cluster_gives_the_same_files():

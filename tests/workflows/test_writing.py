@@ -1,13 +1,13 @@
 import csv
 import errno
 import io
-import os
+import itertools
 from pathlib import Path
 
 import pytest
 
-from subpixel_ref import InputError
-from subpixel_ref.files.writing import OutputFolder, csv_text, write_whole
+from subpixel_ref.files.writing import change_together, csv_text, write_whole
+from tests.workflows.folders import contents
 
 
 def test_a_written_file_has_ordinary_permissions(tmp_path):
@@ -30,16 +30,21 @@ def test_a_failed_write_leaves_what_was_there(tmp_path, monkeypatch, error):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["before"]
 
 
-def test_no_output_replaces_an_input_under_any_name(tmp_path):
-    (tmp_path / "a.png").write_text("data")
-    os.link(tmp_path / "a.png", tmp_path / "b.png")
-    with pytest.raises(InputError, match="would replace this input"):
-        OutputFolder(tmp_path, [tmp_path / "b.png"], names=["a.png"])
-    with pytest.raises(InputError, match="would replace this input"):
-        OutputFolder(tmp_path / "new" / "..", [tmp_path / "a.png"]).write("a.png", "other")
-    with pytest.raises(InputError, match="must be a folder"):
-        OutputFolder(tmp_path / "a.png" / "results")
-    assert (tmp_path / "a.png").read_text() == "data"
+@pytest.mark.parametrize("failing", range(4))
+def test_files_that_cannot_all_change_stay_as_they_were(monkeypatch, failing):
+    def replace(path, target):
+        if next(moves) == failing:
+            raise PermissionError(errno.EACCES, "it is open in another program")
+        return real_replace(path, target)
+
+    real_replace, moves = Path.replace, itertools.count()
+    Path(".scratch").mkdir()
+    for name in "ac":
+        Path(name).write_text("before")
+    monkeypatch.setattr(Path, "replace", replace)
+    with pytest.raises(PermissionError):
+        change_together({Path("a"): b"new", Path("b"): b"new"}, [Path("c")], Path(".scratch"))
+    assert contents(".") == {"a": b"before", "c": b"before"}
 
 
 def test_text_in_a_table_stays_text():
