@@ -35,8 +35,8 @@ def parse_json(content: bytes | str, source: str) -> Any:
         value = json.loads(content, object_pairs_hook=_object, parse_constant=_refuse_constant)
         _check_values(value)
     except json.JSONDecodeError as error:
-        cause = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
-        raise InputError(f"{source}: not valid JSON: {cause}") from None
+        place = f"line {error.lineno}, column {error.colno}"
+        raise InputError(f"{source}: not valid JSON: {place} ({error.msg})") from None
     except UnicodeDecodeError:
         raise InputError(f"{source}: not valid JSON: it is not UTF-8 text") from None
     except RecursionError:

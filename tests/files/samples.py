@@ -74,12 +74,31 @@ def _tiff(change=np.asarray, **options):
     return lambda path, grey: tifffile.imwrite(path, change(grey), **options)
 
 
-def _pillow(change=np.asarray):
-    return lambda path, grey: Image.fromarray(change(grey)).save(path)
+def _pillow(change=np.asarray, **options):
+    return lambda path, grey: Image.fromarray(change(grey)).save(path, **options)
 
 
 def _png(change):
     return lambda path, grey: path.write_bytes(imagecodecs.png_encode(change(grey)))
+
+
+def _coded(encode, change=np.asarray, **options):
+    return lambda path, grey: path.write_bytes(encode(change(grey), **options))
+
+
+def netpbm(pixels, highest):
+    kind, (rows, columns) = 5 + (pixels.ndim == 3), pixels.shape[:2]
+    header = f"P{kind}\n# made by a camera\n{columns} {rows}\n{highest}\n"
+    return header.encode() + pixels.astype("u1" if highest < 256 else ">u2").tobytes()
+
+
+def _plain_pgm(path, grey):
+    np.savetxt(path, grey, "%d", header="P2 {1} {0} # size\n1000".format(*grey.shape), comments="")
+
+
+def save_frames(path, frames, **options):
+    first, *others = map(Image.fromarray, frames)
+    first.save(path, save_all=True, append_images=others, **options)
 
 
 def _text(**options):
@@ -120,6 +139,22 @@ WAYS = {
         photometric="miniswhite", description="ImageJ=1.54f\n", metadata=None
     ),
     "plain.ome.tif": _tiff(),
+    "big.btf": _tiff(bigtiff=True),
+    "grey.gif": _pillow(),
+    "palette.gif": _palette_image,
+    "lossless.webp": _pillow(lossless=True),
+    "grey.avif": _coded(imagecodecs.avif_encode, level=100),
+    "grey.jp2": _pillow(),
+    "rgb16.jp2": _coded(imagecodecs.jpeg2k_encode, lambda grey: rgb(grey).astype(np.uint16)),
+    "bare.j2k": _coded(imagecodecs.jpeg2k_encode, np.int16, codecformat="j2k"),
+    "grey.pgm": _pillow(),
+    "grey12.pgm": _coded(netpbm, highest=4095),
+    "plain.pgm": _plain_pgm,
+    "rgb16.ppm": _coded(netpbm, rgb, highest=65535),
+    "floats.pfm": _pillow(np.float32),
+    "grey.tga": _pillow(),
+    "grey.pcx": _pillow(),
+    "rgb.qoi": _coded(imagecodecs.qoi_encode, rgb),
     "array.npy": lambda path, grey: np.save(path, np.asfortranarray(grey, ">f4")),
     "rgb.npy": lambda path, grey: np.save(path, rgb(grey)),
     "commas.csv": _text(fmt="%d", delimiter=","),

@@ -15,11 +15,14 @@ from subpixel_ref import InputError, limits
 from subpixel_ref.files.json_text import read_json
 from subpixel_ref.files.read.grid import MAX_GRID_BYTES
 from subpixel_ref.files.read.reading import read_frames, read_planes
-from tests.files.samples import SCENE, WAYS, png_chunks, png_header
+from tests.files.samples import SCENE, WAYS, png_chunks, png_header, save_frames
 
 STACK = np.stack([SCENE] * 5)
 SAVERS = {
     **{name: WAYS[name] for name in ("rgb16.png", "palette.bmp", "signed_lzw.tif", "array.npy")},
+    **{name: WAYS[name] for name in ("grey.gif", "lossless.webp", "rgb16.jp2", "grey12.pgm")},
+    **{name: WAYS[name] for name in ("grey.avif", "rgb.qoi", "grey.tga", "grey.pcx")},
+    "frames.gif": lambda path, _: save_frames(path, [SCENE, SCENE + 1, SCENE + 2]),
     "photo.jpg": lambda path, grey: Image.fromarray(grey).save(path),
     "imagej.tif": lambda path, _: tifffile.imwrite(path, STACK, imagej=True),
     "stack.ome.tif": lambda path, _: tifffile.imwrite(path, STACK, compression="zlib"),
@@ -96,10 +99,10 @@ def test_a_palette_of_the_wrong_length_is_damage(tmp_path):
 def test_mislabelled_and_missing_files(tmp_path):
     Image.fromarray(SCENE).save(tmp_path / "a.tif", "JPEG")
     (tmp_path / "b.png").write_text("<html>Not found</html>")
-    Image.fromarray(SCENE).save(tmp_path / "c.gif")
+    Image.fromarray(SCENE).save(tmp_path / "c.ico")
     assert "is a JPEG file" in refusal(read_planes, tmp_path / "a.tif")
     assert "not a PNG file" in refusal(read_planes, tmp_path / "b.png")
-    assert "not supported" in refusal(read_planes, tmp_path / "c.gif")
+    assert "not supported" in refusal(read_planes, tmp_path / "c.ico")
     assert "no such file" in refusal(read_planes, tmp_path / "d.png")
 
 
@@ -133,15 +136,29 @@ def huge_tiff(path):
             tiff.pages.first.tags[tag].overwrite(60_000)
 
 
-def resized(kind, layout):
+def resized(kind, layout, side=60_000):
     def write(path):
         file = io.BytesIO()
         Image.fromarray(SCENE).save(file, kind)
-        size = SCENE.shape if kind == "JPEG" else SCENE.shape[::-1]
-        huge = struct.pack(layout, 60_000, 60_000)
+        size = SCENE.shape if kind.startswith("JPEG") else SCENE.shape[::-1]
+        huge = struct.pack(layout, side, side)
         path.write_bytes(file.getvalue().replace(struct.pack(layout, *size), huge, 1))
 
     return write
+
+
+def huge_webp(path):
+    size = (8999 | 8999 << 14).to_bytes(4, "little")
+    Image.fromarray(SCENE).save(path, lossless=True)
+    whole = path.read_bytes()
+    start = whole.index(b"VP8L") + 9
+    path.write_bytes(whole[:start] + size + whole[start + 4 :])
+
+
+def long_gif(path):
+    save_frames(path, [SCENE + n for n in range(20)])
+    whole = path.read_bytes()
+    path.write_bytes(whole[:6] + struct.pack("<HH", 4000, 4000) + whole[10:])
 
 
 def sparse(length):
@@ -157,6 +174,13 @@ OVERSIZED = {
     "a.tif": huge_tiff,
     "a.jpg": resized("JPEG", ">HH"),
     "a.bmp": resized("BMP", "<ii"),
+    "within_pillows_limit.jpg": resized("JPEG", ">HH", 10_000),
+    "a.gif": resized("GIF", "<HH"),
+    "a.jp2": resized("JPEG2000", ">II", 9000),
+    "a.tga": resized("TGA", "<HH"),
+    "a.webp": huge_webp,
+    "a.pgm": lambda path: path.write_bytes(b"P5 9000 9000 255 "),
+    "long.gif": long_gif,
     "wide.npy": npy_header(9000, 9000),
     "deep.npy": npy_header(2000, 512, 512),
     "many.npy": npy_header(10**6, 5, 5),
@@ -197,7 +221,7 @@ def test_json_as_editors_save_it(tmp_path, encoding):
         (b'{"a": 1, "a": 2}', "'a' appears twice"),
         (b"[NaN]", "NaN is not"),
         (b'{"a": [-1e999]}', "too large"),
-        (b"1" * 5000, "digits"),
+        (b"1" * 5000, "not valid JSON"),
         (b'"\xe9"', "UTF-8"),
         (b"[" * 100 + b"]" * 100, "nested"),
         (b"[" * 100_000, "nested"),

@@ -17,6 +17,11 @@ def read_npy(path: Path) -> list[Stack]:
             else np.lib.format.read_array_header_2_0
         )
         shape, _, dtype = read_header(file)
+    if dtype.hasobject:
+        raise InputError(
+            "the pixels must be real numbers, not objects pickled as in Cellpose's _seg.npy: "
+            "save the array alone, or as PNG or TIFF"
+        )
     check_real(dtype)
     if not 2 <= len(shape) <= 5:
         raise InputError(f"an image needs 2 to 5 axes, but the array's shape is {shape}")

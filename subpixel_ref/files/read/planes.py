@@ -21,6 +21,7 @@ _UPRIGHT = {
     7: (True, -1, -1),
     8: (True, -1, 1),
 }
+_AS_STORED = (False, 1, 1)
 _SAMPLE_NAMES = {
     1: ("grey",),
     2: ("grey", "alpha"),
@@ -64,7 +65,7 @@ class Plane:
 def with_axes(stack: Stack, axes: str | None) -> Stack:
     """Return the stack with the axes that the user names, which a doubtful stack must have."""
     if axes is None:
-        if stack.doubt and not _is_grey_as_colour(stack):
+        if stack.doubt and not is_grey_as_colour(stack):
             leading = "TZIJ"[: len(stack.axes) - 3]
             as_colour, as_stack = leading + stack.axes[-3:], "TZIJ"[: len(leading) + 1] + "YX"
             raise InputError(
@@ -87,7 +88,7 @@ def with_axes(stack: Stack, axes: str | None) -> Stack:
     return replace(stack, samples=samples, axes=axes)
 
 
-def _is_grey_as_colour(stack: Stack) -> bool:
+def is_grey_as_colour(stack: Stack) -> bool:
     """Whether the three colours are equal, and any alpha constant."""
     red, *others = np.moveaxis(stack.samples, stack.axes.index("S"), 0)
     return (
@@ -97,17 +98,22 @@ def _is_grey_as_colour(stack: Stack) -> bool:
     )
 
 
-def planes_of(
-    stack: Stack, path: Path, place: dict[str, int], channel: int | str | None
-) -> Iterator[Plane]:
-    """Yield the planes in stored order. `place` is the stack's own position in its file."""
+def upright(stack: Stack) -> Samples:
+    """Return the samples as a viewer shows them, with Y, X and S as the last axes."""
     samples, axes = stack.samples, stack.axes
     if "S" not in axes:
         samples, axes = samples[..., None], axes + "S"
     samples = np.moveaxis(samples, [axes.index(axis) for axis in "YXS"], [-3, -2, -1])
-    transpose, down, across = _UPRIGHT.get(stack.orientation, (False, 1, 1))
-    samples = (samples.swapaxes(-3, -2) if transpose else samples)[..., ::down, ::across, :]
-    size = stack.pixel_size
+    transpose, down, across = _UPRIGHT.get(stack.orientation, _AS_STORED)
+    return (samples.swapaxes(-3, -2) if transpose else samples)[..., ::down, ::across, :]
+
+
+def planes_of(
+    stack: Stack, path: Path, place: dict[str, int], channel: int | str | None
+) -> Iterator[Plane]:
+    """Yield the planes in stored order. `place` is the stack's own position in its file."""
+    samples, axes, size = upright(stack), stack.axes, stack.pixel_size
+    transpose, _, _ = _UPRIGHT.get(stack.orientation, _AS_STORED)
     if size and transpose:
         size = size[1], size[0]
 

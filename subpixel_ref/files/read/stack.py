@@ -30,6 +30,8 @@ class Stack:
     unit: str | None = None
     no_data: float | None = None  # the value that marks a missing pixel
     doubt: str | None = None  # why `axes` may be wrong, if the file leaves that open
+    # The numbers behind a palette's colours or a boolean array's black and white, with one S.
+    codes: Samples | None = None
 
 
 def check_size(shape: tuple[int, ...], axes: str) -> None:

@@ -1,4 +1,4 @@
-"""Decode TIFF, with ImageJ's and OME's axes and calibration."""
+"""Decode TIFF, with ImageJ's, OME's and Zeiss LSM's axes and calibration."""
 
 import math
 import re
@@ -10,29 +10,33 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage, TiffPageSerie
 
 from subpixel_ref.errors import InputError
 from subpixel_ref.files.read.stack import Samples, Stack, check_real, check_sample_count, check_size
+from subpixel_ref.files.read.tiff_structure import check_directories, check_series
+from subpixel_ref.files.read.units import METRES
 
 Calibration = tuple[tuple[float, float], str] | tuple[None, None]
 
 _ALPHA = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 _MICRONS = {"um", "μm", "micron", "microns", "micrometer", "micrometre"}
-_METRES = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "µm": 1e-6, "nm": 1e-9, "Å": 1e-10, "pm": 1e-12}
 
 
 def read_tiff(path: Path) -> list[Stack]:
     """Return each series of the file but its thumbnails."""
     with TiffFile(path) as tiff:
+        check_directories(tiff)
         ome = ElementTree.fromstring(tiff.ome_metadata or "<OME/>")
         if len({part.get("FileName") for part in ome.iterfind(".//{*}UUID")}) > 1:
             # Each file of a set stands for its own pages, or a batch would read all for each.
             vars(tiff).update(is_ome=False, is_mmstack=False)
         wanted = {n: s for n, s in enumerate(tiff.series) if n == 0 or not s.keyframe.is_reduced}
         if not wanted:
-            raise InputError("the TIFF file is damaged or cut short: it holds no image")
+            raise ValueError("it holds no image")
         for series in wanted.values():
             check_real(series.keyframe.dtype)
             check_size(series.shape, series.axes)
         check_sample_count(sum(series.size for series in wanted.values()))
-        calibrations = _ome_calibrations(ome)
+        for series in wanted.values():
+            check_series(tiff, series)
+        calibrations = _lsm_calibrations(tiff) or _ome_calibrations(ome)
         return [
             _stack(tiff, series, calibrations.get(n) or _imagej_calibration(tiff, series.keyframe))
             for n, series in wanted.items()
@@ -40,13 +44,23 @@ def read_tiff(path: Path) -> list[Stack]:
 
 
 def _stack(tiff: TiffFile, series: TiffPageSeries, calibration: Calibration) -> Stack:
-    page = series.keyframe
+    page, stored = series.keyframe, series.asarray().reshape(series.shape)
+    codes = doubt = None
     # Told nothing, tifffile and scikit-image save a stack of 3 or 4 frames as planes of colour.
     if series.kind == "shaped" and page.photometric == PHOTOMETRIC.RGB and page.axes == "SYX":
-        samples, axes = series.asarray(), "SYX".rjust(series.ndim, "Q")
+        samples, axes = stored, "SYX".rjust(series.ndim, "Q")
         doubt = f"the axis before the rows in shape {series.shape} may be colour or frames"
     else:
-        (samples, axes), doubt = _samples_and_axes(tiff, series), None
+        stored, axes = _with_samples_last(stored, series.axes)
+        # In these files a palette or MinIsWhite only tints the display: the stored values are data.
+        samples = stored if tiff.is_imagej or tiff.is_lsm else _as_light(stored, page)
+        samples, axes = _with_extra_samples_sorted(samples, axes, page)
+        # tifffile marks a boolean array as MinIsWhite unasked, so that True shows black.
+        is_boolean_array = series.kind == "shaped" and stored.dtype == bool
+        if page.samplesperpixel == 1 and (
+            page.photometric == PHOTOMETRIC.PALETTE or is_boolean_array
+        ):
+            codes = stored
     no_data = page.tags.valueof("GDAL_NODATA")
     return Stack(
         samples,
@@ -56,18 +70,18 @@ def _stack(tiff: TiffFile, series: TiffPageSeries, calibration: Calibration) -> 
         unit=calibration[1],
         no_data=None if no_data is None else float(no_data),
         doubt=doubt,
+        codes=codes,
     )
 
 
-def _samples_and_axes(tiff: TiffFile, series: TiffPageSeries) -> tuple[Samples, str]:
-    page = series.keyframe
-    samples, axes = series.asarray().reshape(series.shape), series.axes
+def _with_samples_last(samples: Samples, axes: str) -> tuple[Samples, str]:
     if "S" not in axes:
-        samples, axes = samples[..., None], axes + "S"
-    samples, axes = np.moveaxis(samples, axes.index("S"), -1), axes.replace("S", "") + "S"
-    # In ImageJ's files a palette or MinIsWhite only tints the display: the stored values are data.
-    if not tiff.is_imagej:
-        samples = _as_light(samples, page)
+        return samples[..., None], axes + "S"
+    return np.moveaxis(samples, axes.index("S"), -1), axes.replace("S", "") + "S"
+
+
+def _with_extra_samples_sorted(samples: Samples, axes: str, page: TiffPage) -> tuple[Samples, str]:
+    """Alpha stays. Other extra samples are channels beside grey, and are dropped beside colour."""
     extras = page.extrasamples
     if page.photometric == PHOTOMETRIC.MINISBLACK:
         is_alpha = page.samplesperpixel == 2 and extras and extras[0] in _ALPHA
@@ -114,6 +128,13 @@ def _imagej_calibration(tiff: TiffFile, page: TiffPage) -> Calibration:
     return _calibration(1 / down, metadata.get("yunit", unit), 1 / across, unit)
 
 
+def _lsm_calibrations(tiff: TiffFile) -> dict[int, Calibration]:
+    if not (metadata := tiff.lsm_metadata):
+        return {}
+    height, width = (float(metadata[f"VoxelSize{axis}"]) / METRES["µm"] for axis in "YX")
+    return {0: _calibration(height, "µm", width, "µm")}
+
+
 def _ome_calibrations(ome: ElementTree.Element) -> dict[int, Calibration]:
     calibrations = {}
     for n, pixels in enumerate(ome.iterfind("{*}Image/{*}Pixels")):
@@ -130,9 +151,9 @@ def _calibration(height: float, height_unit: str, width: float, unit: str) -> Ca
     if unit in ("", "pixel", "pixels") or not (0 < height < math.inf and 0 < width < math.inf):
         return None, None
     if height_unit != unit:
-        if not {height_unit, unit} <= _METRES.keys():
+        if not {height_unit, unit} <= METRES.keys():
             return None, None  # such as a kymograph, whose rows are seconds
-        height *= _METRES[height_unit] / _METRES[unit]
+        height *= METRES[height_unit] / METRES[unit]
     return (height, width), unit
 
 
