@@ -8,6 +8,13 @@ from subpixel_ref.files.read.reading import read_plane
 
 GRID = np.array([[1.5, -2, 30, 7], [4, 5.25, 6, 1200], [9, 8, 0.5, 3]])
 PLAIN = "1.5,-2,30,7\n4,5.25,6,1200\n9,8,0.5,3\n"
+COUNTS = "987\t1.023\t4.095\n12\t2.500\t640\n"
+PICTURE = np.random.default_rng(0).integers(10, 200, (5, 6))
+ACROSS, DOWN = np.arange(6) / 2, np.round(np.arange(5)[::-1] / 3, 2)
+POINTS = pandas.DataFrame(
+    [(x / 2, y / 2, value) for (y, x), value in np.ndenumerate(PICTURE)], columns=["x", "y", "z"]
+)
+RESULTS = " ,Area,Mean,Min,Max\n1,425,195.95,128,248\n2,181,180.2,130,232\n3,656,205.6,128,248\n"
 GERMAN = PLAIN.replace(",", ";").replace(".", ",")
 
 
@@ -39,6 +46,14 @@ def read(tmp_path):
         GERMAN.replace(";", "\t"),
         GERMAN.replace(";", " "),
         GERMAN.replace("1200", "1\u00a0200"),
+        GERMAN.replace("1200", "1 200"),
+        GERMAN.replace("1200", "1.200"),
+        GERMAN.replace("1200", "1.200,0").replace(";", "\t"),
+        PLAIN.replace("1200", '"1,200"'),
+        PLAIN.replace("1200", "1'200").replace("-", "–"),
+        PLAIN.replace("1.5", "１．５"),
+        f"```\n{PLAIN}```\n",
+        "A,B,C,D\n" + PLAIN,
         "sep=;\n" + GERMAN,
         "Scan 3, slide 2\n\n" + PLAIN,
         "Exposure,100,,\n,,,\n" + PLAIN,
@@ -52,6 +67,29 @@ def read(tmp_path):
 )
 def test_a_grid_as_people_save_it(read, content):
     assert_array_equal(read(content), GRID)
+
+
+@pytest.mark.parametrize("corner", ["", "y\\x", "nan"])
+@pytest.mark.parametrize("style", [{}, {"sep": "\t"}, {"sep": ";", "decimal": ","}])
+def test_coordinates_around_a_grid_are_left_out(read, corner, style):
+    table = pandas.DataFrame(PICTURE, index=DOWN, columns=ACROSS)
+    assert_array_equal(read(table.to_csv(index_label=corner, **style)), PICTURE)
+
+
+def test_a_number_with_two_marks_shows_that_they_group_thousands(read):
+    assert_array_equal(read("1.023\t7\n9\t1.234.567\n"), [[1023, 7], [9, 1234567]])
+
+
+def test_three_decimals_beside_row_numbers_and_gaps_are_decimals(read):
+    pixels = np.array([[1.25, np.nan, 7], [3, 4.125, 2]])
+    assert_array_equal(read(pandas.DataFrame(pixels).to_csv(sep="\t", float_format="%.3f")), pixels)
+
+
+@pytest.mark.parametrize("shape", [(3, 3), (7, 3), (5, 5), (31, 3)])
+def test_a_narrow_kernel_is_no_list_of_points(read, shape):
+    y, x = np.indices(shape) - np.reshape(shape, (2, 1, 1)) // 2
+    kernel = np.round(100 * np.exp(-((y / shape[0]) ** 2 + (x / shape[1]) ** 2) * 8))
+    assert_array_equal(read(pandas.DataFrame(kernel).to_csv(index=False, header=False)), kernel)
 
 
 def test_missing_cells_are_nan(read):
@@ -78,6 +116,24 @@ def test_three_decimals_among_semicolons_are_decimals(read):
         ('"1,200",5\n7,9\n', "line 1: the ',' in 1,200 may mark decimals or thousands"),
         ("8;5\n1.200;9\n", "line 2: the '.' in 1.200 may mark decimals or thousands"),
         (pandas.DataFrame(GRID).to_csv(index=False), "line 1 counts 0, 1, 2"),
+        (COUNTS, "line 1: the '.' in 1.023 may mark decimals or thousands"),
+        (COUNTS.replace("\t", " "), "line 1: the '.' in 1.023 may mark decimals or thousands"),
+        (COUNTS.replace(".", ","), "line 1: the ',' in 1,023 may mark decimals or thousands"),
+        (pandas.DataFrame(PICTURE, columns=ACROSS).to_csv(index=False), "line 1 counts 0, 0.5, 1"),
+        ("0,0.5,1,1.5\n0,0,0,0\n0,9,7,0\n", "line 1 counts 0, 0.5, 1"),
+        (pandas.DataFrame(PICTURE, index=DOWN).to_csv(header=False), "first column counts 1.33, 1"),
+        (pandas.DataFrame(PICTURE, DOWN, ACROSS).to_csv(index_label="6"), "line 1 counts 0, 0.5"),
+        (pandas.DataFrame(PICTURE, DOWN, ACROSS**2).to_csv(), "line 1 are not evenly spaced"),
+        (POINTS.to_csv(index=False), "list of points"),
+        (POINTS.to_csv(), "list of points"),
+        (POINTS.sample(frac=1, random_state=0).to_csv(index=False, header=False), "list of points"),
+        (POINTS[POINTS.z > 40].to_csv(index=False, header=False, sep=" "), "list of points"),
+        (RESULTS, "line 1 names the columns 'Area', 'Mean', 'Min'..., so this is a table of"),
+        (RESULTS.replace(",", "\t"), "table of measurements"),
+        (" ,Area\n1,425\n2,181\n", "table of measurements"),
+        (" ,Label,Area\n1,blobs.gif,425\n2,blobs.gif,181\n", "table of measurements"),
+        ("Area,Mean\n425,195.95\n181,180.2\n", "table of measurements"),
+        (PLAIN + "14.5,11.25,36.5,1210\n", "line 4 holds the totals"),
         (PLAIN.encode("utf-16"), "UTF-16"),
         ("Dear reader,\nthis is a letter.\n", "not a grid of numbers"),
     ],
