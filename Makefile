@@ -3,6 +3,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
+# As variables, the bounds reach the build backend too: older pips read the first there, and newer
+# ones the second.
+CONSTRAINTS = .ci/constraints.txt
+INSTALL = PIP_CONSTRAINT=$(CONSTRAINTS) PIP_BUILD_CONSTRAINT=$(CONSTRAINTS) $(BIN)/pip install --quiet
+
 .PHONY: demo test check figures
 
 demo: $(VENV)/.has-package
@@ -21,11 +26,11 @@ figures: $(VENV)/.has-benchmark
 	$(BIN)/python -m spec.experiments
 	$(BIN)/python -m benchmarks
 
-$(VENV)/.has-package: setup.cfg
+$(VENV)/.has-package: setup.cfg $(CONSTRAINTS)
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet -e .
+	$(INSTALL) -e .
 	touch $@
 
 $(VENV)/.has-%: $(VENV)/.has-package
-	$(BIN)/pip install --quiet -e ".[$*]"
+	$(INSTALL) -e ".[$*]"
 	touch $@
