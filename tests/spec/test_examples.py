@@ -27,7 +27,7 @@ def run_examples(text, name):
             runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS)
             outcome = runner.run(session, out=report.append, clear_globs=False)
             assert outcome.attempted, f"{name}:{line} has no >>> prompt"
-            assert not outcome.failed, "".join(report)
+            assert not outcome.failed, f"{name}:{line} prints something else\n" + "".join(report)
 
 
 @pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=name_of)
@@ -41,7 +41,7 @@ def test_the_examples_on_a_page_run(page, tmp_path, monkeypatch):
 
 
 def test_a_wrong_example_fails():
-    with pytest.raises(AssertionError, match="Expected"):
+    with pytest.raises(AssertionError, match="prints something else"):
         run_examples("```python\nx = 1\n```\n- item\n\n  ```pycon\n  >>> x\n  2\n  ```\n", "page")
     with pytest.raises(NameError):
         run_examples("```python\nmissing\n```\n", "page")
