@@ -28,5 +28,8 @@ SHIFT_STEP = 1 / 64
 EXPORTS = ("geojson", "overlay")
 EXTRA_EXPORTS = ("rois", "svg", "labels", "napari")
 
+# `verify`: the runs of the reference with which an energy is compared.
+REFERENCE_RUNS = 3
+
 # `conform`.
 TIMEOUT = 60.0  # seconds for one reply

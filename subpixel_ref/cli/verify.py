@@ -2,6 +2,7 @@
 
 import argparse
 
+from subpixel_ref import defaults
 from subpixel_ref.cli.progress import progress_bar
 from subpixel_ref.errors import InputError
 
@@ -16,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=int,
         metavar="N",
         help="compare the energy with N runs of the reference "
-        "(default: 3, or 1 past a megapixel, or 0 with --against)",
+        f"(default: {defaults.REFERENCE_RUNS}, or 1 past a megapixel, or 0 with --against)",
     )
     parser.add_argument(
         "--against", metavar="OTHER", help="also require the same run as in this result file"

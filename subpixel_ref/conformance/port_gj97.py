@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from subpixel_ref import arguments
+from subpixel_ref import arguments, defaults
 from subpixel_ref.conformance.forms import Json, Rows, read_image, read_problem, write_image
 from subpixel_ref.errors import InvariantError
 from subpixel_ref.files.results import model_from_json, result_to_json
@@ -28,7 +28,7 @@ from subpixel_ref.stages.slide import slide
 class Gj97Port:
     """`arithmetic` serves the operations that need no engine; the vectors take mpmath's."""
 
-    engine: str = "vectorised"
+    engine: str = defaults.ENGINE
     arithmetic: Arithmetic = FLOAT
 
     def __post_init__(self) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from subpixel_ref import defaults
 from subpixel_ref.conformance.forms import Json, Rows
 from subpixel_ref.multiframe import means
 from subpixel_ref.multiframe.annealing import Schedule
@@ -24,7 +25,7 @@ def read_burst(burst: Json) -> Problem:
 
 @dataclass(frozen=True)
 class NaPort:
-    engine: str = "vectorised"
+    engine: str = defaults.ENGINE
 
     def observe(self, scale: int, pad: int, image: Rows, shift: Sequence[float]) -> Json:
         rows, cols = ((side - 2 * pad) // scale for side in (len(image), len(image[0])))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from subpixel_ref import arguments
+from subpixel_ref import arguments, defaults
 from subpixel_ref.conformance.audit import Audit
 from subpixel_ref.conformance.checks import (
     AnyResult,
@@ -21,7 +21,7 @@ from subpixel_ref.reference.results import Restoration, Stage
 from subpixel_ref.vectorised.engine import VectorisedEngine
 
 MAX_SEEDS = 1000
-_SEEDS, _FURTHER_SEEDS = 3, 32
+_FURTHER_SEEDS = 32
 _LARGE = 2**20  # pixels; over so many, chance averages out and one run stands for all
 
 
@@ -47,7 +47,7 @@ def verify(
     audit = Audit(opened)
     checks = [Check("every image lies in its space"), *_stage_checks(opened, audit)]
     if seeds is None:
-        seeds = _SEEDS if opened.record.size <= _LARGE else 1
+        seeds = defaults.REFERENCE_RUNS if opened.record.size <= _LARGE else 1
     if seeds:
         checks.append(_against_reference(opened, audit, seeds, progress))
     return Report(checks)

@@ -61,9 +61,8 @@ def measure_files(
     listing = list_images(paths)
     # `plane` chooses among results, but changes none.
     settings = BatchOptions(options, {"channel": channel, "axes": axes})
-    measure(
-        np.zeros((8, 8)), **settings.shared
-    )  # to refuse a bad option once, and not for each file
+    # A bad option is refused once, and not for each file.
+    measure(np.zeros((8, 8)), **settings.shared)
     listing = _without_side_inputs(listing, settings)
     read = partial(read_planes, channel=channel, plane=plane, axes=axes)
 

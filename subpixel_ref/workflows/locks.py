@@ -18,7 +18,7 @@ def file_lock(path: Path) -> Iterator[None]:
     """Wait for the lock of an empty SQLite database, which is portable and ends with its holder."""
     if not path.exists():  # closing the file would release another thread's lock
         path.touch()  # SQLite would not let the user's group write it
-    with closing(sqlite3.connect(path, _PAUSE, isolation_level=None)) as database:
+    with closing(sqlite3.connect(path, timeout=_PAUSE, isolation_level=None)) as database:
         while True:
             try:
                 database.execute("PRAGMA journal_mode = OFF")

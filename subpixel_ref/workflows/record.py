@@ -71,7 +71,9 @@ class Record:
     def __init__(self, path: Path | None) -> None:
         self.path = path
         with self._plain_errors():
-            self._database = sqlite3.connect(path or ":memory:", PATIENCE, isolation_level=None)
+            self._database = sqlite3.connect(
+                path or ":memory:", timeout=PATIENCE, isolation_level=None
+            )
 
     def close(self) -> None:
         self._database.close()
