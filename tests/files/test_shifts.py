@@ -69,7 +69,13 @@ def test_our_own_table_may_be_sorted(files, planes):
         NAMED + "f11.npy,1,1\n",
         NAMED + "Total,-0.625,0.5\n",
         NAMED + ",-0.625,0.5\nExported on Monday\n",
+        *(NAMED.replace("file", name) for name in ("frame", "image", "shot", "")),
+        NAMED.replace("file", "frame").replace(".npy", ""),
+        NAMED.replace("file", "reference,moving").replace("\nf", "\nf1.npy,f"),
         NUMBERED,
+        *(NUMBERED.replace("frame", name) for name in ("Frame No", "t")),
+        ",shot,dy,dx\n0,2.0,-1.125,0.75\n1,0.0,0,0\n2,1.0,0.5,-0.25\n",
+        "rank,frame,dy,dx\n3,1,0,0\n1,2,0.5,-0.25\n2,3,-1.125,0.75\n",
         NUMBERED.replace("frame", ""),
         NUMBERED + "Sum,-0.625,0.5\nMean,-0.21,0.17\n",
     ],
@@ -89,9 +95,13 @@ def test_a_table_as_people_save_it(text):
         (PLAIN.replace("dx", "dx,dy"), "names dy or dx twice"),
         (NAMED.replace("f2", "g2"), "no row is for the frame 'f2.npy'"),
         (NAMED + "f1.npy,1,1\n", "lines 3 and 5 are both for 'f1.npy'"),
+        (NAMED.replace("file", "shot").replace("f", "g"), "no row is for the frame 'f1.npy'"),
+        (NUMBERED.replace("\n2,", "\n1,"), "'frame' gives two rows the same number"),
+        ("a,b,dy,dx\n3,1,0,0\n1,2,0,0\n2,3,0,0\n", "'a' and 'b' give the rows to different"),
+        ("a,b,dy,dx\nf1,f2,0,0\nf2,f10,0,0\nf10,f1,0,0\n", "'a' and 'b' give the rows to"),
         (PLAIN + "\n" * 2**20, "past the limit"),
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_a_doubtful_table_gets_the_cause(text, cause):
     with pytest.raises(InputError, match=r"^s\.csv: ") as error:

@@ -13,6 +13,7 @@ from subpixel_ref.array_types import Floats
 from subpixel_ref.errors import InputError
 from subpixel_ref.files.read.cells import DELIMITERS, Line, number, read_lines, shown, split
 from subpixel_ref.files.read.folders import PathLike
+from subpixel_ref.files.read.formats import BY_SUFFIX
 from subpixel_ref.files.read.reading import Frames
 
 _MAX_TABLE_BYTES = 2**20
@@ -20,7 +21,8 @@ _MAX_TABLE_BYTES = 2**20
 _COLUMN_NAME = re.compile(r"\s*+(?P<name>.*?)(?:[(\[](?P<unit>[^()\[\]]*+)[)\]]\s*+)?")
 _PIXEL_UNITS = (None, "px", "pix", "pixel", "pixels")
 _SYNONYMS = {"filename": "file", "file name": "file", "file_name": "file", "δy": "dy", "δx": "dx"}
-_NUMBERING_COLUMNS = ("frame", "plane", "slice", "index", "")  # the last is pandas's and ImageJ's
+_FRAME_COLUMN = re.compile(r"(frame|plane|slice|image|img)[ _.-]*(no|nr|num|number|index|id|#)?\.?")
+_ROW_COLUMNS = ("index", "")  # the last is pandas's and ImageJ's
 _SUMMARY = re.compile(
     r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average|median|sd|std|min|max):?", re.IGNORECASE
 )
@@ -78,7 +80,9 @@ def _distinct_endings(paths: list[tuple[str, ...]]) -> list[str]:
 def _rows(lines: list[Line]) -> list[_Row]:
     """Return the rows under the header, less blank ones and those labelled as totals or means."""
     start, delimiter, names = _header(lines)
-    places = {name: n for n, name in reversed(list(enumerate(names)))}  # the first of each name
+    places: dict[str, int] = {}
+    for n, name in enumerate(names):
+        places[f"{name} (column {n + 1})" if name in places else name] = n
     rows: list[_Row] = []
     for line in lines[start + 1 :]:
         cells = [cell.strip() for cell in split(line.text, delimiter)]
@@ -139,14 +143,34 @@ def _check_shift_columns(columns: list[tuple[str, str | None]], line: int) -> No
 
 
 def _in_frame_order(rows: list[_Row], frames: Frames) -> list[_Row]:
-    columns = [name for name in ("file", "plane") if _names_frames(rows, name)]
-    if columns:
-        return _matched(rows, frames, columns)
-    rows = [row for row in rows if row.cells["dy"] or row.cells["dx"]]
-    for row in rows:
+    files, planes = file_labels(frames), [plane for _, plane in frames.sources]
+    filled = [row for row in rows if row.cells["dy"] or row.cells["dx"]]
+    known = {}  # what each frame has under the columns that name it
+    if _names_frames(rows, "file"):
+        known["file"] = files
+    else:
+        stems = [file.removesuffix(Path(file).suffix) for file in files]
+        known |= _naming_column(filled, [files, stems, frames.names])
+    if _names_frames(rows, "plane") and "plane" not in known:
+        known["plane"] = planes
+    else:
+        known |= _naming_column(filled, [planes])
+    if known:
+        return _matched(rows, known)
+    for row in filled:
         row.shift()  # a row that is no shift says more than a wrong count would
-    _check_count(rows, len(frames.sources))
-    return _by_number(rows)
+    _check_count(filled, len(files))
+    if ordered := _by_number(filled):
+        return ordered
+    # Names that fit no frame are refused, since the rows may be in any order.
+    strange = next((name for name in _labels(filled) if _holds_names(filled, name)), None)
+    return filled if strange is None else _matched(filled, {strange: files})
+
+
+def _labels(rows: list[_Row]) -> list[str]:
+    """Return the columns that could tell the rows apart."""
+    names = [name for row in rows[:1] for name in row.cells if name not in ("dy", "dx")]
+    return [name for name in names if len({row.cells[name] for row in rows}) > 1]
 
 
 def _names_frames(rows: list[_Row], column: str) -> bool:
@@ -154,10 +178,41 @@ def _names_frames(rows: list[_Row], column: str) -> bool:
     return any(cell and number(cell) is None for cell in cells)
 
 
-def _matched(rows: list[_Row], frames: Frames, columns: list[str]) -> list[_Row]:
+def _holds_names(rows: list[_Row], column: str) -> bool:
+    if _FRAME_COLUMN.fullmatch(column):
+        return _names_frames(rows, column)
+    return all(Path(row.cells[column]).suffix.lower() in BY_SUFFIX for row in rows)
+
+
+def _naming_column(rows: list[_Row], namings: list[list[str]]) -> dict[str, list[str]]:
+    """Return the column that names the most frames, if any does, with each frame's name in it."""
+    found = []
+    for names in namings:
+        spellings = {_spelling((name,)) for name in names if name}
+        for column in _labels(rows):
+            forms = (_shorter_forms(_spelling((row.cells[column],))) for row in rows)
+            named = [next((form for form in own if form in spellings), None) for own in forms]
+            if any(named) and _names_frames(rows, column):
+                found.append((len(set(named) - {None}), column, names, named))
+    if not found:
+        return {}
+    count, column, names, named = max(found, key=lambda match: match[0])
+    for other_count, other, other_names, other_named in found:
+        if (other_count, other_names) == (count, names) and other_named != named:
+            raise _disagreement(column, other)
+    return {column: names}
+
+
+def _disagreement(column: str, other: str) -> InputError:
+    return InputError(
+        f"the columns {shown(column)} and {shown(other)} give the rows to different frames: "
+        "delete one of them"
+    )
+
+
+def _matched(rows: list[_Row], known: dict[str, list[str]]) -> list[_Row]:
     """Return each frame's own row. Rows for other frames are not needed."""
-    known = {"file": file_labels(frames), "plane": [plane for _, plane in frames.sources]}
-    frame_keys = list(zip(*(known[name] for name in columns), strict=True))
+    columns, frame_keys = list(known), list(zip(*known.values(), strict=True))
     uses = Counter(frame_keys)
     by_spelling = {_spelling(key): key for key in uses}
     found: dict[_Key, list[_Row]] = defaultdict(list)
@@ -168,7 +223,7 @@ def _matched(rows: list[_Row], frames: Frames, columns: list[str]) -> list[_Row]
             found[key].append(row)
     for key, count in uses.items():
         _check_rows_of(" ".join(key).strip(), found[key], count, columns)
-    ordered = {key: iter(_by_number(found[key])) for key in uses}
+    ordered = {key: iter(_by_number(found[key]) or found[key]) for key in uses}
     return [next(ordered[key]) for key in frame_keys]
 
 
@@ -187,7 +242,7 @@ def _check_rows_of(frame: str, rows: list[_Row], count: int, columns: list[str])
     if not rows:
         raise InputError(
             f"no row is for the frame {frame!r}: add one, "
-            f"or delete the column {' and '.join(columns)} to take the rows in order"
+            f"or delete the column {' and '.join(map(shown, columns))} to take the rows in order"
         )
     if len(rows) > count:
         raise InputError(f"lines {rows[0].line} and {rows[count].line} are both for {frame!r}")
@@ -203,16 +258,32 @@ def _check_count(rows: list[_Row], frames: int) -> None:
         raise InputError(wanted)
 
 
-def _by_number(rows: list[_Row]) -> list[_Row]:
-    """Return the rows in the order of a column that numbers the frames, if there is one."""
-    for name in _NUMBERING_COLUMNS:
-        numbered = {row.line: int(c) for row in rows if (c := row.cells.get(name, "")).isdecimal()}
-        if 2 * len(numbered) <= len(rows):
+def _by_number(rows: list[_Row]) -> list[_Row] | None:
+    """Return the rows in the order of the column that numbers the frames, if there is one."""
+    orders, repeating = {}, []
+    for name in _labels(rows):
+        values = {row.line: number(row.cells[name]) for row in rows}
+        numbers = {line: n for line, n in values.items() if n is not None and n.is_integer()}
+        distinct = set(numbers.values())
+        is_named = name in _ROW_COLUMNS or _FRAME_COLUMN.fullmatch(name)
+        counts = any(distinct == set(range(first, first + len(rows))) for first in (0, 1))
+        if not (counts or (is_named and 2 * len(numbers) > len(rows))):
             continue
-        if unnumbered := [row.line for row in rows if row.line not in numbered]:
+        if unnumbered := [row.line for row in rows if row.line not in numbers]:
             raise InputError(
                 f"line {unnumbered[0]} has no frame's number: delete it if it holds totals"
             )
-        if len(set(numbered.values())) == len(rows):
-            return sorted(rows, key=lambda row: numbered[row.line])
-    return rows
+        if len(distinct) == len(rows):
+            orders[name] = sorted(rows, key=lambda row: numbers[row.line])
+        elif name not in _ROW_COLUMNS:
+            repeating.append(name)
+    # A column named for frames outranks the rest, and a mere count of the rows says nothing.
+    telling = [name for name in orders if _FRAME_COLUMN.fullmatch(name)] or [
+        name for name in orders if name not in _ROW_COLUMNS or orders[name] != rows
+    ]
+    if repeating and not telling:
+        raise InputError(f"the column {shown(repeating[0])} gives two rows the same number")
+    for other in telling[1:]:
+        if orders[other] != orders[telling[0]]:
+            raise _disagreement(telling[0], other)
+    return orders[telling[0]] if telling else None
