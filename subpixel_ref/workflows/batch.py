@@ -20,7 +20,7 @@ from subpixel_ref.files.read.reading import read_planes
 from subpixel_ref.measurement.measure import measure
 from subpixel_ref.progress import Progress, no_progress
 from subpixel_ref.workflows import batch_running
-from subpixel_ref.workflows.batch_folder import BatchFolder
+from subpixel_ref.workflows.batch_folder import BatchFolder, has_changed
 from subpixel_ref.workflows.batch_image import ImageReport, Job, Outcome, measure_plane
 from subpixel_ref.workflows.output_folder import OutputFolder
 from subpixel_ref.workflows.side_inputs import BatchOptions
@@ -58,15 +58,15 @@ def measure_files(
     not see them.
     """
     kinds = [arguments.one_of("exports", kind, ENDINGS) for kind in dict.fromkeys(exports)]
-    listing = list_images(paths)
     # `plane` chooses among results, but changes none.
     settings = BatchOptions(options, {"channel": channel, "axes": axes})
     # A bad option is refused once, and not for each file.
     measure(np.zeros((8, 8)), **settings.shared)
-    listing = _without_side_inputs(listing, settings)
     read = partial(read_planes, channel=channel, plane=plane, axes=axes)
 
     with OutputFolder(output, overwrite=overwrite) as folder:
+        listing = list_images(paths, is_wanted=partial(has_changed, folder))
+        listing = _without_side_inputs(listing, settings)
         takes_every_plane = channel is None and plane is None
         batch = BatchFolder(folder, [ENDINGS[kind] for kind in kinds], settings, takes_every_plane)
         listing = batch.plan(listing, read)

@@ -17,7 +17,7 @@ from subpixel_ref.workflows.locks import signals_held
 from subpixel_ref.workflows.output_folder import Contents, OutputFolder, Task
 from subpixel_ref.workflows.record import Entry, Key, Record, Result
 from subpixel_ref.workflows.side_inputs import BatchOptions
-from subpixel_ref.workflows.sources import Source
+from subpixel_ref.workflows.sources import Source, file_digest
 from subpixel_ref.workflows.stems import Stems, plane_stem, preferred_stems
 from subpixel_ref.workflows.tables import IMAGES, OBJECTS, TABLES, write_tables
 
@@ -202,6 +202,21 @@ class BatchFolder:
                 errors[report.plane] = {"error": report.error, "version": subpixel_ref.__version__}
         is_recorded = any(other.id == entry.id for other in record.entries_with_stem(entry.stem))
         record.put_entry(replace(entry, stem=entry.stem if is_recorded else "", errors=errors))
+
+
+def has_changed(folder: OutputFolder, path: Path) -> bool:
+    """Whether a file was measured and has changed or failed since, so it must not be skipped."""
+    if not path.is_file():
+        return False
+    # A digest is taken only of a known file, since the others may be large.
+    place = Source(path.name, str(path), os.path.realpath(path), "", os.path.realpath(folder.path))
+    with folder.record() as record:
+        known = [e for e in record.entries_like(place) if e.command == COMMAND and e.stem]
+    return any(
+        entry.errors or entry.source.digest != file_digest(path)
+        for entry in known
+        if place.continues(entry.source)
+    )
 
 
 def _axes(plane: str) -> str:

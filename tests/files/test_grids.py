@@ -32,6 +32,7 @@ def read(tmp_path):
     "content",
     [
         PLAIN.rstrip(),
+        PLAIN.encode("utf-16"),
         "\ufeff" + PLAIN.replace("\n", "\r\n"),
         PLAIN.replace("\n", "\r"),
         PLAIN.replace("\n", "\r\r\n"),
@@ -96,6 +97,14 @@ def test_missing_cells_are_nan(read):
     assert_array_equal(read("nan,,3\nNA,5,6\n"), [[np.nan, np.nan, 3], [np.nan, 5, 6]])
 
 
+@pytest.mark.parametrize(
+    ("field", "cell"), [("NODATA_value -9999", "-9999.0"), ("nodata_value\t0", "0"), ("", "-9999")]
+)
+def test_so_are_those_with_an_esri_grids_no_data_value(read, field, cell):
+    header = f"ncols 3\nnrows 2\nxllcorner 0\nyllcorner 0\ncellsize 1\n{field}\n"
+    assert_array_equal(read(f"{header}{cell} 7 3\n4 5 {cell}\n"), [[np.nan, 7, 3], [4, 5, np.nan]])
+
+
 def test_a_ramp_is_not_taken_for_labels(read):
     assert_array_equal(read("0,1,2,3\n4,5,6,7\n"), np.arange(8).reshape(2, 4))
 
@@ -134,7 +143,8 @@ def test_three_decimals_among_semicolons_are_decimals(read):
         (" ,Label,Area\n1,blobs.gif,425\n2,blobs.gif,181\n", "table of measurements"),
         ("Area,Mean\n425,195.95\n181,180.2\n", "table of measurements"),
         (PLAIN + "14.5,11.25,36.5,1210\n", "line 4 holds the totals"),
-        (PLAIN.encode("utf-16"), "UTF-16"),
+        (PLAIN.encode("utf-16-le"), "UTF-16"),
+        ("#REF!,#REF!,#REF!,#REF!\n" + PLAIN, "line 1: '#REF!' is not a number"),
         ("Dear reader,\nthis is a letter.\n", "not a grid of numbers"),
     ],
 )

@@ -15,6 +15,7 @@ CLUTTER = {
     "dose.txt": "dose\n10\n",
     "empty.csv": "",
     "samples.csv": "name,dose\nleft,1\nright,2\n",
+    "Results.csv": " ,Area,Mean,Max\n1,425,195,248\n2,181,180,232\n3,656,205,248\n",
     "scan.xyz": "\0\1\2",
     "README": "BMP files are elsewhere",
     ".hidden.png": "",
@@ -42,6 +43,39 @@ def test_a_damaged_image_in_a_folder_is_a_failure(name, text, capsys):
     Path("in", name).write_text(text)
     assert run("measure in -o out") == 2
     assert name in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("command", ["measure", f"superresolve {QUICKLY}"])
+@pytest.mark.parametrize(
+    ("name", "spoil"),
+    [
+        ("f2.csv", lambda text: ("#VALUE!" + text[text.index(",") :]).encode()),
+        ("f2.csv", lambda text: text.encode("utf-16-le")),
+        ("f2.csv", lambda text: f"32 32\n{text}".replace(",", " ").encode()),
+        ("f2.csv", lambda text: f"A title\n{text[:-9]}".encode()),
+        ("f2.dat", str.encode),
+    ],
+)
+def test_so_is_a_flawed_grid(command, name, spoil, capsys):
+    Path("in").mkdir()
+    for n in range(2):
+        np.savetxt(f"in/f{n}.csv", TWO, "%d", ",")
+    Path("in", name).write_bytes(spoil(Path("in/f0.csv").read_text()))
+    assert run(f"{command} in -o out") == 2
+    assert name in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("others", [[], ["in/a.png"]])
+def test_so_is_a_measured_file_that_is_no_image_any_more(others):
+    Path("in").mkdir()
+    for name in others:
+        save(name)
+    np.savetxt("in/b.txt", TWO)
+    assert run("measure in -o out") == 0
+    Path("in/b.txt").write_text("see the other disk")
+    assert run("measure in -o out") == run("measure in -o out") == 2
+    assert images().error.iloc[-1] and "b.geojson" not in contents()
+    assert b"b.txt" not in contents()["objects.csv"]
 
 
 def test_an_image_in_a_folder_is_known_by_its_content_too():

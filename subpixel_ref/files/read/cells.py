@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -38,8 +39,10 @@ def read_lines(path: Path, max_bytes: int) -> list[Line]:
     """Return the lines that are not blank, up to the last that holds more than delimiters."""
     if path.stat().st_size > max_bytes:
         raise InputError(f"the text is past the limit of {max_bytes:,} bytes")
+    with path.open("rb") as start:
+        is_wide = start.read(2) in (BOM_UTF16_LE, BOM_UTF16_BE)  # a spreadsheet's "Unicode text"
     lines = []
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
+    with path.open(encoding="utf-16" if is_wide else "utf-8-sig", errors="replace") as file:
         for number, text in enumerate(file, start=1):
             if "\0" in text:
                 raise InputError("this is not UTF-8 text (it may be UTF-16): save it in UTF-8")

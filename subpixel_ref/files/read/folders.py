@@ -3,22 +3,20 @@
 import glob
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from subpixel_ref.errors import InputError
 from subpixel_ref.files.own_outputs import RECORD_FOLDER, is_own_output
 from subpixel_ref.files.read.formats import BY_SUFFIX, FORMATS, TEXT, decode
+from subpixel_ref.files.read.grid import LEAST_SIDE, is_meant_as_grid
 
 PathLike = str | os.PathLike[str]
 
 OWN_OUTPUT = "written by subpixel-ref"
 
 _SUB_FOLDER = "a sub-folder, which is read only if named"
-_MOST_LINE_BYTES = 4096
-_LEAST_GRID_SIDE = 3  # a smaller grid under a title is a note with some numbers in it
-_NUMERIC = re.compile(rb'(\xef\xbb\xbf)?[-+.,;"\deE\s]+')
 
 
 @dataclass(frozen=True)
@@ -51,9 +49,17 @@ def _matches(pattern: Path) -> list[Path]:
     return sorted(map(Path, glob.glob(str(pattern).replace("[", "[[]"))), key=natural_key)
 
 
-def list_images(paths: PathLike | Iterable[PathLike], *, own_outputs: bool = False) -> Listing:
-    """Return each distinct file that is named, with each folder replaced by its images."""
-    listing = _listed(as_paths(paths), own_outputs)
+def list_images(
+    paths: PathLike | Iterable[PathLike],
+    *,
+    own_outputs: bool = False,
+    is_wanted: Callable[[Path], bool] = lambda path: False,
+) -> Listing:
+    """Return each distinct file that is named, with each folder replaced by its images.
+
+    A folder's file for which `is_wanted` holds is listed even if it is no image.
+    """
+    listing = _listed(as_paths(paths), own_outputs, is_wanted)
     first_names: dict[str, Path] = {}
     for path in listing.files:
         first_names.setdefault(os.path.realpath(path), path)
@@ -67,7 +73,7 @@ def list_frames(paths: PathLike | Iterable[PathLike]) -> Listing:
     given = as_paths(paths)
     if _in_shell_order(given):
         given.sort(key=natural_key)
-    listing = _listed(given, own_outputs=False)
+    listing = _listed(given, own_outputs=False, is_wanted=lambda path: False)
     # Whatever lies in a folder beside pictures is notes on them, even if it could be read.
     others = [path for path in listing.files if not _is_named_as_picture(path)]
     named = set(given)
@@ -82,7 +88,7 @@ def _in_shell_order(paths: list[Path]) -> bool:
     return names == sorted(names) or letters == sorted(letters)
 
 
-def _listed(given: list[Path], own_outputs: bool) -> Listing:
+def _listed(given: list[Path], own_outputs: bool, is_wanted: Callable[[Path], bool]) -> Listing:
     files, skipped = [], {}
     for path in given:
         if not path.is_dir():
@@ -92,7 +98,7 @@ def _listed(given: list[Path], own_outputs: bool) -> Listing:
         if not members:
             skipped[path] = "an empty folder"
         for member in members:
-            if reason := _reason_to_skip(member, own_outputs):
+            if (reason := _reason_to_skip(member, own_outputs)) and not is_wanted(member):
                 skipped[member] = reason
             else:
                 files.append(member)
@@ -117,25 +123,15 @@ def _reason_to_skip(path: Path, own_outputs: bool) -> str:
         return ""
     is_text = BY_SUFFIX.get(path.suffix.lower()) is TEXT
     try:
-        if is_text and _starts_as_grid(path):
+        if path.is_file() and is_meant_as_grid(path):
             return ""
         shape = decode(path)[0].samples.shape
     except InputError as error:
         return f"not a grid of numbers: {error}" if is_text else str(error)
     except OSError as error:
         return str(error.strerror)
-    return "too few numbers for an image" if is_text and min(shape) < _LEAST_GRID_SIDE else ""
+    return "too few numbers for an image" if is_text and min(shape) < LEAST_SIDE else ""
 
 
 def _is_named_as_picture(path: Path) -> bool:
     return BY_SUFFIX.get(path.suffix.lower(), TEXT) is not TEXT
-
-
-def _starts_as_grid(path: Path) -> bool:
-    """Whether the first lines hold several numbers each, and nothing else."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        lines = [file.readline(_MOST_LINE_BYTES) for _ in range(_LEAST_GRID_SIDE)]
-    cells = [re.split(rb"[,;\s]+", line.strip()) for line in lines]
-    return min(map(len, cells)) >= _LEAST_GRID_SIDE and all(map(_NUMERIC.fullmatch, lines))

@@ -1,6 +1,7 @@
 """Decode a grid of numbers saved as text, by a program, a spreadsheet or an editor."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -20,16 +21,27 @@ from subpixel_ref.files.read.cells import (
 from subpixel_ref.files.read.stack import Stack, check_size
 
 MAX_GRID_BYTES = 2**28
+LEAST_SIDE = 3  # a smaller grid under a title is a note with some numbers in it
 
 _STARTS_WITH_NUMBER = re.compile(r"""([\s"',;]|nan|n/?a)*+[-+−–]?[.,]?\d""", re.IGNORECASE)
 _SPACED_NUMBERS = re.compile(r'\d"? +"?[-+−–]?\d')
 _QUOTED_CELLS = re.compile(r'"\s*,|,\s*"')
 _SAMPLE_LENGTH = 10_000  # of a line, which is enough to show its delimiter
+_SAMPLE_BYTES = 2**18  # of a file, which are enough to show its kind
+_LONG_ROW = 8  # so many numbers are no sentence, even with a unit after each
+_WORD = re.compile(r"""[^\s,;"\[\]()|]+""")
+_FAILED_FORMULA = re.compile(r"\s*#[A-Z/0]+[!?]")
+_ESRI_FIELD = re.compile(
+    r"\s*(ncols|nrows|[xy]ll(?:corner|center)|cellsize|nodata_value)[\s,;:=]++([^\s;]*[^\s,;])[\s,;]*+",
+    re.IGNORECASE,
+)
+_ESRI_NO_DATA = "-9999"  # unless the header gives another
 
 
 def read_grid(path: Path) -> list[Stack]:
     """Return the grid. Titles and labels are left out, and empty cells are NaN."""
     lines = [line for line in read_lines(path, MAX_GRID_BYTES) if not line.is_comment]
+    lines, no_data = _without_esri_header(lines)
     last = next((text for _, text in reversed(lines) if _STARTS_WITH_NUMBER.match(text)), None)
     if last is None:
         raise InputError("no line starts with a number, so this is not a grid of numbers")
@@ -42,7 +54,44 @@ def read_grid(path: Path) -> list[Stack]:
         grid_layout.check_names(header, split(last, delimiter), lines[start - 1].number)
     grid = _pixels(Block(lines[start:], delimiter), header)
     check_size(grid.shape, "YX")
+    if no_data is not None:  # the cells may have only a float32's digits of it
+        grid[np.isclose(grid, no_data, rtol=1e-7, atol=0)] = np.nan
     return [Stack(grid, "YX")]
+
+
+def is_meant_as_grid(path: Path) -> bool:
+    """Whether a file is mostly rows of numbers, however flawed, and no table of named columns."""
+    with path.open("rb") as file:
+        sample = file.read(_SAMPLE_BYTES).replace(b"\0", b"")  # so any Unicode's digits are ASCII
+    texts = sample.decode(errors="ignore").splitlines()
+    lines = [words for text in texts if not text.startswith("# ") if (words := _WORD.findall(text))]
+    rows = [words for words in lines if _is_row_of_numbers(words)]
+    if 2 * sum(map(len, rows)) <= sum(map(len, lines)) or len(lines) < LEAST_SIDE:
+        return False
+    if 2 * max(Counter(map(len, rows)).values()) < len(rows):  # such as outlines in JSON
+        return False
+    try:
+        if rows[0] is not lines[0]:
+            read_grid(path)
+    except InputError as error:
+        return not isinstance(error, grid_layout.NamedTableError)
+    return True
+
+
+def _is_row_of_numbers(words: list[str]) -> bool:
+    count = sum(number(word) is not None for word in words)
+    share = 1 / 2 if count >= _LONG_ROW else 2 / 3
+    return len(words) >= LEAST_SIDE and count >= share * len(words)
+
+
+def _without_esri_header(lines: list[Line]) -> tuple[list[Line], float | None]:
+    """Return the other lines, and the value that the header gives to missing pixels."""
+    end = next((n for n, (_, text) in enumerate(lines) if _STARTS_WITH_NUMBER.match(text)), 0)
+    found = {line: _ESRI_FIELD.fullmatch(line.text[:_SAMPLE_LENGTH]) for line in lines[:end]}
+    fields = {match[1].lower(): match[2] for match in found.values() if match}
+    no_data = fields.get("nodata_value", _ESRI_NO_DATA if "cellsize" in fields else None)
+    titles = [line for line, match in found.items() if not match]
+    return titles + lines[end:], number(no_data) if no_data else None
 
 
 def _pixels(table: Block, header: list[str]) -> Floats:
@@ -84,7 +133,8 @@ def _is_title(cells: list[str], width: int) -> bool:
         return not filled
     if len(cells) != width or 2 * len(filled) <= width:
         return words[0] == filled[0] or 2 * len(words) >= len(filled)
-    return words == filled and not any(map(_STARTS_WITH_NUMBER.match, words))
+    slips = (_STARTS_WITH_NUMBER.match(word) or _FAILED_FORMULA.match(word) for word in words)
+    return words == filled and not any(slips)
 
 
 def _check_rectangular(table: Block) -> None:

@@ -20,6 +20,10 @@ _COORDINATE_NAMES = ({"x", "y"}, {"row", "col"}, {"row", "column"})
 _SAVE_AS_GRID = "save the image with a line for each row of pixels"
 
 
+class NamedTableError(InputError):
+    """The names of its columns show that the text was never meant as a picture."""
+
+
 def check_names(header: list[str], last_row: list[str], line: int) -> None:
     """Refuse columns named for different quantities. A picture's are X0, X1... or A, B..."""
     names = [cell.strip() for cell in header if cell.strip()]
@@ -36,7 +40,7 @@ def check_names(header: list[str], last_row: list[str], line: int) -> None:
     words = {word for name in names for word in re.findall(r"^[a-z]+", name.lower())}
     is_list = width <= _MAX_LIST_WIDTH and any(pair <= words for pair in _COORDINATE_NAMES)
     kind = "a list of points (x, y, value)" if is_list else "a table of measurements"
-    raise InputError(
+    raise NamedTableError(
         f"line {line} names the columns {listed}, so this is {kind} and not a picture: "
         f"{_SAVE_AS_GRID}, or delete that line if it is a title"
     )
