@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import os
 import signal
 import sys
 from collections.abc import Iterator, Sequence
@@ -52,6 +53,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with _signals_as_ctrl_c():
             status: int = args.run(args)
+        print(end="", flush=True)  # so that a closed pipe shows here, and not as Python exits
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), sys.stdout.fileno())
+        return 141  # as after SIGPIPE
     except (InputError, OSError) as error:
         print(f"subpixel-ref: {error}", file=sys.stderr)
         return 2

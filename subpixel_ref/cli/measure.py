@@ -95,6 +95,8 @@ def _print_results(measured: list["ImageReport"], output: str) -> None:
     for version in sorted({report.replaced_version for report in measured} - {"", __version__}):
         count = sum(report.replaced_version == version for report in measured)
         print(f"replaced the results of version {version} for {_counted(count, 'image')}")
+    if removed := [os.path.join(output, name) for report in measured for name in report.removed]:
+        print(f"removed {', '.join(removed)}: out of date, and not asked for again with --export")
     table, fresh = os.path.join(output, OBJECTS), [report for report in measured if not report.kept]
     if len(fresh) < len(measured):
         print(f"kept {_counted(len(measured) - len(fresh), 'finished image')} in {table}")

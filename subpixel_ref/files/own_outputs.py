@@ -4,6 +4,7 @@ They are known by their content: a user's own file of the same name is still an 
 """
 
 import os
+import re
 from codecs import BOM_UTF8
 from pathlib import Path
 
@@ -17,6 +18,12 @@ _TEXT_STARTS = (
     b'{"type":"FeatureCollection","features":[\n',
     b'{\n"format": "subpixel-ref/',
 )
+_UNMARKED_EXPORT = re.compile(
+    rb'<svg xmlns="[^"]*" xmlns:xlink="[^"]*" viewBox=[^\n]*\n<title>[^\n]*\n'
+    rb'<image width="\d+" height="\d+" style="image-rendering:pixelated" '
+    rb"|PK\x03\x04.{6}\0\0!\0.{16}1\.roi",  # dated 1980
+    re.DOTALL,
+)
 
 
 def is_own_output(path: Path) -> bool:
@@ -24,4 +31,5 @@ def is_own_output(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         start = file.read(_START_BYTES).removeprefix(BOM_UTF8)
-    return MARK.encode() in start or start.startswith(_TEXT_STARTS)
+    is_marked = MARK.encode() in start
+    return is_marked or start.startswith(_TEXT_STARTS) or bool(_UNMARKED_EXPORT.match(start))

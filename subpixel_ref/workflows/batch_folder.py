@@ -152,7 +152,7 @@ class BatchFolder:
         task = self._task(report.path, report.plane)
         earlier = record.result(task.key)
         self._withdraw_rows(task.key.stem)
-        self._folder.save(
+        removed = self._folder.save(
             task,
             dict(zip(task.names, (contents[ending] for ending in self._endings), strict=True)),
             details={"summary": report.summary, "table": report.table, "model": report.model},
@@ -161,7 +161,8 @@ class BatchFolder:
                 IMAGES: csv_lines({name: [value] for name, value in report.model.items()}),
             },
         )
-        return replace(report, replaced_version=earlier.version if earlier else "")
+        version = earlier.version if earlier else ""
+        return replace(report, replaced_version=version, removed=tuple(removed))
 
     def _tidy(self, path: Path, planes: Collection[str] | None) -> None:
         """Discard what an input no longer has. `planes` is None if it has just failed."""

@@ -28,6 +28,7 @@ class ImageReport:
     model: dict[str, Any] = field(default_factory=dict, repr=False)  # this image's own row
     kept: bool = False  # whether an earlier run had finished it
     replaced_version: str = ""  # that of the package, if earlier results were replaced
+    removed: tuple[str, ...] = ()  # their exports that were not asked for again, within the folder
 
     @property
     def title(self) -> str:

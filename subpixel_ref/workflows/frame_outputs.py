@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from subpixel_ref.files.read.folders import OWN_OUTPUT, Listing
 from subpixel_ref.files.read.reading import Frames
 from subpixel_ref.fusion.result import Superresolution
 from subpixel_ref.reference.mean_field import MeanFieldResult
+from subpixel_ref.workflows.first_release_burst import shows_one_of
 from subpixel_ref.workflows.output_folder import OutputFolder, Task
 from subpixel_ref.workflows.record import Key
 from subpixel_ref.workflows.sources import Source, stored_options
@@ -33,7 +35,8 @@ def produce_reconstruction(
 ) -> str:
     """Write the files in `NAMES` unless they are there, and return a report."""
     stored = stored_options({**options, "frames": frames.names})
-    task = Task(KEY, NAMES, _sources(frames, folder.path), stored)
+    may_claim = cache(lambda: shows_one_of(folder.path / NAMES[-1], frames.values))
+    task = Task(KEY, NAMES, _sources(frames, folder.path), stored, may_claim)
     if report := folder.report_if_done(task):
         return report
     result = work()

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,6 +28,8 @@ class Task:
     names: Sequence[str] = ()
     sources: Sequence[Source] = ()
     options: dict[str, Any] = field(default_factory=dict)  # as from `stored_options`
+    # Whether a result is of these inputs, if version 0.1.0 noted no more than their names.
+    may_claim: Callable[[], bool] = lambda: True
 
     def gives(self, result: Result) -> bool:
         """Whether doing this task would give that result again."""
@@ -102,6 +104,7 @@ class OutputFolder:
             # A stem belongs to one input, but fixed names serve whichever comes first.
             earlier = None if task.key.stem else record.result(task.key)
             is_other = earlier and not same_inputs(task.sources, earlier.sources)
+            is_old = earlier and not any(source.digest for source in earlier.sources)
             for name in task.names:
                 path = self.path / name
                 if not (path.is_file() or path.is_symlink()):
@@ -114,8 +117,13 @@ class OutputFolder:
                     continue
                 if (owner := self.owner(name)) is None:
                     cause = "this file is not one that subpixel-ref wrote, or has changed since"
-                elif is_other or owner[:2] != task.key[:2]:
+                elif owner.command != task.key.command:
+                    command = "measure" if owner.command == "tables" else owner.command
+                    cause = f"this is an output of {command}"
+                elif is_other or owner.stem != task.key.stem:
                     cause = f"this is the result of {owner.command} for another input"
+                elif is_old and not task.may_claim():
+                    cause = "this result of version 0.1.0 does not show that it is of this input"
                 else:
                     continue
                 if record.path is None and self._private.exists():  # another command has begun
@@ -149,8 +157,8 @@ class OutputFolder:
         *,
         details: Any = None,
         rows: dict[str, list[str]] | None = None,
-    ) -> None:
-        """Write a result's files, and remove those of an earlier one that would disagree."""
+    ) -> list[str]:
+        """Write a result's files. Remove and return those of an earlier one that would disagree."""
         encoded = {name: as_bytes(content) for name, content in contents.items()}
         digests = {name: digest_of(content) for name, content in encoded.items()}
         version = subpixel_ref.__version__
@@ -162,13 +170,15 @@ class OutputFolder:
             if earlier and task.gives(earlier):
                 digests = present | digests
             if (result, digests) == (earlier, present) and record.details(task.key) == details:
-                return
+                return []
+            removed = sorted(present.keys() - digests.keys())
             fresh = {name: encoded[name] for name in encoded if present.get(name) != digests[name]}
             with self._changing(task.key, digests, record):
-                self._change(fresh, present.keys() - digests.keys())
+                self._change(fresh, removed)
             with record.transaction():
                 record.set_files(task.key, digests)
                 record.put_result(result, details)
+        return removed
 
     def discard(self, key: Key) -> None:
         """Remove a result, with those of its files that are still ours."""

@@ -11,6 +11,8 @@ from subpixel_ref.workflows.record import Entry, Record, folded
 from subpixel_ref.workflows.sources import Source
 
 _MOST_STEM_BYTES = 220  # most disks allow 255 in a name, and the endings need some
+# A stack's stem is a folder, which must not stand where any command may put a file.
+_OUTPUT_SUFFIXES = (".csv", ".geojson", ".json", ".png", ".svg", ".tif", ".xml", ".zip")
 
 
 def preferred_stems(files: Sequence[Path]) -> list[str]:
@@ -87,7 +89,7 @@ class Stems:
         for stem in chain([wanted.stem], forms, numbered):
             holders = record.entries_with_stem(stem)
             if self._is_open(stem, source):
-                if not holders:
+                if not (holders or folded(stem).endswith(_OUTPUT_SUFFIXES)):
                     break
                 for holder in holders:
                     is_unnamed = holder.command == self.command and not holder.source.name

@@ -11,8 +11,10 @@ conform --json conform/r.json --junit conform/r.xml, and one file of conform --e
 import tarfile
 from pathlib import Path
 
+import numpy as np
 import pandas
 import pytest
+from PIL import Image
 
 import subpixel_ref as sr
 from tests.workflows.folders import ONE, contents, images, objects, run, save
@@ -94,3 +96,18 @@ def test_they_are_not_replaced_by_another_commands_or_inputs():
     save("other/a.png", ONE)
     assert run("restore other/a.png -o restore --sweeps 1") == 0
     assert before.items() < contents(".").items()
+
+
+@pytest.mark.parametrize("lost", ["", "shifts.csv", "before-after.png"])
+def test_nor_by_another_burst_with_the_same_names(lost):
+    rng = np.random.default_rng(0)
+    for path in Path("inputs/frames").iterdir():
+        pixels = np.asarray(Image.open(path))
+        retaken = (pixels + rng.normal(0, 2, pixels.shape)).clip(0, 255)
+        save(f"other/{path.name}", retaken.astype(np.uint8))
+    if lost:
+        Path("superresolve", lost).unlink()
+    before = contents("superresolve")
+    assert run("superresolve other -o superresolve") == 2
+    assert contents("superresolve") == before
+    assert run("superresolve other -o superresolve --overwrite") == 0
