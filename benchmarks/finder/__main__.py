@@ -13,11 +13,11 @@ import torch
 from torch.nn import functional
 
 from benchmarks.finder.samples import DIAMETERS, Sample, labelled, sample
-from subpixel_ref.measurement.find.network import DEPTH, FINE, WEIGHTS, unet
+from subpixel_ref.measurement.find.network import DEPTH, FINE, REFINED, WEIGHTS, unet
 
-WIDTHS = (16, 32, 48, 48, 48)  # channels at each level
+WIDTHS = (16, 32, 64, 64, 48)  # channels at each level
 BATCH = 4 * 112**2  # pixels of each size of crop in one step
-POOL, FRESH = 250, 0.2  # batches kept, and the share of a batch that is made anew at each step
+POOL, FRESH = 400, 0.17  # batches kept, and the share of a batch that is made anew at each step
 INVERTED_SHARE = 0.2  # of the samples, from which only the polarity is learned
 RATE = 0.004
 
@@ -29,6 +29,8 @@ def first_weights() -> dict[str, torch.Tensor]:
         if level < DEPTH:
             shapes[f"narrow{level}"] = (width, WIDTHS[level + 1])
             shapes[f"up{level}"] = (width, 9 * width)
+        if level in REFINED:
+            shapes[f"refine{level}"] = (width, 9 * width)
     kernels = {name: torch.randn(shape) * (0.7 / shape[1]) ** 0.5 for name, shape in shapes.items()}
     return kernels | {f"{name}_bias": torch.zeros(shape[0]) for name, shape in shapes.items()}
 
@@ -54,7 +56,7 @@ def loss(
 ) -> torch.Tensor:
     """Return the cross-entropy of all the maps, on samples that are turned at random."""
     turned = [_turned(each, rng.integers(8)) for each in batch]
-    x, maps, oversized = (torch.from_numpy(np.array(part)) for part in zip(*turned, strict=True))
+    x, maps, emphasis, oversized = (torch.from_numpy(np.array(part)) for part in zip(*turned, strict=True))
     upright = torch.from_numpy(rng.random(len(batch)) > INVERTED_SHARE)
     x = x.float()
     x[~upright, :3] *= -1
@@ -63,7 +65,7 @@ def loss(
     upright, oversized = (flags.float()[:, None, None, None] for flags in (upright, oversized))
     entropy = functional.binary_cross_entropy_with_logits
     # Contacts are few, and one missed joins two objects.
-    stress = used * upright * (1 - oversized) * (1 + 2 * maps[:, -1:])
+    stress = used * upright * (1 - oversized) * (emphasis + 2 * maps[:, -1:])
     near = functional.max_pool2d(maps[:, :1], 4).repeat_interleave(4, 2).repeat_interleave(4, 3)
     verdicts = torch.cat([upright, oversized], 1).expand_as(out[:, -2:])
     telling = used * (0.1 + near) * torch.cat([1 - oversized, torch.ones_like(oversized)], 1)
@@ -71,7 +73,7 @@ def loss(
 
 
 def _turned(each: Sample, turn: int) -> Sample:
-    stacks = (np.rot90(a[:, ::-1] if turn > 3 else a, turn, (1, 2)) for a in each[:2])
+    stacks = (np.rot90(a[:, ::-1] if turn > 3 else a, turn, (1, 2)) for a in each[:3])
     return Sample(*stacks, each.oversized)
 
 

@@ -61,7 +61,7 @@ def bodies(rng: Generator, side: int, radius: float, odd: bool = False) -> list[
     clumping = 0 if odd else rng.choice([0, 0.5, 0.95])
     overlap = 0 if odd else rng.choice([0.01, 0.05, 0.12, 0.3])
     angle, disorder = rng.uniform(0, 360), rng.choice([4, 180, 180])
-    wanted = min(log_uniform(rng, 0.04, 0.9) * side**2 / (np.pi * radius**2) + 1, MOST_OBJECTS)
+    wanted = min(log_uniform(rng, 0.02, 1) * side**2 / (np.pi * radius**2) + 1, MOST_OBJECTS)
     placed: list[Polygon] = []
     centres, sizes = np.empty((0, 2)), np.empty(0)
     for _ in range(int(3 * wanted) + 2):
@@ -117,19 +117,22 @@ def strands(rng: Generator, side: int, width: float) -> list[Polygon]:
     """Return filaments that branch and cross. Those that meet are one object."""
     bend, branching = log_uniform(rng, 0.01, 0.15), rng.choice([0, 0.02, 0.05])
     step, uneven = max(2, width), rng.choice([0.05, 0.4])
+    lumpy = rng.choice([0, 0, 0.2])
     growing = [
         (rng.uniform(0, side, 2), rng.uniform(0, 7), side * log_uniform(rng, 0.2, 1.6), 1.0)
-        for _ in range(int(log_uniform(rng, 1, 2 + side / width / 2.5)))
+        for _ in range(int(log_uniform(rng, 1, 2 + side / width / 1.5)))
     ]
     shapes = []
-    while growing and len(shapes) < side / width:
+    while growing and len(shapes) < 1.3 * side / width:
         start, heading, length, share = growing.pop(0)
         turns = np.convolve(rng.normal(0, bend, int(length / step) + 6), np.ones(5) / 2, "valid")
         angles = heading + turns.cumsum()
         path = step * np.column_stack([np.cos(angles), np.sin(angles)]).cumsum(axis=0)
         path += start - path[len(path) // 2 if share == 1 else 0]
         radius = max(0.5, width / 2 * share * np.exp(rng.normal(0, uneven)))
-        shapes.append(LineString(path).buffer(radius, 4))
+        swellings = shapely.points(path[rng.random(len(path)) < lumpy])
+        lumps = shapely.buffer(swellings, radius * rng.uniform(1, 1.8, len(swellings)), 4)
+        shapes.append(shapely.union_all([LineString(path).buffer(radius, 4), *lumps]))
         for n in np.flatnonzero(rng.random(len(path)) < branching):
             turn = rng.choice([-1, 1]) * rng.uniform(0.4, 1.5)
             growing.append((path[n], angles[n] + turn, length * rng.uniform(0.1, 0.5), 0.85 * share))

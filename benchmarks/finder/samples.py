@@ -10,12 +10,12 @@ from numpy.random import Generator
 from benchmarks.finder import looks
 from benchmarks.finder.layouts import log_uniform
 from subpixel_ref.imaging.noise import pixel_noise
-from subpixel_ref.measurement.find.network import FINE, inputs
+from subpixel_ref.measurement.find.network import FINE, inputs, standardised
 
 #: The side of a crop, and the range of diameters that objects have in crops of that side.
-DIAMETERS = {64: (3.6, 14), 112: (11, 76)}
-OVERSIZED = (105, 400)
-REAL_SHARE, OVERSIZED_SHARE = 0.55, 0.07
+DIAMETERS = {64: (3.6, 14), 112: (11, 68)}
+OVERSIZED = (100, 400)
+REAL_SHARE, OVERSIZED_SHARE = 0.5, 0.06
 CORE_DEPTH = 0.4  # as a share of the object's greatest depth
 
 
@@ -28,6 +28,7 @@ class Labelled(NamedTuple):
 class Sample(NamedTuple):
     inputs: np.ndarray
     maps: np.ndarray  # inside, core and contact
+    emphasis: np.ndarray  # the weight of each pixel's errors
     oversized: bool
 
 
@@ -49,12 +50,17 @@ def sample(rng: Generator, side: int, kinds: list[list[Labelled]]) -> Sample:
         record, labels, size = _view(rng, kind[rng.integers(len(kind))], side, size, oversized)
     else:
         record, labels, size = looks.scene(rng, side, size)
-    if rng.random() < 0.12:
-        looks.captioned(rng, record, labels)
+    caption = looks.captioned(rng, record, labels) if rng.random() < 0.18 else 0
+    if rng.random() < 0.1:
+        record = looks.compressed(rng, record)
     used = np.ones(record.shape, bool)
     if rng.random() < 0.1:
         used[rng.integers(len(used) // 2 + 1, len(used) + 1) :, rng.integers(side) :] = False
-    channels = inputs(record, used, pixel_noise(np.where(used, record, np.nan)))
+    grey, noise_sd = standardised(record, used, pixel_noise(np.where(used, record, np.nan)))
+    # In a larger image, the median and the contrast are those of other parts too.
+    gain, offset = np.exp(rng.normal(0, 0.35)), rng.normal(0, 0.4) * (rng.random() < 0.4)
+    channels = inputs(gain * (grey + offset), gain * noise_sd, used)
+    emphasis = np.maximum(_emphasis(labels), 1 + 2 * caption)[None]
     # Crops reach the frame more often than chance would have it, since objects are cut there.
     spare = np.maximum(np.subtract(used.shape, side), 0)
     top, left = rng.integers(-9, spare + 10).clip(0, spare)
@@ -62,6 +68,7 @@ def sample(rng: Generator, side: int, kinds: list[list[Labelled]]) -> Sample:
     return Sample(
         _cut(channels[:, top:, left:], side).astype(np.float16),
         _cut(maps, FINE * side),
+        _cut(emphasis[:, top:, left:], side).astype(np.float16),
         size > OVERSIZED[0],
     )
 
@@ -101,6 +108,14 @@ def _view(
     if rng.random() < 0.25:
         record = record + record.std() * log_uniform(rng, 0.02, 0.4) * rng.normal(size=record.shape)
     return record.astype(np.float32), labels, zoom * source.diameter
+
+
+def _emphasis(labels: np.ndarray) -> np.ndarray:
+    """Return more weight in and beside small objects, since each object counts alike."""
+    areas = np.bincount(labels.ravel())
+    each = np.sqrt(np.percentile(np.append(areas[1:], 1), 85) / (areas + 1)).clip(1, 3)
+    each[0] = 1
+    return cv2.dilate(np.float32(each[labels[::FINE, ::FINE]]), np.ones((3, 3), np.uint8))
 
 
 def _maps(labels: np.ndarray) -> np.ndarray:

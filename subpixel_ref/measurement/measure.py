@@ -1,20 +1,21 @@
 """`measure`: the outlines and sizes of the objects in one record."""
 
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from subpixel_ref import arguments
-from subpixel_ref.array_types import Floats
-from subpixel_ref.errors import InputError
-from subpixel_ref.measurement.describe import report
-from subpixel_ref.measurement.find import crowding
-from subpixel_ref.measurement.find.survey import Survey, survey
-from subpixel_ref.measurement.fit.fitting import Fit, Fitter
-from subpixel_ref.measurement.fit.levels import MOST_BLUR
-from subpixel_ref.measurement.fit.scene import Given
-from subpixel_ref.measurement.fit.sensor import Readings
+from subpixel_ref.measurement import options
+from subpixel_ref.measurement.describe import notes, report
+from subpixel_ref.measurement.find import starts
+from subpixel_ref.measurement.find.artefacts import without_artefacts
+from subpixel_ref.measurement.fit import topology
+from subpixel_ref.measurement.fit.scene import GreyScale
+from subpixel_ref.measurement.orientation import Orientation
 from subpixel_ref.measurement.result import Measurement
 from subpixel_ref.progress import Progress, no_progress, part_of
+
+FINDING = 0.6  # about the share of the time that passes before the fine fit
 
 
 def measure(
@@ -25,6 +26,11 @@ def measure(
     noise_sd: float | None = None,
     blur_sd: float | None = None,
     objects: str | None = None,
+    labels: ArrayLike | None = None,
+    phases: int | None = None,
+    split: bool = True,
+    fill_holes: bool = False,
+    min_area: float = 0.0,
     pixel_size: float | tuple[float, float] | None = None,
     unit: str | None = None,
     mask: ArrayLike | None = None,
@@ -46,9 +52,20 @@ def measure(
     noise_sd : float, optional
         The standard deviation of one pixel's noise, in grey levels.
     blur_sd : float, optional
-        The optics' Gaussian blur in pixels, before a pixel averages the light.
+        The optics' Gaussian blur in pixels, before a pixel averages the light. Without it, an
+        object that is out of focus has a blur of its own.
     objects : "bright" or "dark", optional
-        By default the objects are what covers less of the record.
+        By default the objects are the closed, compact things or the thin strands.
+    labels : (rows, cols) array of whole numbers, optional
+        The objects, with 0 for none. They keep their numbers, and their outlines are fitted.
+    phases : int, optional
+        The number of grey levels, from 2 to 5. Every piece of every level is then an object.
+    split : bool
+        If False, objects that touch are one object.
+    fill_holes : bool
+        Whether holes count as part of their objects.
+    min_area : float
+        Smaller objects are left out. It is in `unit`, squared.
     pixel_size, unit : float or (height, width), and str, optional
         For sizes in physical units.
     mask : (rows, cols) array, optional
@@ -64,80 +81,31 @@ def measure(
     >>> round(block.area), round(block.perimeter), block.touches_frame
     (30, 22, False)
     """
-    values = _usable(record, mask)
-    given = _given(foreground, background, noise_sd, blur_sd, objects)
-    size, unit = _calibration(pixel_size, unit)
+    values = options.usable(record, mask)
+    given = options.given(values, foreground, background, noise_sd, blur_sd, objects)
+    options.check_together(labels, phases, split, fill_holes, objects, given)
+    size, unit = options.calibration(pixel_size, unit)
+    min_area = arguments.non_negative("min_area", min_area)
+    numbers = None if labels is None else options.label_image(labels, values.shape)
 
-    start, fit = _best_fit(values, given, objects, progress)
-    found = report.objects(fit, start.scale, size) if fit else ()
-    fit = fit if found else None
-    model, notes = report.model(fit, start, given), report.notes(fit, start)
+    # The work is done on a range of 1, so that no number can overflow or fall under a tolerance.
+    greys = GreyScale(float(np.nanmin(values)), float(np.nanmax(values) - np.nanmin(values)) or 1.0)
+    turn = Orientation.of(greys.to_fit(values))
+    seen = without_artefacts(turn.turned(greys.to_fit(values)), margins=labels is None)
+    if numbers is not None:
+        start = starts.from_labels(seen, given.on(greys), turn.turned(numbers))
+    elif phases is not None:
+        start = starts.from_phases(seen, given.on(greys), phases)
+    else:
+        start = starts.from_record(seen, given.on(greys), objects, split, part_of(progress, 0, FINDING))
+    progress(FINDING)
+    fit = None if start.scene.is_empty else start.fitter.finely(start.scene, part_of(progress, FINDING, 1))
+
+    view = topology.region(start.fitter.readings.view)
+    columns = report.columns(start, fit, view, start.survey.scale.within(greys), split, fill_holes)
+    columns["polygon"] = turn.turned_back(columns["polygon"])
+    found = report.objects(columns, turn.turned_back(view), size, min_area)
+    fit = fit if len(columns["polygon"]) else None
+    model = report.model(fit, start.survey, greys, given)
     progress(1.0)
-    return Measurement(values, found, model, size, unit, notes)
-
-
-def _best_fit(
-    values: Floats, given: Given, objects: str | None, progress: Progress
-) -> tuple[Survey, Fit | None]:
-    """Return the survey that served as the start, and its fit if any object survives."""
-
-    def fit_from(start: Survey, progress: Progress) -> tuple[Survey, Fit | None]:
-        if not start.anything:
-            return start, None
-        readings = Readings.of(start.scale.to_fit(values))
-        return start, Fitter(readings, given.on(start.scale), progress).fit(start)
-
-    usual = survey(values, given, objects)
-    crowded = crowding.second_survey(values, usual, given, objects)
-    if crowded is None:
-        return fit_from(usual, progress)
-    first = fit_from(usual, part_of(progress, 0, 0.5))
-    second = fit_from(crowded, part_of(progress, 0.5, 1))
-    return second if crowding.second_is_better(values, first, second) else first
-
-
-def _usable(record: ArrayLike, mask: ArrayLike | None) -> Floats:
-    """Return the record as doubles, with NaN wherever it is not to be used."""
-    values = arguments.real_array("record", record, (2,), allow_nan=True)
-    if mask is not None:
-        keep = arguments.real_array("mask", mask, (2,))
-        if keep.shape != values.shape:
-            raise InputError(f"mask has shape {keep.shape}, but record has {values.shape}")
-        values[keep == 0] = np.nan
-    if np.isnan(values).all():
-        raise InputError("record has no pixel to use: all are NaN or outside the mask")
-    return values
-
-
-def _given(
-    foreground: float | None,
-    background: float | None,
-    noise_sd: float | None,
-    blur_sd: float | None,
-    objects: str | None,
-) -> Given:
-    given = Given(
-        None if foreground is None else arguments.finite("foreground", foreground),
-        None if background is None else arguments.finite("background", background),
-        None if noise_sd is None else arguments.non_negative("noise_sd", noise_sd),
-        None if blur_sd is None else arguments.non_negative("blur_sd", blur_sd),
-    )
-    if given.blur_sd is not None and given.blur_sd > MOST_BLUR:
-        raise InputError(f"blur_sd must be at most {MOST_BLUR:g} px, not {blur_sd}: bin the record")
-    arguments.two_levels(given.foreground, given.background, objects)
-    return given
-
-
-def _calibration(pixel_size: object, unit: object) -> tuple[tuple[float, float], str]:
-    """Return a pixel's (height, width) and their unit."""
-    if unit is not None and not (isinstance(unit, str) and unit):
-        raise InputError(f"unit must be a name, such as 'µm', not {unit!r}")
-    if pixel_size is None:
-        if unit not in (None, "px"):
-            raise InputError("unit needs pixel_size too: it is the unit of that size")
-        return (1.0, 1.0), "px"
-    sides = np.array(pixel_size, dtype=object)
-    if sides.shape not in ((), (2,)):
-        raise InputError(f"pixel_size must be one number or (height, width), not {pixel_size!r}")
-    height, width = (arguments.positive("pixel_size", side) for side in np.broadcast_to(sides, 2))
-    return (height, width), unit or ("px" if height == width == 1 else "units")
+    return Measurement(values, found, model, size, unit, notes.notes(start, fit), phases, notes.reversible(start))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 from shapely import MultiPolygon, Polygon
 
@@ -27,14 +28,14 @@ class FittedModel:
 
 @dataclass(frozen=True, slots=True)
 class MeasuredObject:
-    """One connected piece of foreground.
+    """One object. Two that touch share their common boundary exactly, and none overlap.
 
     `polygon` is always in pixels: (x, y) with y down, pixel (r, c) covering [c, c+1] x [r, r+1].
     Every length and area, and the centroid, is in the measurement's unit.
     """
 
-    number: int  # from 1, in reading order of the objects' topmost points
-    polygon: Polygon = field(repr=False)
+    number: int  # from 1, in reading order of the objects' topmost points; or the given label
+    polygon: Polygon | MultiPolygon = field(repr=False)  # only a given label can have several parts
     area: float
     area_sd: float  # the standard error of `area`
     perimeter: float  # holes included, the frame and the edges of masked pixels left out
@@ -49,7 +50,8 @@ class MeasuredObject:
     holes: int
     touches_frame: bool  # cut by the frame or by masked pixels, so the true object may be larger
     brightness: float  # the object's own grey level
-    misfit: float  # root mean square residual near its outline, over the noise: 1 is a perfect fit
+    misfit: float  # rms residual near its outline, over the pixel noise: 1 is perfect
+    phase: int | None = None  # from 0 for the darkest, if `phases` was given
 
     @property
     def __geo_interface__(self) -> dict[str, Any]:
@@ -66,11 +68,17 @@ class Measurement:
     pixel_size: tuple[float, float] = (1.0, 1.0)  # (height, width), in `unit`
     unit: str = "px"
     notes: tuple[str, ...] = ()
+    phases: int | None = None  # as given
+    reversible: bool = False  # whether what lies between the objects might as well be the objects
 
     @property
     def __geo_interface__(self) -> dict[str, Any]:
-        """All the objects as one MultiPolygon, in pixels."""
-        return dict(MultiPolygon([o.polygon for o in self.objects]).__geo_interface__)
+        """The union of the objects as one valid MultiPolygon, in pixels."""
+        parts = shapely.get_parts(np.array([o.polygon for o in self.objects], object))
+        whole = MultiPolygon(list(parts))
+        if not whole.is_valid:  # some touch
+            whole = MultiPolygon(list(shapely.get_parts(shapely.union_all(parts))))
+        return dict(whole.__geo_interface__)
 
     def table(self) -> dict[str, NDArray[Any]]:
         """Return the measurements as columns of equal length, with one row for each object."""
@@ -79,6 +87,8 @@ class Measurement:
             values = [getattr(o, column.name) for o in self.objects]
             if column.name == "centroid":
                 columns["centroid_x"], columns["centroid_y"] = np.reshape(values, (-1, 2)).T
+            elif column.name == "phase":
+                columns |= {"phase": np.array(values, int)} if self.phases else {}
             elif column.name != "polygon":
                 columns[column.name] = np.array(values, dtype=np.dtype(column.type))
         columns["unit"] = np.full(len(self.objects), self.unit)

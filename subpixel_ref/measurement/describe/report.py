@@ -1,53 +1,110 @@
-"""Turn a fit into what the caller sees: objects, a model in grey levels, and notes."""
+"""Turn a fit into what the caller sees: objects, and a model in grey levels."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
-from subpixel_ref.measurement.describe import uncertainty
+from subpixel_ref.array_types import Floats, Ints
+from subpixel_ref.measurement.describe import partition, uncertainty
+from subpixel_ref.measurement.describe.partition import Pieces
 from subpixel_ref.measurement.describe.sizes import sizes
-from subpixel_ref.measurement.find import starting
+from subpixel_ref.measurement.find.starts import Start
 from subpixel_ref.measurement.find.survey import Survey
 from subpixel_ref.measurement.fit import topology
 from subpixel_ref.measurement.fit.fitting import Fit
 from subpixel_ref.measurement.fit.scene import Given, GreyScale
 from subpixel_ref.measurement.result import FittedModel, MeasuredObject
 
-NOTHING = "No objects were found: nothing stands clear of the noise."
-NOT_TWO_LEVEL = (
-    "This is not a two-level scene: objects of even brightness on a smooth background fit it "
-    "poorly. Take any sizes as rough."
-)
-MOST_CONTRAST_SD = 0.05  # relative, before widths are in doubt
+Columns = dict[str, NDArray[Any]]
+
+
+def columns(
+    start: Start,
+    fit: Fit | None,
+    view: shapely.Geometry,
+    scale: GreyScale,
+    split: bool,
+    fill_holes: bool,
+) -> Columns:
+    """Return each object's polygon and what the fit knows of it, in pixels and grey levels."""
+    pieces = Pieces(np.empty(0, object), np.empty(0, np.intp))
+    if fit is not None:
+        pieces = partition.fitted_pieces(fit, split or start.phases is not None)
+    if start.labelled is not None:
+        pieces = partition.completed(pieces, start.labelled.polygons, view)
+    pieces = partition.in_view(pieces, view)
+    if fill_holes:
+        pieces = partition.without_holes(pieces, view, keep_islands=start.labelled is not None)
+    if start.labelled is not None:
+        pieces, numbers = partition.by_label(pieces, start.labelled.numbers)
+        return _fitted(fit, pieces, scale) | {"number": numbers}
+    if start.phases is not None:
+        level = scale.to_grey(float(fit.scene.background.mean()) if fit else 0.0)
+        known = _fitted(fit, pieces, scale) | {"phase": start.phases.of_objects[pieces.sources]}
+        return _with_matrix(known, view, level, start.phases.matrix)
+    return _fitted(fit, pieces, scale)
+
+
+def _fitted(fit: Fit | None, pieces: Pieces, scale: GreyScale) -> Columns:
+    if fit is None:
+        return {"polygon": pieces.polygons} | dict.fromkeys(("area_sd", "brightness", "misfit"), np.empty(0))
+    return {
+        "polygon": pieces.polygons,
+        "area_sd": uncertainty.area_errors(fit)[pieces.sources],
+        "brightness": scale.to_grey(fit.scene.levels())[pieces.sources],
+        "misfit": uncertainty.misfits(fit)[pieces.sources],
+    }
+
+
+def _with_matrix(columns: Columns, view: shapely.Geometry, level: float, phase: int) -> Columns:
+    """Add the pieces of the view that no object covers. Their outlines are their neighbours'."""
+    others = columns["polygon"]
+    polygons, _ = topology.parts(np.array([view - shapely.union_all(others)]))
+    own, other = shapely.STRtree(others).query(polygons, "intersects")
+    # Each neighbour counts by the share of its outline that is this piece's too.
+    points, of_point = shapely.get_coordinates(others[other], return_index=True)
+    shapely.prepare(polygons)
+    shared = shapely.intersects_xy(polygons[own[of_point]], *points.T)
+    shares = np.bincount(of_point, shared, len(own)) / shapely.get_num_coordinates(others[other])
+
+    def total(values: Floats) -> Floats:
+        return np.bincount(own, shares * values[other], len(polygons)).astype(float)
+
+    weights = total(np.ones(len(others)))
+    matrix = {
+        "polygon": polygons,
+        "area_sd": np.sqrt(total(columns["area_sd"] ** 2)),
+        "brightness": np.full(len(polygons), level),
+        "misfit": np.where(weights > 0, total(columns["misfit"]) / (weights + 1e-12), 1),
+        "phase": np.full(len(polygons), phase),
+    }
+    return {name: np.append(columns[name], matrix[name]) for name in matrix}
 
 
 def objects(
-    fit: Fit, scale: GreyScale, pixel_size: tuple[float, float]
+    columns: Columns, view: shapely.Geometry, pixel_size: tuple[float, float], min_area: float
 ) -> tuple[MeasuredObject, ...]:
-    """Return the objects in view, in reading order."""
-    scene = fit.scene
-    polygons, sources = starting.significant_polygons(scene)
-    polygons, cuts, pieces = topology.cut_to(topology.region(fit.readings.view), polygons)
+    """Return the objects that are large enough: in reading order, unless they have numbers."""
+    polygons, pixel_area = columns["polygon"], pixel_size[0] * pixel_size[1]
     left, top = shapely.bounds(polygons)[:, :2].T
-    order = np.lexsort([left, top])
-    polygons, cuts, sources = polygons[order], cuts[order], sources[pieces][order]
-    columns = sizes(polygons, cuts, pixel_size) | {
-        "number": np.arange(1, len(polygons) + 1),
-        "polygon": polygons,
-        "area_sd": uncertainty.area_errors(fit)[sources] * np.prod(pixel_size),
-        "brightness": scale.to_grey(scene.levels())[sources],
-        "misfit": uncertainty.misfits(fit)[sources],
-    }
+    order: Ints = np.argsort(columns["number"]) if "number" in columns else np.lexsort([left, top])
+    order = order[shapely.area(polygons[order]) * pixel_area >= min_area]
+    columns = {name: column[order] for name, column in columns.items()}
+    columns.setdefault("number", np.arange(1, len(order) + 1))
+    columns["area_sd"] = columns["area_sd"] * pixel_area
+    columns |= sizes(polygons[order], topology.cut_edges(view, polygons[order]), pixel_size)
     values = {name: column.tolist() for name, column in columns.items()}
     values["centroid"] = map(tuple, values["centroid"])
     rows = zip(*values.values(), strict=True)
     return tuple(MeasuredObject(**dict(zip(values, row, strict=True))) for row in rows)
 
 
-def model(fit: Fit | None, first: Survey, given: Given) -> FittedModel:
+def model(fit: Fit | None, first: Survey, outer: GreyScale, given: Given) -> FittedModel:
     """Return the model in grey levels. Without objects, the foreground is the background."""
-    scale = first.scale
+    scale = first.scale.within(outer)
     if fit is None:
         estimated = FittedModel(scale.zero, scale.zero, first.noise_sd * abs(scale.one), 0.0)
     else:
@@ -56,20 +113,7 @@ def model(fit: Fit | None, first: Survey, given: Given) -> FittedModel:
             foreground=float(scale.to_grey(np.median(scene.levels()))),
             background=scale.to_grey(float(scene.background.mean())),
             noise_sd=scene.noise_sd * abs(scale.one),
-            blur_sd=scene.blur,
+            blur_sd=scene.blur.sd,
         )
-    return replace(estimated, **{name: v for name, v in asdict(given).items() if v is not None})
-
-
-def notes(fit: Fit | None, first: Survey) -> tuple[str, ...]:
-    if fit is None:
-        return (NOTHING, NOT_TWO_LEVEL) if first.textured else (NOTHING,)
-    found = []
-    if not uncertainty.is_two_level(fit):
-        found.append(NOT_TWO_LEVEL)
-    if fit.levels.solution.contrast_sd > MOST_CONTRAST_SD:
-        found.append(
-            "The objects are too thin for the record to tell their width from their brightness. "
-            "Give the foreground level or the blur for firmer sizes."
-        )
-    return tuple(found)
+    known = {name: getattr(given, name) for name in FittedModel.__slots__}
+    return replace(estimated, **{name: v for name, v in known.items() if v is not None})

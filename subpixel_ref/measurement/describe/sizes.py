@@ -24,11 +24,12 @@ def sizes(
     polygons = shapely.transform(shapely.orient_polygons(polygons), in_units)
     area, outline = shapely.area(polygons), shapely.length(polygons)
     cut = shapely.length(shapely.transform(cut_edges, in_units))
-    holes = shapely.get_num_interior_rings(polygons)
+    parts, whole = shapely.get_parts(polygons, return_index=True)
+    holes = np.bincount(whole, shapely.get_num_interior_rings(parts), len(polygons)).astype(int)
     centroid = shapely.get_coordinates(shapely.centroid(polygons))
     xx, xy, yy = _second_moments(polygons, centroid) / area
     mean, spread = (xx + yy) / 2, np.hypot((xx - yy) / 2, xy)
-    width = _ribbon_width(area, outline, holes)
+    width = _ribbon_width(area, outline, holes - np.bincount(whole, minlength=len(area)) + 1)
     return {
         "area": area,
         "perimeter": np.maximum(outline - cut, 0),
@@ -47,7 +48,9 @@ def sizes(
 
 def _second_moments(polygons: Polygons, centroid: Floats) -> Floats:
     """Return the integrals of x², xy and y² about each centroid, by Green's theorem."""
-    rings, owner = shapely.get_rings(polygons, return_index=True)
+    parts, whole = shapely.get_parts(polygons, return_index=True)
+    rings, part = shapely.get_rings(parts, return_index=True)
+    owner = whole[part]
     points, ring = shapely.get_coordinates(rings, return_index=True)
     x, y = (points - centroid[owner[ring]]).T
     x0, y0, x1, y1 = x[:-1], y[:-1], x[1:], y[1:]

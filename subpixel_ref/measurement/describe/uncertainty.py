@@ -3,7 +3,9 @@
 import numpy as np
 
 from subpixel_ref.array_types import Floats
-from subpixel_ref.measurement.fit import noise
+from subpixel_ref.imaging.noise import robust_sd
+from subpixel_ref.measurement.fit import noise, relief
+from subpixel_ref.measurement.fit.contacts import colouring
 from subpixel_ref.measurement.fit.fitting import Fit
 
 AREA_SCALE = 2.0  # px, over which correlated noise adds up along an outline
@@ -20,14 +22,19 @@ def area_errors(fit: Fit) -> Floats:
     scene, likelihood = fit.scene, fit.posterior.likelihood
     rings = scene.outlines.rings
     sweeps = scene.outlines.sweeps * np.minimum(2 * likelihood.near(fit.readings.view), 1)
-    # One solve serves all the objects. Signs that differ cancel their covariances on average.
-    signed = sweeps * (-1.0) ** rings.owner
-    own = np.abs(rings.object_sum(signed * fit.posterior.response(signed, steps=6).distances))
+    own, (touching, other) = np.zeros(len(scene.contrasts)), likelihood.scene.contacts
+    # One solve serves all the objects of a colour. Signs that differ cancel their covariances.
+    colours = colouring(rings.owner[touching], rings.owner[other], len(own))[rings.owner]
+    for colour in range(colours.max() + 1):
+        force = sweeps * (-1.0) ** rings.owner * (colours == colour)
+        force[touching] = (force[touching] - force[other]) / 2  # the boundary is midway
+        moves = fit.posterior.response(force, steps=6).distances
+        moves[touching] = (moves[touching] - moves[other]) / 2
+        own += np.abs(rings.object_sum(sweeps * moves * (colours == colour)))
     slopes = np.array([rings.object_sum(sweeps * moves) for moves in fit.levels.hiding])
     shared = np.sum(np.einsum("jk,kjs->ks", slopes, fit.levels.solution.errors) ** 2, axis=1)
-    return np.asarray(
-        np.sqrt((own + shared) * _effective_variances(fit) / likelihood.scene.variances)
-    )
+    by_chance = (own + shared) * _effective_variances(fit) / likelihood.scene.variances
+    return np.asarray(np.hypot(np.sqrt(by_chance), relief.edge_errors(scene) * rings.object_sum(sweeps)))
 
 
 def _effective_variances(fit: Fit) -> Floats:
@@ -38,14 +45,14 @@ def _effective_variances(fit: Fit) -> Floats:
     """
     scene, plain = fit.scene, fit.readings.plain
     smoothed = noise.whitened(fit.residuals.reshape(plain.shape) * plain, AREA_SCALE)
-    variances = np.maximum(scene.variances, noise.robust_sd(smoothed[plain]) ** 2)
+    variances = np.maximum(scene.variances, robust_sd(smoothed[plain]) ** 2)
     return variances + ABSORBED * np.maximum(variances - scene.white_sd**2, 0)
 
 
 def misfits(fit: Fit) -> Floats:
-    """Return the root mean square residual near each object's outline, over the noise."""
-    squares, _ = noise.near_objects(fit.posterior.likelihood, fit.residuals, fit.scene.blur)
-    return np.asarray(np.sqrt(squares) / fit.scene.noise_sd)
+    """Return the root mean square residual near each object's outline, over the pixel noise."""
+    squares, _ = noise.near_objects(fit.posterior.likelihood, fit.residuals)
+    return np.asarray(np.sqrt(squares) / fit.scene.white_sd)
 
 
 def is_two_level(fit: Fit) -> bool:

@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from subpixel_ref.array_types import Bools, Floats, Ints, Reals
 from subpixel_ref.imaging.robust import robust_spread, weighted_median
+from subpixel_ref.imaging.smoothing import noise_gain, smooth
 
 SCALES = (0.7, 1.2, 2.0, 3.2)  # px, of the smoothing; each is tried until the objects stand out
 CLEAR = 1.5  # how many times the threshold a typical object should reach
@@ -46,26 +47,6 @@ class Detection:
 def sigmas(pixels: int) -> float:
     """Return the number of standard deviations that noise rarely reaches in so many pixels."""
     return float(np.sqrt(2 * np.log(pixels + 3000)) + 1)
-
-
-def smooth(image: Reals, scale: float) -> Floats:
-    """Smooth with zeros past the frame, so that the noise is nowhere larger than in the middle."""
-    return np.asarray(ndimage.gaussian_filter(image, scale, mode="constant", truncate=3))
-
-
-def filled(image: Reals, used: Bools) -> Reals:
-    """Return the image with each unused pixel given the mean of the used ones close by, or 0."""
-    if used.all():
-        return image
-    image = np.where(used, image, 0)
-    return np.where(
-        used, image, smooth(image, SCALES[0]) / (smooth(used.astype(float), SCALES[0]) + 1e-9)
-    )
-
-
-def noise_gain(scale: float) -> float:
-    """Return the standard deviation of unit white noise after `smooth`."""
-    return float(1.01 / (2 * np.sqrt(np.pi) * scale))
 
 
 def detect(image: Reals, used: Bools, noise_sd: float) -> Detection:

@@ -2,18 +2,16 @@
 
 from itertools import product
 
-import contourpy
 import numpy as np
-import shapely
 from scipy import fft, ndimage
 
 from subpixel_ref.array_types import Bools, Floats, Reals, Singles
-from subpixel_ref.measurement.fit import optics
+from subpixel_ref.measurement.find import tracing
 from subpixel_ref.measurement.fit.outlines import Polygons
 from subpixel_ref.measurement.fit.territory import Labels
 from subpixel_ref.pieces import spans
 
-QUIET = (0.075, 0.1)  # the noise up to which the drawing errs thin, and from which it does not
+QUIET = (0.075, 0.1)  # the noise up to which outlines are drawn narrow, and from which they are not
 TILE = 256  # px, deblurred at a time
 KNEE = 0.3  # the slope, in contrasts per pixel, above which a step costs its height, not its square
 
@@ -26,11 +24,10 @@ def draw(
     The object in territory k has about the contrast `contrasts[k]`. One that reaches the frame or
     an unused region is continued well into it and closed there.
     """
-    margin = int(4.5 + 2.5 * optics.spread(blur))
-    pad = margin + 2
-    signal, territory, near_view = _continued(signal, territory, used, margin, pad)
-    # The fit can close a gap that was drawn in error but cannot open one. So the drawing errs thin,
-    # with more contrast, more blur and less smoothing, unless noise would then break thin objects.
+    nearest, near_view, pad = tracing.continuation(used, tracing.margin(blur))
+    signal, territory = signal.take(nearest), territory.take(nearest)
+    # The fit can close a false gap but cannot open a missed one. So at low noise the outlines are
+    # deliberately too narrow: drawn with more contrast, more blur and less smoothing.
     thin = float(np.interp(noise_sd, QUIET, [1, 0]))
     ceiling = ((1 + thin / 5) * contrasts).astype(np.float32)[territory]
     sharp = np.empty_like(signal)
@@ -47,16 +44,7 @@ def draw(
     peaks = np.zeros(len(contrasts), np.float32)
     np.maximum.at(peaks, territory.ravel(), sharp.ravel())
     share = sharp / np.maximum(peaks, contrasts / 5, dtype=np.float32)[territory] * near_view
-    return _traced(_doubled(_doubled(share.T).T), origin=0.5 - pad)
-
-
-def _continued(
-    signal: Reals, territory: Labels, used: Bools, margin: int, pad: int
-) -> tuple[Reals, Labels, Bools]:
-    """Return both images padded and filled from the nearest used pixel, and where that is near."""
-    distance, (rows, cols) = ndimage.distance_transform_edt(~np.pad(used, pad), return_indices=True)
-    nearest = (rows - pad) * used.shape[1] + cols - pad
-    return signal.take(nearest), territory.take(nearest), distance <= margin
+    return tracing.above_half(_doubled(_doubled(share.T).T), origin=0.5 - pad, step=0.5)
 
 
 def _deblurred(signal: Reals, ceiling: Singles, blur: float, noise_sd: float) -> Singles:
@@ -96,15 +84,3 @@ def _doubled(image: Floats) -> Floats:
     doubled[::2] = image
     doubled[3:-3:2] = (9 * (image[1:-2] + image[2:-1]) - image[:-3] - image[3:]) / 16
     return doubled
-
-
-def _traced(share: Floats, origin: float) -> Polygons:
-    """Return the regions above a half, on a grid of half pixels."""
-    tracer = contourpy.contour_generator(z=share, fill_type="ChunkCombinedOffsetOffset")
-    points, ring_starts, polygon_starts = (chunks[0] for chunks in tracer.filled(0.4999, np.inf))
-    if points is None:
-        return np.empty(0, object)
-    offsets = (np.array(ring_starts, np.intp), np.array(polygon_starts, np.intp))
-    xy = np.asarray(points, float) / 2 + origin
-    polygons = shapely.from_ragged_array(shapely.GeometryType.POLYGON, xy, offsets)
-    return np.asarray(polygons)

@@ -19,6 +19,7 @@ from subpixel_ref.pieces import runs, spans
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 DEPTH = 4  # halvings of the grid
+REFINED = (1, 2)  # the levels with one more convolution
 STRIDE = 2**DEPTH
 FINE = 2  # the maps of objects have this many cells along a pixel's side
 
@@ -43,15 +44,20 @@ class Maps:
     oversize: Singles  # and that they are too large for the network to see whole
 
 
-def inputs(image: Reals, used: Bools, noise_sd: float) -> Singles:
-    """Return the grey level, two local contrasts and `used`, free of the record's scale.
+def standardised(image: Reals, used: Bools, noise_sd: float) -> tuple[Reals, float]:
+    """Return an image and its noise, with its median as 0 and its contrast as 1."""
+    centred = image - np.median(image[used])
+    sizes = np.abs(centred[used])
+    contrast = float(max(np.quantile(sizes, BULK), LEAST_CONTRAST * noise_sd) or sizes.max() or 1)
+    return centred / contrast, noise_sd / contrast
+
+
+def inputs(grey: Reals, noise_sd: float, used: Bools) -> Singles:
+    """Return a `standardised` image, two local contrasts and `used`.
 
     The local contrasts let a dim object be seen beside a bright one.
     """
-    centred = np.where(used, image - np.median(image[used]), 0)
-    contrast = max(np.quantile(np.abs(centred[used]), BULK), LEAST_CONTRAST * noise_sd)
-    contrast = contrast or np.abs(centred).max() or 1.0
-    grey, floor = centred / contrast, noise_sd / contrast + FAINTEST
+    grey, floor = np.where(used, grey, 0), noise_sd + FAINTEST
     channels = [np.arcsinh(2 * grey)]
     for window in WINDOWS:
         share = np.maximum(_local_mean(used.astype(float), window), 1e-6)
@@ -81,6 +87,8 @@ def unet(
     for level in reversed(range(DEPTH)):
         x = skipped[level] + double(layer(f"narrow{level}", x, linear=True))
         x = x + layer(f"up{level}", x)
+        if level in REFINED:
+            x = x + layer(f"refine{level}", x)
     return layer("out", x, linear=True)
 
 

@@ -5,7 +5,6 @@ import numpy as np
 from subpixel_ref.array_types import Floats
 from subpixel_ref.imaging.robust import weighted_median
 from subpixel_ref.measurement.find import detection
-from subpixel_ref.measurement.fit import optics
 from subpixel_ref.measurement.fit.scene import Scene
 from subpixel_ref.measurement.fit.topology import SMALLEST
 from subpixel_ref.model.blur import PIXEL_VARIANCE
@@ -19,16 +18,25 @@ def least_sizes(scene: Scene, strictness: float) -> Floats:
 
     It must stand clear of the noise, and be brighter than the model's own failings.
     """
-    variance = optics.spread(scene.blur) ** 2 + PIXEL_VARIANCE  # a speck may straddle pixels
-    # The squares of the pixels of a patch of area A sum to about A² / (A + 4π variance).
-    sigmas = strictness * detection.sigmas(scene.background.size)
-    need = (sigmas * max(scene.low_frequency_sd, scene.object_noise()) / scene.contrasts) ** 2
-    area = np.maximum((need + np.sqrt(need**2 + 16 * np.pi * variance * need)) / 2, SMALLEST)
+    variance = _speck_variances(scene)
+    area = least_areas(scene, max(scene.low_frequency_sd, scene.object_noise()), strictness)
     # Its height is about 1 - exp(-A / 2π variance), and a line's is its width / √(2π variance).
     height = strictness * least_heights(scene) / scene.contrasts
     area = np.maximum(area, -2 * np.pi * variance * np.log1p(-np.minimum(height, 0.99)))
     width = height * np.sqrt(2 * np.pi * variance)
     return np.column_stack([np.where(height < 1, area, np.inf), width])
+
+
+def least_areas(scene: Scene, noise_sd: float, strictness: float) -> Floats:
+    """Return the area at which each object would stand clear of white noise."""
+    need = (strictness * detection.sigmas(scene.background.size) * noise_sd / scene.contrasts) ** 2
+    # The squares of the pixels of a patch of area A sum to about A² / (A + 4π variance).
+    area = (need + np.sqrt(need**2 + 16 * np.pi * _speck_variances(scene) * need)) / 2
+    return np.asarray(np.maximum(area, SMALLEST))
+
+
+def _speck_variances(scene: Scene) -> Floats:
+    return scene.blur.spreads**2 + PIXEL_VARIANCE  # a speck may straddle pixels
 
 
 def least_heights(scene: Scene) -> Floats:

@@ -1,92 +1,131 @@
-"""A first look at a record: its background, its noise, and which way its objects stand out."""
+"""A first look at a record: its objects as the network sees them, its background and its noise."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
-from subpixel_ref.array_types import Bools, Floats
+from subpixel_ref.array_types import Bools, Floats, Ints, Reals
+from subpixel_ref.imaging.noise import pixel_noise
 from subpixel_ref.imaging.robust import ROUNDING_SD
-from subpixel_ref.measurement.find.detection import SCALES, detect, noise_gain, smooth
+from subpixel_ref.imaging.smoothing import NEIGHBOURS, smooth
+from subpixel_ref.measurement.find import instances, network
+from subpixel_ref.measurement.find.detection import detect
+from subpixel_ref.measurement.find.views import View, best_view
 from subpixel_ref.measurement.fit import noise
 from subpixel_ref.measurement.fit.background import Surfaces
 from subpixel_ref.measurement.fit.scene import Given, GreyScale
+
+MOST_ROUNDING = 0.02  # of the range; whole numbers that are further apart were drawn, not rounded
+SMOOTHABLE = 24  # px: in a smaller record, smoothing would leave no background
+SKIRT = 1  # px beyond an object, over which the background is not looked for
+OWN_OBJECTS = 0.25  # the contrast, beside that of the other side's, of objects and not of halos
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """Objects before any fit, numbered from 1 on a grid whose cells are `step` px wide."""
+
+    labels: Ints
+    inside: Reals  # passes a half at their edges
+    step: float = 1.0
+
+    def on_pixels(self, shape: tuple[int, ...]) -> Ints:
+        return self.labels[np.ix_(*(((np.arange(n) + 0.5) / self.step).astype(int) for n in shape))]
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
     """First estimates, on a scale that takes the background to 0 and a typical object to 1."""
 
+    regions: Regions
     scale: GreyScale
     background: Floats
     noise_sd: float
-    anything: bool  # whether anything stands out from the rest
-    textured: bool  # whether most of the record varies far more than its pixels' noise explains
 
 
-def survey(record: Floats, given: Given, objects: str | None) -> Survey:
-    """Return the first estimates for a record that is NaN where unused."""
+def survey(record: Floats, regions: Regions, given: Given, sign: int | None = None) -> Survey:
+    """Return the levels of a record, NaN where unused, whose objects are about these regions.
+
+    They are bright if `sign` is 1 and dark if it is -1.
+    """
     used = ~np.isnan(record)
-    greys = record[used]
-    # Work on a range of 1, so that no size of number can overflow or fall under a tolerance.
-    scale = GreyScale(float(greys.min()), float(np.ptp(greys)) or 1.0)
-    values, given = scale.to_fit(record), given.on(scale)
-    noise_sd = noise.before_fitting(values) if given.noise_sd is None else given.noise_sd
-    if (greys == np.rint(greys)).all() and given.noise_sd is None:  # rounding is noise too
-        noise_sd = max(noise_sd, min(ROUNDING_SD / scale.one, 0.02))
+    greys, labels = record[used], regions.on_pixels(record.shape) * used
+    noise_sd = pixel_noise(record) if given.noise_sd is None else given.noise_sd
+    if given.noise_sd is None:
+        noise_sd = max(noise_sd, min(ROUNDING_SD * given.quantum, MOST_ROUNDING * np.ptp(greys)))
     if given.background is None:
-        surface = _majority(values, used)
+        surface = _background(record, labels > 0)
     else:
         surface = np.full(record.shape, given.background)
-    excess = np.where(used, values - surface, 0)
-    least = max(noise_sd, noise.LEAST / 10)
-    lift, contrast = _levels(excess, used, surface, least, given, objects)
-
-    level, unit = float(surface[used].mean()) + lift, contrast or 1.0
-    return Survey(
-        scale=GreyScale(scale.zero + scale.one * level, scale.one * unit),
-        background=(surface + lift - level) / unit,
-        noise_sd=max(noise_sd / abs(unit), noise.LEAST if contrast else 0),
-        anything=contrast != 0,
-        textured=noise.robust_sd(noise.whitened(excess, SCALES[1])[used]) > 30 * least,
-    )
-
-
-def _levels(
-    excess: Floats, used: Bools, surface: Floats, noise_sd: float, given: Given, objects: str | None
-) -> tuple[float, float]:
-    """Return how far the background is above the surface, and a typical object above that.
-
-    The surface is the background, unless it turns out to be the objects' level.
-    """
-    if given.foreground is not None and given.background is not None:
-        return 0, given.foreground - given.background
-    sign = _natural_sign(excess, noise_sd)
-    found = detect(sign * excess, used, noise_sd)
-    natural = sign * found.typical
+    level, excess = float(surface[used].mean()), np.where(used, record - surface, 0)
+    heights = instances.means(excess, labels)[1:][np.bincount(labels.ravel())[1:] > 0]
+    sign = sign or (-1 if len(heights) and np.median(heights) < 0 else 1)
     if given.foreground is not None:
-        gap = given.foreground - float(surface[used].mean())
-        return (0, gap) if abs(gap) > abs(natural) / 2 else (natural, -natural)
-    if objects is None:
-        covers_most = found.typical and np.mean(found.smoothed[used] > found.typical / 2) > 0.5
-        return (natural, -natural) if covers_most and given.background is None else (0, natural)
-    if objects == ("bright" if sign > 0 else "dark"):
-        return 0, natural
-    opposite = -sign * detect(-sign * excess, used, noise_sd).typical
-    if abs(opposite) >= abs(natural) / 4 or given.background is not None:
-        return 0, opposite
-    return natural, -natural
+        contrast = given.foreground - level
+    elif len(heights):
+        contrast = sign * float(np.median(np.abs(heights)))
+    else:
+        contrast = sign * _standing_out(sign * excess, used, noise_sd)
+    unit = sign * max(abs(contrast), noise_sd / 10) or float(sign)
+    noise_sd = max(noise_sd / abs(unit), noise.LEAST if contrast else 0)
+    return Survey(regions, GreyScale(level, unit), (surface - level) / unit, noise_sd)
 
 
-def _majority(values: Floats, used: Bools) -> Floats:
-    """Return the surface on which most of the record lies."""
-    filled = np.where(used, values, 0)
-    if min(values.shape) >= 24:  # in a smaller record, smoothing would leave no background
-        filled = smooth(filled, SCALES[0]) / np.maximum(smooth(used.astype(float), SCALES[0]), 1e-3)
-    return Surfaces(values.shape).under_most(filled, used)
+def found(record: Floats, given: Given, objects: str | None, split: bool) -> tuple[Survey, View]:
+    """Return the survey of the objects that the network sees, on the side that the caller asks."""
+    view = best_view(record)
+    regions = _regions(view, view.sign, split)
+    if objects is None and given.foreground is None and given.background is None:
+        return survey(record, regions, given, view.sign), view
+    natural = survey(record, regions, Given(noise_sd=given.noise_sd), view.sign)
+    sign = _asked_sign(natural.scale, given, objects)
+    if sign != view.sign:
+        regions = _other_side(record, natural, _regions(view, sign, split))
+    return survey(record, regions, given, sign), view
 
 
-def _natural_sign(excess: Floats, noise_sd: float) -> int:
-    """Return the side of the surface on which more of the record stands clear of the noise."""
-    smoothed = smooth(excess, SCALES[1])
-    clear = np.maximum(np.abs(smoothed) - 3 * noise_sd * noise_gain(SCALES[1]), 0)
-    return -1 if np.sum(np.sign(smoothed) * clear**2) < 0 else 1
+def _regions(view: View, sign: int, split: bool) -> Regions:
+    maps = view.maps[sign]
+    return Regions(instances.instances(maps, split), maps.inside, view.factor / network.FINE)
+
+
+def _asked_sign(natural: GreyScale, given: Given, objects: str | None) -> int:
+    if given.foreground is not None and given.background is not None:
+        return 1 if given.foreground > given.background else -1
+    if objects is not None:
+        return 1 if objects == "bright" else -1
+    if given.foreground is not None:
+        agrees = natural.to_fit(given.foreground) > 0.5
+    else:
+        agrees = natural.to_fit(given.background or 0.0) < 0.5
+    return 1 if agrees == (natural.one > 0) else -1
+
+
+def _other_side(record: Floats, natural: Survey, seen: Regions) -> Regions:
+    """Return the objects of the other polarity: things of their own, or else the ground itself."""
+    used = ~np.isnan(record)
+    excess = np.where(used, natural.scale.to_fit(record) - natural.background, 0)
+    ground = natural.regions.labels == 0
+    if (
+        np.count_nonzero(ground & (seen.labels > 0)) > np.count_nonzero(ground) / 2
+        or _standing_out(-excess, used, natural.noise_sd) > OWN_OBJECTS
+        or ground.all()
+    ):
+        return seen
+    return Regions(ndimage.label(ground)[0], 1 - natural.regions.inside, seen.step)
+
+
+def _standing_out(excess: Floats, used: Bools, noise_sd: float) -> float:
+    return detect(excess, used, max(noise_sd, noise.LEAST / 10)).typical
+
+
+def _background(record: Floats, objects: Bools) -> Floats:
+    """Return the surface on which most of the pixels outside the objects lie."""
+    used = ~np.isnan(record)
+    choices = (~ndimage.binary_dilation(objects, iterations=SKIRT) & used, ~objects & used, used)
+    bare = next(choice for choice in choices if choice.any())
+    values = np.where(bare, record, 0)
+    if min(record.shape) >= SMOOTHABLE:
+        values = smooth(values, NEIGHBOURS) / np.maximum(smooth(1.0 * bare, NEIGHBOURS), 1e-3)
+    return Surfaces(record.shape).under_most(values, bare)

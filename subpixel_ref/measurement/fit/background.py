@@ -12,7 +12,7 @@ from subpixel_ref.measurement.fit.likelihood import Likelihood
 from subpixel_ref.measurement.fit.scene import Given, Scene
 
 MOST_BLOCKS = 64  # along a side; the surface is fitted to the means of blocks of pixels
-HIGHEST_DEGREE = 14
+HIGHEST_DEGREE, GENTLE = 14, 4  # the second where something else follows finer changes
 PIXELS_PER_DEGREE = 8
 DEGREES_TRIED = (0, 1, 2, 4, 6)  # before any object is known
 
@@ -40,14 +40,14 @@ class Surfaces:
         )
         return np.asarray((down[:, None] * across).reshape(-1, len(self.degrees)))
 
-    def fitted(self, image: Reals, weights: Reals, noise_sd: float) -> Floats:
+    def fitted(self, image: Reals, weights: Reals, noise_sd: float, highest: int) -> Floats:
         """Return the least-squares surface, with its degree chosen by Schwarz's criterion."""
         means, totals = self._blocks(image, weights)
-        factor, scores = self._project(means, totals, len(self.degrees))
+        factor, scores = self._project(means, totals, int(np.sum(self.degrees <= highest)))
         blocks = int(np.count_nonzero(totals > 0.5))
         left = float(totals @ means**2 - scores @ scores)
         variance = max(left / max(blocks - len(scores), blocks / 2, 1), noise_sd**2)
-        counts = np.cumsum(np.bincount(self.degrees))
+        counts = np.cumsum(np.bincount(self.degrees[: len(scores)]))
         gains = np.cumsum(scores**2)[counts - 1] / variance - counts * np.log(blocks + 100)
         count = counts[gains.argmax()]
         return self._image(solve_triangular(factor[:count, :count].T, scores[:count]))
@@ -110,15 +110,20 @@ def refitted(
     """Return the scene with its background's shape fitted to the pixels clear of objects."""
     shape = scene.background.shape
     if given.background is None:
+        trust, residuals = likelihood.trust.reshape(shape), residuals.reshape(shape)
+        if scene.relief:  # objects may leave only narrow gaps, and relief allows for the rest
+            share = 1 - likelihood.scene.cover
+        else:  # objects not yet found must not lift it
+            share, limit = likelihood.scene.bare, 4 * scene.low_frequency_sd
+            residuals = residuals.clip(-limit, limit)
         # Hidden pixels hold a little to the old surface, or a polynomial would run wild there.
-        bare = likelihood.trust.reshape(shape) * likelihood.scene.bare
-        weights = bare + 0.01
-        limit = 4 * scene.low_frequency_sd  # so that objects not yet found do not lift it
-        image = scene.background + residuals.reshape(shape).clip(-limit, limit) * bare / weights
-        surface = surfaces.fitted(image, weights, scene.noise_sd)
+        weights = trust * share**4 + 0.01
+        image = scene.background + residuals * trust * share**3 / weights
+        highest = GENTLE if scene.relief else HIGHEST_DEGREE
+        surface = surfaces.fitted(image, weights, scene.noise_sd, highest)
         # Its level trades off against the outlines, so that is fitted with them instead.
         surface -= np.average(surface - scene.background, weights=weights)
         scene = replace(scene, background=surface.astype(np.float32))
     if given.foreground is not None:
-        scene = replace(scene, contrasts=np.maximum(given.foreground - scene.beneath(), 0.05))
+        scene = replace(scene, contrasts=np.maximum(given.foreground - scene.along_outlines(scene.background), 0.05))
     return scene

@@ -1,23 +1,19 @@
-"""The order of work: draw and fit roughly until the levels settle, then fit the shapes finely."""
+"""The steps of the fit: rough ones that settle the levels, and fine ones for the shapes."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from subpixel_ref.array_types import Floats
-from subpixel_ref.measurement.find import starting
-from subpixel_ref.measurement.find.survey import Survey
-from subpixel_ref.measurement.fit import background, levels, noise
+from subpixel_ref.measurement.fit import background, contacts, levels, noise, relief
 from subpixel_ref.measurement.fit.likelihood import Likelihood
 from subpixel_ref.measurement.fit.posterior import Posterior
 from subpixel_ref.measurement.fit.priors import PRIORS, SMOOTH, Variances
-from subpixel_ref.measurement.fit.scene import Given, Scene, vertex_spacing
+from subpixel_ref.measurement.fit.scene import Given, Scene
 from subpixel_ref.measurement.fit.sensor import Readings
 from subpixel_ref.progress import Progress
 
-ROUGH_STEPS = (3, 2, 2, 2)  # after each drawing that may be needed
-ROUGH_VARIANCE = 0.02  # of a bend, in those steps
-SETTLED = 0.05  # a relative change in the contrast or the blur too small to alter a drawing
+ROUGH_VARIANCE = 0.02  # of a bend, in the rough steps
 FINE_STEPS = 9
 LEVEL_STEPS = (2, 5)  # the fine steps that also fit the levels, as the last does
 RESAMPLED_STEPS = (2, 4, 6)  # and those that start by spacing the vertices evenly
@@ -43,62 +39,53 @@ class Fit:
 
 
 class Fitter:
-    def __init__(self, readings: Readings, given: Given, progress: Progress) -> None:
-        self.readings, self.given, self.progress = readings, given, progress
+    def __init__(self, readings: Readings, given: Given) -> None:
+        self.readings, self.given = readings, given
         self.surfaces = background.Surfaces(readings.values.shape)
 
-    def fit(self, first: Survey) -> Fit | None:
-        """Return the fit that grows from a first survey, or None if no object survives."""
-        scene = self._roughly(starting.first_scene(self.readings, first, self.given))
-        return None if scene.is_empty else self._finely(scene)
-
-    def _roughly(self, scene: Scene) -> Scene:
-        for number, steps in enumerate(ROUGH_STEPS, 1):
-            if scene.is_empty:
-                return scene
-            contrasts, blur = scene.contrasts, scene.blur
-            for _ in range(steps):
-                scene = self._rough_step(scene)
-            self.progress(0.5 * number / len(ROUGH_STEPS))
-            if number == len(ROUGH_STEPS) or (number > 1 and _settled(scene, contrasts, blur)):
-                break
-            scene = starting.redrawn(self.readings, scene, self.given)
-        return starting.tidied(scene)
-
-    def _rough_step(self, scene: Scene) -> Scene:
+    def acclimatised(self, scene: Scene) -> Scene:
+        """Return the scene with the relief and the noise that its outlines leave as they are."""
         likelihood = Likelihood(self.readings, scene)
-        variances = np.full(len(scene.outlines.points), ROUGH_VARIANCE)
-        posterior = Posterior(likelihood, {SMOOTH: variances})
-        moves = posterior.best_moves(steps=1).distances
-        scene, step, _ = self._with_new_levels(likelihood, variances, moves)
-        scene = _moved(scene, moves + step.following, LONGEST_MOVE)
-        return replace(scene, outlines=scene.outlines.resampled(vertex_spacing(scene.blur))[0])
+        return self._with_new_surroundings(scene, likelihood, likelihood.residuals)[0]
 
-    def _finely(self, scene: Scene) -> Fit:
+    def roughly(self, scene: Scene, steps: int) -> Scene:
+        """Return the scene after some steps under one loose prior, each of which fits the levels."""
+        for _ in range(steps):
+            likelihood = Likelihood(self.readings, scene)
+            variances = np.full(len(scene.outlines.points), ROUGH_VARIANCE)
+            moves = Posterior(likelihood, {SMOOTH: variances}).best_moves(steps=1).distances
+            scene, step, _ = self._with_new_levels(likelihood, variances, moves)
+            scene = _moved(scene, moves + step.following, LONGEST_MOVE, contacts.OVERLAPPING)
+            scene = replace(scene, outlines=scene.outlines.resampled(scene.blur.spacings)[0])
+        return scene
+
+    def finely(self, scene: Scene, progress: Progress) -> Fit:
+        """Return the fit of the shapes, under priors that are learned on the way."""
         learned = {prior: np.full(len(scene.outlines.points), prior.start) for prior in PRIORS}
         for k in range(FINE_STEPS - 1):
             scene, learned = self._fine_step(k, scene, learned)
-            self.progress(0.5 + 0.5 * (k + 1) / FINE_STEPS)
+            progress((k + 1) / FINE_STEPS)
         posterior, learned, moves = self._proposal(FINE_STEPS - 1, scene, learned)
         scene, step, residuals = self._with_new_levels(posterior.likelihood, learned[SMOOTH], moves)
-        scene = _moved(scene, moves + step.following, LONGEST_MOVE**FINE_STEPS)
+        scene = _moved(scene, moves + step.following, LONGEST_MOVE**FINE_STEPS, contacts.TOUCHING)
         return Fit(self.readings, scene, posterior, step, residuals)
 
     def _fine_step(self, k: int, scene: Scene, learned: Variances) -> tuple[Scene, Variances]:
         if k in RESAMPLED_STEPS:
-            outlines, where = scene.outlines.resampled(vertex_spacing(scene.blur))
+            outlines, where = scene.outlines.resampled(scene.blur.spacings)
             learned = {p: scene.outlines.rings.interpolate(v, where) for p, v in learned.items()}
             scene = replace(scene, outlines=outlines)
         posterior, learned, moves = self._proposal(k, scene, learned)
         if k in LEVEL_STEPS:
             scene, step, _ = self._with_new_levels(posterior.likelihood, learned[SMOOTH], moves)
             moves = moves + step.following
-        return _moved(scene, moves, LONGEST_MOVE ** (k + 1)), learned
+        return _moved(scene, moves, LONGEST_MOVE ** (k + 1), contacts.TOUCHING), learned
 
     def _proposal(
         self, k: int, scene: Scene, variances: Variances
     ) -> tuple[Posterior, Variances, Floats]:
         """Return fine step k's posterior, what each prior learns from it, and the best moves."""
+        scene = replace(scene, contacts=scene.touching())
         posterior = Posterior(Likelihood(self.readings, scene), variances)
         learned = posterior.learned(maturity=min(k / 4, 1))
         return posterior, learned, posterior.best_moves(steps=1).distances
@@ -110,15 +97,27 @@ class Fitter:
         posterior = Posterior(likelihood, {SMOOTH: LOOSENING * variances})
         step = levels.step(likelihood.scene, posterior, self.given, self.readings.brightest)
         residuals = likelihood.residuals - likelihood.change(moves) - step.effect
-        scene = noise.refitted(step.scene, self.readings, likelihood, residuals, self.given)
-        scene = background.refitted(scene, self.surfaces, likelihood, residuals, self.given)
+        scene, residuals = self._with_new_surroundings(step.scene, likelihood, residuals)
         return scene, step, residuals
 
+    def _with_new_surroundings(
+        self, scene: Scene, likelihood: Likelihood, residuals: Floats
+    ) -> tuple[Scene, Floats]:
+        """Return the scene with its background, relief and noise fitted again, and the residuals."""
+        if scene.relief:
+            residuals = residuals + scene.relief.under(likelihood.scene.cover).ravel()
+        before = scene.background
+        scene = background.refitted(scene, self.surfaces, likelihood, residuals, self.given)
+        residuals = (residuals - (scene.background - before).ravel()) * (likelihood.trust > 0)
+        scene, residuals = relief.refitted(scene, likelihood, residuals, self.given)
+        return noise.refitted(scene, self.readings, likelihood, residuals, self.given), residuals
 
-def _moved(scene: Scene, moves: Floats, longest: float) -> Scene:
-    return replace(scene, outlines=scene.outlines.moved(STRIDE * moves, longest))
 
-
-def _settled(scene: Scene, old_contrasts: Floats, old_blur: float) -> bool:
-    contrast = np.median(np.log(scene.contrasts / old_contrasts))
-    return bool(max(abs(contrast), abs(scene.blur - old_blur) / (1 + scene.blur)) < SETTLED)
+def _moved(scene: Scene, moves: Floats, longest: float, gaps: tuple[float, float]) -> Scene:
+    """Return the scene with its vertices moved, and met midway wherever objects touch."""
+    outlines, traced = scene.outlines.moved(STRIDE * moves, longest), scene.tethers > 0
+    if traced.any():
+        touching, apart = contacts.between(outlines, traced, scene.heights, gaps)
+        outlines = outlines.shifted(np.bincount(touching.own, apart / 2, len(moves)))
+        outlines = outlines.unkinked(traced[outlines.rings.owner])
+    return replace(scene, outlines=outlines, contacts=contacts.NO_CONTACTS)

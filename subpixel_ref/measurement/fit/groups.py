@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import i0e
 
 from subpixel_ref.array_types import Bools, Floats
-from subpixel_ref.measurement.fit import bending, optics
+from subpixel_ref.measurement.fit import bending
 from subpixel_ref.measurement.fit.banded import LAGS, Band
 from subpixel_ref.measurement.fit.outlines import Outlines
 
@@ -24,15 +24,15 @@ class Group:
         gradient: Floats,
         sensitivity: Floats,
         seen: Bools,
-        blur: float,
-        damping: float,
+        spreads: Floats,
+        damping: Floats,
     ) -> None:
-        """The arrays are `Likelihood`'s, over all vertices. `outlines` has only the group's."""
+        """The arrays are `Likelihood`'s, for the whole scene. `outlines` has only the group's."""
         self.outlines, self.vertices, self.band = outlines, vertices, Band(outlines.rings)
         self.gradient, self.seen = gradient[vertices], seen[vertices]
-        self.diagonals = self._overlaps(sensitivity[vertices], blur)
+        self.diagonals = self._overlaps(sensitivity[vertices], spreads[outlines.rings.objects])
         # The extra 1% outweighs the tails that were cut off, so the band stays positive definite.
-        self.diagonals[0] = 1.01 * self.diagonals[0] + damping
+        self.diagonals[0] = 1.01 * self.diagonals[0] + damping[vertices]
         self.along = self.band.matrix(self.diagonals)
 
     @cached_property
@@ -43,10 +43,10 @@ class Group:
     def curvature_changes(self) -> bending.Bending:
         return bending.curvature_changes(self.outlines, self.band)
 
-    def _overlaps(self, sensitivity: Floats, blur: float) -> Floats:
+    def _overlaps(self, sensitivity: Floats, spreads: Floats) -> Floats:
         """Two Gaussian footprints of variance v, a distance r apart, overlap by N(r; 0, 2v)."""
         rings, spacing = self.outlines.rings, self.outlines.spacing[self.outlines.rings.firsts]
-        variance = optics.spread(blur) ** 2 + spacing**2 / 24
+        variance = spreads**2 + spacing**2 / 24
         width = np.minimum(np.sqrt(2 * variance) / spacing, WIDEST_KERNEL)
         kernel = np.exp(np.arange(LAGS)[:, None] ** 2 * (-0.5 / width**2))
         # However narrowed, the kernel is given the total that it would have round a circle.

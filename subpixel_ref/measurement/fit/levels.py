@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from subpixel_ref.array_types import Floats, Singles
+from subpixel_ref.array_types import Bools, Floats, Singles
 from subpixel_ref.measurement.fit import pooling
-from subpixel_ref.measurement.fit.pooling import BLUR, CONTRAST, OFFSET, SHADING
+from subpixel_ref.measurement.fit.blur import MOST_BLUR, Blur
+from subpixel_ref.measurement.fit.pooling import BLUR, CONTRAST, OFFSET, SHADING, WEAK_PRIOR
 from subpixel_ref.measurement.fit.posterior import Posterior
 from subpixel_ref.measurement.fit.scene import Given, Scene
 
-MOST_BLUR = 8.0  # px
 MOST_SHADING = 0.6  # the largest share by which the lighting may change a contrast
 LONGEST_STEP = 0.35  # in log contrast
 
@@ -37,7 +37,7 @@ def step(scene: Scene, posterior: Posterior, given: Given, brightest: float) -> 
     hiding, exposed = np.zeros((4, len(rings.ring))), {}
     gram, gradient = np.zeros((len(scene.contrasts), 4, 4)), np.zeros((len(scene.contrasts), 4))
     for j, column in _columns(scene, given).items():
-        moves = posterior.response(likelihood.pull(column), steps=4 if j in (CONTRAST, BLUR) else 2)
+        moves = posterior.response(likelihood.pull(column), steps=4 if j in (CONTRAST, BLUR) or scene.relief else 2)
         hiding[j], exposed[j] = moves.distances, column - likelihood.change(moves.distances)
         weighted = likelihood.weights * exposed[j]
         gradient[:, j] = scene.territory_sum(weighted * residuals)
@@ -46,24 +46,52 @@ def step(scene: Scene, posterior: Posterior, given: Given, brightest: float) -> 
             bending = rings.object_sum(hiding[k] * moves.resistance)
             gram[:, j, k] = gram[:, k, j] = scene.territory_sum(weighted * exposed[k]) + bending
 
-    logs = np.log(scene.contrasts)
-    solution = pooling.solve(gram, gradient, logs if CONTRAST in exposed else None, _bounds(scene))
-    changes = solution.changes.copy()
+    logs = np.log(scene.contrasts / scene.nominal)
+    own = pooling.own_blurs(gram, gradient, scene.blur)
+    solution, changes = _solved(gram, gradient, logs if CONTRAST in exposed else None, own, scene)
     if CONTRAST in exposed:
-        longest = np.minimum(LONGEST_STEP, np.log(brightest) - logs)
+        longest = np.minimum(LONGEST_STEP, np.log(brightest / np.abs(scene.contrasts)))
         changes[:, CONTRAST] = np.minimum(np.maximum(changes[:, CONTRAST], -LONGEST_STEP), longest)
+    variances = scene.blur.variances + changes[:, BLUR]
+    common = max(scene.blur.sd**2 + solution.changes[0, BLUR], 0)
     effect = np.zeros_like(residuals)
     for j, column in exposed.items():
         effect += column * scene.territory.paint(changes[:, j]).ravel()
+    contrasts, offset = scene.contrasts * np.exp(changes[:, CONTRAST]), float(changes[0, OFFSET])
+    if scene.relief:
+        contrasts -= np.clip(offset, -abs(contrasts) / 2, abs(contrasts) / 2)
     changed = replace(
         scene,
-        contrasts=np.exp(logs + changes[:, CONTRAST]),
-        blur=float(np.sqrt(max(scene.blur**2 + changes[0, BLUR], 0))),
-        background=scene.background + float(changes[0, OFFSET]),
+        contrasts=contrasts,
+        blur=Blur(float(np.sqrt(common)), own * (variances - common)),
+        background=scene.background + offset,
         shading=scene.shading + float(changes[0, SHADING]),
     )
     following = -np.einsum("ij,ji->i", changes[rings.owner], hiding)
     return LevelStep(changed, following, effect, hiding, solution)
+
+
+def _solved(
+    gram: Floats, gradient: Floats, logs: Floats | None, own: Bools, scene: Scene
+) -> tuple[pooling.Solution, Floats]:
+    """Return the solution and each object's changes, with a free blur for those that `own` one.
+
+    A free blur is eliminated from its object's equations. Any other rejoins the common blur.
+    """
+    rejoining = -scene.blur.departures * ~own
+    gradient = gradient - gram[:, BLUR] * rejoining[:, None]
+    pulls, slack = gram[:, BLUR], own / (gram[:, BLUR, BLUR] + WEAK_PRIOR[BLUR, BLUR])
+    solution = pooling.solve(
+        gram - slack[:, None, None] * pulls[:, None] * pulls[..., None],
+        gradient - (slack * gradient[:, BLUR])[:, None] * pulls,
+        logs,
+        _bounds(scene),
+    )
+    changes = solution.changes.copy()
+    changes[:, BLUR] += slack * (gradient[:, BLUR] - np.sum(pulls * changes, axis=1))
+    changes[own, BLUR] = changes[own, BLUR].clip(*_blur_bounds(scene.blur.variances[own]))
+    changes[:, BLUR] += rejoining
+    return solution, changes
 
 
 def _columns(scene: Scene, given: Given) -> dict[int, Singles]:
@@ -74,23 +102,29 @@ def _columns(scene: Scene, given: Given) -> dict[int, Singles]:
         if np.ptp(scene.background) > 1e-6:
             columns[SHADING] = scene.light / scene.lighting * scene.unevenness
     if given.blur_sd is None:  # by its variance, in which the record is smooth even at 0
-        extra = 0.01 + 0.03 * scene.blur**2
-        columns[BLUR] = (scene.light_with((scene.blur**2 + extra) ** 0.5) - scene.light) / extra
+        extra = 0.01 + 0.03 * scene.blur.sd**2
+        wider = replace(scene.blur, sd=(scene.blur.sd**2 + extra) ** 0.5)
+        columns[BLUR] = (replace(scene, blur=wider).expected - scene.expected) / extra
     if given.background is None:
         columns[OFFSET] = np.ones_like(scene.background)
-        if given.foreground is not None:
+        if scene.relief:  # the level between the objects, with theirs held
+            columns[OFFSET] -= scene.cover
+        elif given.foreground is not None:
             columns[OFFSET] -= scene.light / scene.territory.paint(scene.contrasts)
     return {j: column.ravel() for j, column in columns.items()}
 
 
 def _bounds(scene: Scene) -> Floats:
     """Return the least and the greatest change in each shared parameter."""
-    variance = scene.blur**2
-    stride = 0.3 + 0.6 * variance
     steepest = MOST_SHADING / (np.abs(scene.unevenness).max() + 1e-9)
     bounds = np.empty((4, 2))
     bounds[CONTRAST] = -LONGEST_STEP, LONGEST_STEP
-    bounds[BLUR] = -min(stride, variance), min(stride, MOST_BLUR**2 - variance)
+    bounds[BLUR] = _blur_bounds(np.array(scene.blur.sd**2))
     bounds[OFFSET] = -0.1, 0.1
     bounds[SHADING] = -steepest - scene.shading, steepest - scene.shading
     return bounds
+
+
+def _blur_bounds(variances: Floats) -> tuple[Floats, Floats]:
+    stride = 0.3 + 0.6 * variances  # as far as the record is about linear in the variance
+    return -np.minimum(stride, variances), np.minimum(stride, MOST_BLUR**2 - variances)

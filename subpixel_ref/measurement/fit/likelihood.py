@@ -1,4 +1,4 @@
-"""The record's verdict on small moves of the vertices: the Gauss-Newton form of GJ97 (2.4)."""
+"""The data term GJ97 (2.4), linearised in the vertices' normal displacements."""
 
 from functools import partial
 from itertools import starmap
@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from subpixel_ref.array_types import Floats, Singles
-from subpixel_ref.measurement.fit import optics
 from subpixel_ref.measurement.fit.groups import Group
-from subpixel_ref.measurement.fit.scene import Scene, vertex_spacing
+from subpixel_ref.measurement.fit.scene import Scene
 from subpixel_ref.measurement.fit.sensor import Readings
 
 GROUP = 2**13  # vertices, few enough for their banded matrices to stay in the cache
+DAMPING = 0.5  # a precision, per squared side: a mild reluctance that keeps unseen vertices still
+SLACK = 1.0  # px: the errors of a traced outline have the long tails of a Cauchy of this scale
 
 
 class Likelihood:
@@ -26,23 +27,28 @@ class Likelihood:
     def __init__(self, readings: Readings, scene: Scene) -> None:
         outlines, shape = scene.outlines, readings.values.shape
         self.outlines, self.scene = outlines, scene
-        self.footprints = optics.footprints(outlines, scene.blur, shape)
+        self.footprints = scene.blur.footprints(outlines, shape)
         self._transposed = self.footprints.T
-        residuals, trust = readings.compare(scene.background + scene.light, scene.noise_sd)
+        residuals, trust = readings.compare(scene.expected, scene.noise_sd)
         self.residuals, self.trust = residuals.ravel(), trust.ravel()
         self.weights = self.trust * scene.territory.paint(1 / scene.variances).ravel()
-        lighting = scene.lighting[outlines.pixels(shape)]
-        self.gains = scene.contrasts[outlines.rings.owner] * lighting * outlines.sweeps
-        self.gradient = self.pull(self.residuals)
-        #: A mild reluctance to move, which keeps the unseen vertices still.
-        self.damping = 0.5 / vertex_spacing(scene.blur) ** 2
+        if scene.relief:
+            self.weights *= np.ravel(scene.relief.inliers)
+        self.gains = scene.steps * outlines.sweeps
+        self.gains[scene.contacts.own] /= 2  # a shared boundary runs midway between its two rings
+        owner = outlines.rings.owner
+        # The traced outline is a second, weak observation. It decides where the record cannot.
+        tethers = scene.tethers[owner] * outlines.arcs
+        self.tethers = tethers / (1 + (outlines.drift / SLACK) ** 2)
+        self.gradient = self.pull(self.residuals) - self.tethers * outlines.drift
+        self.damping = DAMPING / scene.blur.spacings[owner] ** 2 + self.tethers
         group = partial(
             Group,
             gradient=self.gradient,
             sensitivity=self.gains * np.sqrt(self.near(self.weights)),
             # Past the frame or under a mask the record says nothing, and outlines are left alone.
             seen=outlines.rings.widen(self.near(readings.used) > 0.01, 3),
-            blur=scene.blur,
+            spreads=scene.blur.spreads,
             damping=self.damping,
         )
         self.groups = list(starmap(group, outlines.groups(GROUP)))

@@ -1,38 +1,21 @@
-"""Estimates of the noise: before any fit, and then from the residuals."""
+"""The noise that the residuals show."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from subpixel_ref.array_types import Floats
-from subpixel_ref.imaging.robust import robust_spread, roughness, trimmed_sd, weighted_median
-from subpixel_ref.measurement.find.detection import noise_gain, smooth
-from subpixel_ref.measurement.fit import optics
+from subpixel_ref.imaging.noise import robust_sd
+from subpixel_ref.imaging.robust import weighted_median
+from subpixel_ref.imaging.smoothing import noise_gain, smooth
+from subpixel_ref.measurement.fit import relief
 from subpixel_ref.measurement.fit.likelihood import Likelihood
 from subpixel_ref.measurement.fit.scene import Given, Scene
 from subpixel_ref.measurement.fit.sensor import Readings
 
 LEAST = 0.002  # as a share of the contrast: the size of the model's own errors
+STRETCH = 2.0
 CORRELATION_SCALE = 1.2  # px
-
-
-def robust_sd(values: Floats) -> float:
-    """Return the spread about 0, ignoring outliers, even if most values are rounded to 0."""
-    sizes = np.abs(values[:: 1 + len(values) // 50_000 * 2])
-    return trimmed_sd(sizes, floor=0.5 * float(np.quantile(sizes, 0.8))) if len(sizes) else 0.0
-
-
-def before_fitting(record: Floats) -> float:
-    """Return the noise in a record that is NaN where unused.
-
-    In a tiny record edges may dominate its roughness, but then most pixels have one value.
-    """
-    rough = roughness(record)
-    rough, values = rough[~np.isnan(rough)], record[~np.isnan(record)]
-    if len(rough) < 200:
-        spread = robust_spread(np.abs(values - np.median(values)))
-        return min(spread, robust_sd(rough)) if len(rough) > 10 else spread
-    return robust_sd(rough)
 
 
 def whitened(residuals: Floats, scale: float) -> Floats:
@@ -49,21 +32,23 @@ def refitted(
     noise_sd = max(noise_sd, LEAST)
     smoothed = whitened(image, CORRELATION_SCALE)
     low = max(noise_sd, robust_sd(smoothed[readings.plain]))
-    squares, pixels = near_objects(likelihood, residuals, scene.blur)
-    smoothed_squares, _ = near_objects(likelihood, smoothed, scene.blur)
+    squares, pixels = near_objects(likelihood, residuals)
+    smoothed_squares, _ = near_objects(likelihood, smoothed)
     variances = np.maximum(
         _allowed(squares, pixels, least=low**2),
         _allowed(smoothed_squares, pixels / (2 * np.pi * CORRELATION_SCALE**2), least=low**2),
     )
+    # An error shared by a stretch of outline counts as this much noise.
+    variances += (relief.edge_errors(scene) * scene.contrasts) ** 2 * STRETCH / scene.blur.spreads
     return replace(scene, noise_sd=noise_sd, low_frequency_sd=low, variances=variances)
 
 
-def near_objects(likelihood: Likelihood, residuals: Floats, blur: float) -> tuple[Floats, Floats]:
+def near_objects(likelihood: Likelihood, residuals: Floats) -> tuple[Floats, Floats]:
     """Return the mean square residual round each object, and the number of pixels behind it."""
     outlines = likelihood.outlines
     squares = likelihood.near(likelihood.trust * residuals.ravel() ** 2) * outlines.arcs
     length = outlines.rings.object_sum(likelihood.near(likelihood.trust) * outlines.arcs) + 1e-9
-    pixels = length * 2 * np.sqrt(np.pi) * optics.spread(blur)
+    pixels = length * 2 * np.sqrt(np.pi) * likelihood.scene.blur.spreads
     return outlines.rings.object_sum(squares) / length, pixels
 
 

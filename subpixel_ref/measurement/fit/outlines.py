@@ -14,12 +14,15 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from subpixel_ref.array_types import Floats, Ints
+from subpixel_ref.array_types import Bools, Floats, Ints
 
 Points = NDArray[np.complex128]
 Polygons = NDArray[np.object_]
 
 FEWEST_VERTICES = 16
+# Past these, in radians and in mean sides, a move along the normal can tie a loop in an outline.
+SHARPEST_TURN, SHORTEST_SIDE = 1.0, 0.5
+UNKINKINGS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +71,9 @@ class Rings:
         """Return each object's total of a value per vertex."""
         return np.bincount(self.objects, self.sum(values)).astype(float)
 
+    def object_mean(self, values: NDArray[Any]) -> Floats:
+        return self.object_sum(values.astype(float)) / np.bincount(self.objects, self.counts)
+
     def widen(self, values: NDArray[Any], by: int) -> NDArray[Any]:
         """Return the largest value within `by` places of each vertex."""
         for _ in range(by):
@@ -93,6 +99,7 @@ class Outlines:
 
     points: Points
     rings: Rings
+    drift: Floats | float = 0.0  # how far out each vertex has moved since the outline was traced
 
     @classmethod
     def of(cls, polygons: Polygons) -> "Outlines":
@@ -107,6 +114,14 @@ class Outlines:
         xy = np.column_stack([self.points.real, self.points.imag])
         loops = shapely.linearrings(xy, indices=self.rings.ring)
         return np.asarray(shapely.polygons(loops, indices=self.rings.objects))
+
+    def only(self, objects: Bools) -> "Outlines":
+        """Return the rings of some of the objects, which keep their numbers."""
+        if objects.all():
+            return self
+        chosen = objects[self.rings.objects]
+        rings = Rings(self.rings.counts[chosen], self.rings.objects[chosen])
+        return Outlines(self.points[chosen[self.rings.ring]], rings)
 
     def groups(self, size: int) -> Iterator[tuple["Outlines", slice]]:
         """Yield runs of whole rings with about `size` vertices, and which vertices those are."""
@@ -153,8 +168,28 @@ class Outlines:
     def moved(self, distances: Floats, longest: float) -> "Outlines":
         """Move the vertices along their normals, slowing any that pass `longest` sides."""
         excess = self.rings.widen(np.abs(distances), 3) / (longest * self.spacing)
-        slowed = distances / self.rings.smooth(np.maximum(excess, 1), 3)
-        return Outlines(self.points + slowed * self.normals, self.rings)
+        return self.shifted(distances / self.rings.smooth(np.maximum(excess, 1), 3))
+
+    def shifted(self, distances: Floats) -> "Outlines":
+        return Outlines(self.points + distances * self.normals, self.rings, self.drift + distances)
+
+    @cached_property
+    def inset(self) -> "Outlines":
+        """The outlines a pixel further in."""
+        return self.shifted(np.full(len(self.points), -1.0))
+
+    def unkinked(self, vertices: Bools) -> "Outlines":
+        """Draw any of these vertices that is about to fold over towards its neighbours' middle."""
+        outlines, behind = self, self.rings.behind
+        for _ in range(UNKINKINGS):
+            shortest = np.minimum(outlines.lengths, outlines.lengths[behind]) / outlines.spacing
+            folding = np.maximum(np.abs(outlines.turns) / SHARPEST_TURN, SHORTEST_SIDE / shortest)
+            shares = (folding - 1).clip(0, 0.5) * vertices
+            if not shares.any():
+                break
+            pulls = (outlines.sides - outlines.sides[behind]) / 2
+            outlines = replace(outlines, points=outlines.points + shares * pulls)
+        return outlines
 
     def pixels(self, shape: tuple[int, ...]) -> tuple[Ints, Ints]:
         """Return the row and column of the record's pixel nearest to each vertex."""
@@ -188,9 +223,12 @@ class Outlines:
         points = np.column_stack([self.points, added]).ravel()
         return Outlines(points, replace(self.rings, counts=2 * self.rings.counts))
 
-    def resampled(self, spacing: float) -> tuple["Outlines", Floats]:
-        """Return evenly spaced vertices on the curve, and their fractional indices in `self`."""
-        curve = self.curve
+    def resampled(self, spacings: Floats | float) -> tuple["Outlines", Floats]:
+        """Return evenly spaced vertices on the curve, and their fractional indices in `self`.
+
+        There may be a spacing for each object.
+        """
+        curve, spacing = self.curve, np.take(spacings, self.rings.objects, mode="clip")
         perimeters = curve.rings.sum(curve.lengths)
         counts = np.maximum(np.rint(perimeters / spacing).astype(np.intp), FEWEST_VERTICES)
         rings = replace(self.rings, counts=counts)
@@ -198,4 +236,5 @@ class Outlines:
         steps = (perimeters / counts)[rings.ring]
         wanted = travelled[curve.rings.firsts][rings.ring] + rings.place * steps
         where = np.interp(wanted, travelled, np.arange(len(travelled)))
-        return Outlines(curve.rings.interpolate(curve.points, where), rings), where / 2
+        drift = self.rings.interpolate(np.broadcast_to(self.drift, self.points.shape), where / 2)
+        return Outlines(curve.rings.interpolate(curve.points, where), rings, drift), where / 2

@@ -7,9 +7,12 @@ taken to scatter about a common value, by as much as the evidence shows, with a 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import lsq_linear
 
 from subpixel_ref.array_types import Bools, Floats
 from subpixel_ref.imaging.robust import weighted_median
+from subpixel_ref.measurement.fit import optics
+from subpixel_ref.measurement.fit.blur import Blur
 
 #: The parameters: log contrast, the blur's variance, the background's level, and the shading.
 CONTRAST, BLUR, OFFSET, SHADING = range(4)
@@ -19,6 +22,7 @@ WEAK_PRIOR = np.diag([4.0, 1.0, 4.0, 1.0])  # a precision, for records that cann
 SPREADS = (0.0003, 0.01, 0.025, 0.06, 0.15, 0.3, 0.6)
 SPREAD_PRICE = 10.0  # in twice the log evidence, for saying that contrasts differ at all
 ODD_PRICE = 12.0  # and for saying that one object is unlike the rest
+BLUR_SCATTER = 0.08  # the relative sd in a blur's variance that errors of shape alone can give
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +80,16 @@ def solve(gram: Floats, gradient: Floats, logs: Floats | None, bounds: Floats) -
     return Solution(changes, errors, 0.0 if logs is None else float(np.linalg.norm(alike)))
 
 
+def own_blurs(gram: Floats, gradient: Floats, blur: Blur) -> Bools:
+    """Return the objects whose blur is clearly not the common one, whatever their contrast."""
+    follows = gram[:, BLUR, CONTRAST] / (gram[:, CONTRAST, CONTRAST] + SPREADS[-1] ** -2)
+    precisions = np.maximum(gram[:, BLUR, BLUR] - follows * gram[:, BLUR, CONTRAST], 1e-9)
+    estimates = blur.departures + (gradient[:, BLUR] - follows * gradient[:, CONTRAST]) / precisions
+    alike = (BLUR_SCATTER * optics.spread(blur.sd) ** 2) ** 2 + 1 / precisions
+    gaps = estimates - weighted_median(estimates, 1 / alike)
+    return np.asarray(gaps**2 / alike > ODD_PRICE)
+
+
 def _odd(estimates: Floats, variances: Floats, spread: float) -> Bools:
     """Return which objects' own estimates of log contrast are too far from the rest."""
     totals = variances + spread**2
@@ -92,21 +106,13 @@ def _as_seen(rises: Floats) -> Floats:
 
 
 def _bounded(matrix: Floats, force: Floats, bounds: Floats) -> tuple[Floats, Floats]:
-    """Return matrix⁻¹ force within bounds, and a square root of its covariance.
-
-    Parameters that trade off must stop together, so one that passes its bound is held there and the
-    rest are solved for again.
-    """
-    changes, loose = np.zeros(4), np.ones(4, bool)
-    while True:
-        root = np.zeros((4, 4))
-        root[np.ix_(loose, loose)] = _inverse_root(matrix[np.ix_(loose, loose)])
-        changes += root @ (root.T @ (force - matrix @ changes))
-        inside = changes.clip(*bounds.T)
-        if (inside == changes).all():
-            return changes, root
-        worst = np.argmax(np.abs(inside - changes) * np.sqrt(np.abs(np.diag(matrix)) + 1))
-        changes[worst], loose[worst] = inside[worst], False
+    """Return the best changes within bounds, and a square root of the covariance of those inside."""
+    root = _inverse_root(matrix)
+    best = lsq_linear(np.linalg.inv(root), root.T @ force, tuple(bounds.T), method="bvls")
+    loose = np.ix_(*[best.active_mask == 0] * 2)
+    root = np.zeros((4, 4))
+    root[loose] = _inverse_root(matrix[loose])
+    return best.x, root
 
 
 def _inverse_root(matrix: Floats) -> Floats:

@@ -1,16 +1,21 @@
-"""Everything that is fitted: record = background + lighting × blurred objects + noise."""
+"""Everything that is fitted: record = background + lighting × blurred objects + relief + noise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from subpixel_ref.array_types import Bools, Floats, Singles
-from subpixel_ref.measurement.fit import optics
-from subpixel_ref.measurement.fit.outlines import Outlines
+from subpixel_ref.array_types import Bools, Floats, Ints, Singles
+from subpixel_ref.measurement.fit.blur import Blur
+from subpixel_ref.measurement.fit.contacts import NO_CONTACTS, Contacts, between
+from subpixel_ref.measurement.fit.outlines import Outlines, Polygons
 from subpixel_ref.measurement.fit.territory import Territory
+
+BARE = 0.05  # the share of an object's contrast, under which its light is as good as none
+FIRST_ERROR = 0.02  # the misfit allowed for before any is measured, as a share of the contrast
+_PER_OBJECT = ("contrasts", "nominal", "tethers", "variances")
 
 Level = TypeVar("Level", float, Floats)
 
@@ -28,6 +33,10 @@ class GreyScale:
     def to_grey(self, level: Level) -> Level:
         return self.zero + self.one * level
 
+    def within(self, outer: "GreyScale") -> "GreyScale":
+        """Return this scale, whose grey levels are the units of `outer`, in those of the record."""
+        return GreyScale(outer.to_grey(self.zero), outer.one * self.one)
+
 
 @dataclass(frozen=True)
 class Given:
@@ -37,6 +46,7 @@ class Given:
     background: float | None = None
     noise_sd: float | None = None
     blur_sd: float | None = None
+    quantum: float = 0.0  # the step between the record's grey levels, if they were rounded
 
     def on(self, scale: GreyScale) -> "Given":
         return Given(
@@ -44,21 +54,89 @@ class Given:
             None if self.background is None else scale.to_fit(self.background),
             None if self.noise_sd is None else self.noise_sd / abs(scale.one),
             self.blur_sd,
+            self.quantum / abs(scale.one),
         )
+
+
+@dataclass(frozen=True, eq=False)
+class Relief:
+    """How the level near each pixel departs from flat, on either side of the outlines."""
+
+    inner: Singles  # shading, texture, foci and rims
+    outer: Singles  # halos, and whatever else is no object
+    hidden: Singles  # what `inner` takes away of the background under opaque objects
+    inliers: Singles | float = 1.0  # each pixel's weight: low where neither field can follow it
+
+    def under(self, cover: Singles) -> Singles:
+        """Return what the relief adds to the record."""
+        return self.outer + cover * (self.inner - self.outer)
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
     outlines: Outlines
-    contrasts: Floats  # of each object over the background
     territory: Territory
+    # For each object:
+    contrasts: Floats  # over the background; negative for one that is on the other side of it
+    nominal: Floats  # the contrast of its kind, about which those of alike objects scatter
+    tethers: Floats  # how firmly it holds to where it was traced: a precision, per px of outline
+    variances: Floats  # the noise and misfit that the fit allows near it
+    blur: Blur
+    # For the whole record:
     background: Singles  # for each pixel
-    shading: float  # the relative change in every contrast per unit change in the background
-    blur: float
-    noise_sd: float  # of one pixel
-    white_sd: float  # of the part of that which is new at every pixel
+    noise_sd: float  # of one pixel's residual
+    white_sd: float  # of the noise that is new at every pixel, found before any fit
     low_frequency_sd: float  # of the white noise that would be as strong over a few pixels
-    variances: Floats  # for each object, the noise and misfit that the fit allows near it
+    shading: float = 0.0  # the relative change in every contrast per unit change in the background
+    relief: Relief | None = None
+    contacts: Contacts = NO_CONTACTS
+
+    @classmethod
+    def plain(
+        cls, territory: Territory, contrasts: Floats, blur: float, background: Singles, noise: float
+    ) -> "Scene":
+        """Return a scene of flat objects that have no outlines yet."""
+        none = np.zeros(len(contrasts))
+        return cls(
+            outlines=Outlines.of(np.empty(0, object)),
+            territory=territory,
+            contrasts=contrasts,
+            nominal=none + 1,
+            tethers=none,
+            variances=noise**2 + (FIRST_ERROR * contrasts) ** 2,
+            blur=Blur(blur, none),
+            background=background,
+            noise_sd=noise,
+            white_sd=noise,
+            low_frequency_sd=noise,
+        )
+
+    def taking_after(self, sources: Ints) -> "Scene":
+        """Return the scene with new objects, each like one of the old, to be `outlined` next."""
+        columns = {name: getattr(self, name)[sources] for name in _PER_OBJECT}
+        return replace(self, blur=Blur(self.blur.sd, self.blur.departures[sources]), **columns)
+
+    def beside(self, other: "Scene") -> "Scene":
+        """Return the scene with another's objects after its own, to be `outlined` next."""
+        columns: dict[str, Any] = {
+            name: np.append(getattr(self, name), getattr(other, name)) for name in _PER_OBJECT
+        }
+        departures = np.append(self.blur.departures, other.blur.departures)
+        return replace(self, blur=Blur(self.blur.sd, departures), **columns)
+
+    def outlined(self, polygons: Polygons) -> "Scene":
+        outlines = Outlines.of(polygons)
+        if not len(polygons):
+            return replace(self, outlines=outlines)
+        return replace(self, outlines=outlines.resampled(self.blur.spacings)[0]).mapped()
+
+    def touching(self) -> Contacts:
+        """Return where traced objects touch. Drawn ones that meet become one instead."""
+        return between(self.outlines, self.tethers > 0, self.heights)[0]
+
+    def mapped(self) -> "Scene":
+        """Return the scene with its pixels shared out among the objects as they now lie."""
+        return replace(self, territory=Territory.around(self.outlines, self.shape))
 
     @property
     def is_empty(self) -> bool:
@@ -82,15 +160,41 @@ class Scene:
     @cached_property
     def light(self) -> Singles:
         """What the objects add to the record."""
-        return self.light_with(self.blur)
+        return self.lighting * self.blur.render(self.outlines, self.contrasts, self.shape)
+
+    @cached_property
+    def cover(self) -> Singles:
+        """The share of each pixel's light that comes from objects."""
+        return self.blur.render(self.outlines, np.ones(len(self.contrasts)), self.shape).clip(0, 1)
+
+    @cached_property
+    def expected(self) -> Singles:
+        """The record without its noise."""
+        flat = self.background + self.light
+        return flat + self.relief.under(self.cover) if self.relief else flat
 
     @cached_property
     def bare(self) -> Bools:
         """The pixels that the objects leave all but alone."""
-        return self.light < self.territory.paint(0.05 * self.contrasts)
+        return np.abs(self.light) < self.territory.paint(BARE * np.abs(self.contrasts))
 
-    def light_with(self, blur: float) -> Singles:
-        return self.lighting * optics.render(self.outlines, self.contrasts, blur, self.shape)
+    @cached_property
+    def heights(self) -> Floats:
+        """The level of its object at each vertex, less that of the background there."""
+        outlines, pixels = self.outlines, self.outlines.pixels(self.shape)
+        flat = self.contrasts[outlines.rings.owner] * self.lighting[pixels]
+        if self.relief is None:
+            return np.asarray(flat)
+        inner = self.relief.inner[pixels] + self.relief.hidden[pixels]
+        hidden = self.relief.hidden[outlines.inset.pixels(self.shape)]
+        return np.asarray(flat + inner - hidden - self.relief.outer[pixels])
+
+    @cached_property
+    def steps(self) -> Floats:
+        """The level just inside each vertex, less that just outside it."""
+        steps, (own, other) = self.heights.copy(), self.contacts
+        steps[own] -= self.heights[other]
+        return steps
 
     def object_noise(self) -> float:
         """Return the noise on the objects, where photons may make it stronger than elsewhere.
@@ -99,22 +203,18 @@ class Scene:
         """
         return float(max(min(np.sqrt(self.variances.min()), 0.2), self.white_sd))
 
-    def beneath(self) -> Floats:
-        """Return the mean background along each object's outline."""
-        rings, pixels = self.outlines.rings, self.outlines.pixels(self.shape)
-        return rings.object_sum(self.background[pixels].astype(float)) / np.bincount(rings.owner)
+    def along_outlines(self, image: NDArray[Any]) -> Floats:
+        """Return the mean of a value per pixel along each object's outline."""
+        return self.outlines.rings.object_mean(image[self.outlines.pixels(self.shape)])
 
     def levels(self) -> Floats:
-        """Return each object's own level."""
-        beneath = self.beneath()
-        lighting = 1 + self.shading * (beneath - self.background.mean())
-        return np.asarray(beneath + self.contrasts * lighting)
+        """Return each object's own mean level."""
+        flat = self.along_outlines(self.background) + self.contrasts * self.along_outlines(self.lighting)
+        if self.relief is None:
+            return flat
+        relief = self.territory_sum(self.cover * self.relief.inner)
+        return flat + relief / (self.territory_sum(self.cover) + 1e-9)
 
     def territory_sum(self, image: NDArray[Any]) -> Floats:
         """Return each object's total of a value per pixel."""
         return self.territory.sum(image, len(self.contrasts))
-
-
-def vertex_spacing(blur: float) -> float:
-    """Return a spacing fine enough for any detail that survives the blur."""
-    return max(0.7, 0.62 * optics.spread(blur))

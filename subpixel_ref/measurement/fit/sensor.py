@@ -13,6 +13,11 @@ FEWEST_GREYS = 50  # a record with fewer is a drawing or counts photons: its ext
 NEAR_LIMIT = 0.15  # in contrasts
 
 
+def bridged(used: Bools) -> Bools:
+    """Return the used pixels, and unused lines or specks under 3 px thick, which outlines bridge."""
+    return used if used.all() else np.asarray(~ndimage.binary_opening(~used, np.ones((3, 3))))
+
+
 @dataclass(frozen=True, eq=False)
 class Readings:
     """A record in units where the background is about 0 and the objects are about 1."""
@@ -43,10 +48,7 @@ class Readings:
 
     @cached_property
     def view(self) -> Bools:
-        """The used pixels, and unused lines or specks under 3 px thick, which outlines bridge."""
-        if self.used.all():
-            return self.used
-        return np.asarray(~ndimage.binary_opening(~self.used, np.ones((3, 3))))
+        return bridged(self.used)
 
     def completed(self, expected: Reals) -> Reals:
         """Return the record with the expected values in its gaps, and where they pass a limit."""
@@ -59,7 +61,7 @@ class Readings:
     @cached_property
     def brightest(self) -> float:
         """A bound on contrasts: a line of light would otherwise grow ever thinner and brighter."""
-        return float(self.values.max()) * (10 if 1 in self.saturated else 2.5)
+        return float(np.abs(self.values).max()) * (10 if 1 in self.saturated else 2.5)
 
     def compare(self, expected: Reals, noise_sd: float) -> tuple[Reals, Reals]:
         """Return the residuals from an expected record, and their weights from 0 to 1.

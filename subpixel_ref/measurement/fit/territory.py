@@ -42,10 +42,12 @@ class Territory:
 
 
 def owners(outlines: Outlines, shape: tuple[int, ...]) -> Ints:
-    """Return the object whose outline runs through each pixel, or -1.
+    """Return the object whose outline runs through or just outside each pixel, or -1.
 
     An outline that runs outside the frame is put on the nearest pixels, which its object covers.
     """
     labels = np.full(shape, -1)
-    labels[outlines.pixels(shape)] = outlines.rings.owner
+    # Two objects that touch run through the same pixels, so each also claims those just inside.
+    for ring in outlines, outlines.inset:
+        labels[ring.pixels(shape)] = outlines.rings.owner
     return labels

@@ -11,30 +11,39 @@ from subpixel_ref.measurement.fit.outlines import Polygons
 SMALLEST = 0.15  # px², of an object or a hole
 
 
-def untangled(polygons: Polygons) -> tuple[Polygons, Ints]:
-    """Return valid, disjoint polygons, and for each the index of the one that it came from.
+def untangled(polygons: Polygons, joinable: Bools | None = None) -> tuple[Polygons, Ints]:
+    """Return valid polygons, and for each the index of the one that it came from.
 
-    A neck whose sides have crossed is cut, and objects that have run into each other are joined.
+    A neck whose sides have crossed is cut. Objects that have run into each other are joined, if
+    both are `joinable`, as all are by default.
     """
     polygons = polygons.copy()
     crossed = ~shapely.is_valid(polygons)
     polygons[crossed] = shapely.buffer(polygons[crossed], 0)  # keeps what is wound round positively
-    polygons, sources = _parts(polygons)
+    polygons, sources = parts(polygons)
+    among = np.ones(len(sources), bool) if joinable is None else joinable[sources]
+    for members in clumps(polygons, among):
+        largest = members[shapely.area(polygons[members]).argmax()]
+        joined = shapely.union_all(polygons[members])
+        polygons[members], polygons[largest] = None, joined
+    polygons, kept = parts(polygons)
+    return polygons, sources[kept]
+
+
+def clumps(polygons: Polygons, among: Bools) -> list[Ints]:
+    """Return the indices of each group of two or more of these polygons that meet."""
     first, second = shapely.STRtree(polygons).query(polygons)
-    first, second = first[first < second], second[first < second]
+    wanted = (first < second) & among[first] & among[second]
+    first, second = first[wanted], second[wanted]
     larger_first = shapely.area(polygons[first]) > shapely.area(polygons[second])
     first, second = np.where(larger_first, [first, second], [second, first])
     shapely.prepare(polygons[first])
     meet = shapely.intersects(polygons[first], polygons[second])
+    if not meet.any():
+        return []
     links = sparse.coo_array((meet[meet], (first[meet], second[meet])), (len(polygons),) * 2)
     _, groups = connected_components(links, directed=False)
-    for members in ndimage.value_indices(groups).values() if meet.any() else ():
-        if len(members[0]) > 1:
-            largest = members[0][shapely.area(polygons[members]).argmax()]
-            joined = shapely.union_all(polygons[members])
-            polygons[members], polygons[largest] = None, joined
-    polygons, kept = _parts(polygons)
-    return polygons, sources[kept]
+    return [members for (members,) in ndimage.value_indices(groups).values() if len(members) > 1]
 
 
 def pruned(polygons: Polygons, least: Floats, shape: tuple[int, ...]) -> tuple[Polygons, Ints]:
@@ -61,19 +70,25 @@ def region(pixels: Bools) -> shapely.Geometry:
     return shapely.simplify(shapely.union_all(runs), 0)
 
 
-def cut_to(view: shapely.Geometry, polygons: Polygons) -> tuple[Polygons, Polygons, Ints]:
-    """Return the pieces in view, the part of each outline that the cut made, and their sources."""
+def cut_to(view: shapely.Geometry, polygons: Polygons) -> tuple[Polygons, Ints]:
+    """Return the pieces in view, and their sources."""
     shapely.prepare(view)
     crossing = ~shapely.contains_properly(view, polygons)
     polygons = polygons.copy()
     polygons[crossing] = shapely.intersection(polygons[crossing], view)
-    polygons, sources = _parts(polygons)
-    cuts, crossing = np.full(len(polygons), shapely.LineString()), crossing[sources]
-    cuts[crossing] = shapely.intersection(shapely.boundary(polygons[crossing]), view.boundary)
-    return polygons, cuts, sources
+    return parts(polygons)
 
 
-def _parts(geometries: Polygons) -> tuple[Polygons, Ints]:
-    parts, sources = shapely.get_parts(geometries, return_index=True)
-    solid = shapely.area(parts) >= SMALLEST
-    return parts[solid], sources[solid]
+def cut_edges(view: shapely.Geometry, polygons: Polygons) -> Polygons:
+    """Return the part of each outline that lies on the edge of the view."""
+    shapely.prepare(view)
+    cuts, cut = np.full(len(polygons), shapely.LineString()), ~shapely.contains_properly(view, polygons)
+    cuts[cut] = shapely.intersection(shapely.boundary(polygons[cut]), view.boundary)
+    return cuts
+
+
+def parts(geometries: Polygons) -> tuple[Polygons, Ints]:
+    """Return the polygons within some geometries that are not mere crumbs, and their sources."""
+    pieces, sources = shapely.get_parts(geometries, return_index=True)
+    solid = shapely.area(pieces) >= SMALLEST
+    return pieces[solid], sources[solid]

@@ -1,0 +1,1 @@
+def is_label_image(x): return False

@@ -1,0 +1,80 @@
+"""The three ways in which a fit starts: from the record alone, from labels, or from phases."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from skimage.measure import label
+
+from subpixel_ref.array_types import Floats, Ints
+from subpixel_ref.measurement.find import choosing, survey, traced
+from subpixel_ref.measurement.find.phases import classified
+from subpixel_ref.measurement.find.survey import Regions, Survey
+from subpixel_ref.measurement.find.views import View
+from subpixel_ref.measurement.fit.fitting import Fitter
+from subpixel_ref.measurement.fit.outlines import Polygons
+from subpixel_ref.measurement.fit.scene import Given, Scene
+from subpixel_ref.measurement.fit.sensor import Readings
+from subpixel_ref.progress import Progress
+
+
+class Labelled(NamedTuple):
+    numbers: Ints  # the caller's label for each of the scene's objects
+    polygons: Polygons  # as traced
+
+
+class Phases(NamedTuple):
+    of_objects: Ints
+    matrix: int  # the phase that is fitted as the background
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """A roughly fitted scene, which may be empty, and where it came from."""
+
+    survey: Survey
+    fitter: Fitter
+    scene: Scene
+    view: View | None = None
+    labelled: Labelled | None = None
+    phases: Phases | None = None
+
+
+def from_record(
+    record: Floats, given: Given, objects: str | None, split: bool, progress: Progress
+) -> Start:
+    first, view = survey.found(record, given, objects, split)
+    progress(0.4)
+    fitter = _fitter(record, given, first)
+    return Start(first, fitter, choosing.found_scene(fitter, first), view=view)
+
+
+def from_labels(record: Floats, given: Given, labels: Ints) -> Start:
+    numbers = np.union1d(labels, 0)
+    first = survey.survey(record, _regions(np.searchsorted(numbers, labels)), given)
+    fitter = _fitter(record, given, first)
+    scene, polygons, own = traced.traced_scene(fitter, first, traced.GIVEN_TETHER)
+    scene = traced.settled(fitter, scene)
+    return Start(first, fitter, scene, labelled=Labelled(numbers[own], polygons))
+
+
+def from_phases(record: Floats, given: Given, count: int) -> Start:
+    phases, levels = classified(record, count)
+    matrix = int(np.bincount(phases[~np.isnan(record)]).argmax())
+    pieces = label(phases, background=matrix, connectivity=1)
+    first = survey.survey(record, _regions(pieces), given)
+    fitter = _fitter(record, given, first)
+    scene, _, own = traced.traced_scene(fitter, first, traced.GIVEN_TETHER)
+    phase_of = np.zeros(pieces.max() + 1, np.intp)
+    phase_of[pieces] = phases
+    contrasts = ((levels - levels[matrix]) / first.scale.one)[phase_of[own]]
+    scene = traced.settled(fitter, replace(scene, contrasts=contrasts, nominal=contrasts))
+    return Start(first, fitter, scene, phases=Phases(phase_of[own], matrix))
+
+
+def _regions(labels: Ints) -> Regions:
+    return Regions(labels, np.float32(labels > 0))
+
+
+def _fitter(record: Floats, given: Given, first: Survey) -> Fitter:
+    return Fitter(Readings.of(first.scale.to_fit(record)), given.on(first.scale))

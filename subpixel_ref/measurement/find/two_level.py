@@ -1,0 +1,104 @@
+"""The objects of a record with two levels: draw, fit roughly, and draw again until the levels settle.
+
+Where the paper's model holds, this finds gaps, holes and specks down to the limit that noise sets.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from subpixel_ref.array_types import Bools, Floats, Ints, Reals
+from subpixel_ref.imaging.edges import edge_blur
+from subpixel_ref.imaging.smoothing import NEIGHBOURS, filled
+from subpixel_ref.measurement.find import detection, significance
+from subpixel_ref.measurement.find.drawing import draw
+from subpixel_ref.measurement.find.survey import Survey
+from subpixel_ref.measurement.fit import topology
+from subpixel_ref.measurement.fit.fitting import Fitter
+from subpixel_ref.measurement.fit.outlines import Outlines, Polygons
+from subpixel_ref.measurement.fit.scene import Given, Scene
+from subpixel_ref.measurement.fit.sensor import Readings
+from subpixel_ref.measurement.fit.territory import Territory, owners
+
+ROUGH_STEPS = (3, 2, 2, 2)  # after each drawing that may be needed
+SETTLED = 0.05  # a relative change in the contrast or the blur too small to alter a drawing
+LENIENCE = 0.8  # a drawn object has not been fitted yet, so it need not be quite as convincing
+HEADROOM = 1.15  # contrasts are guessed this much too high, since objects drawn fat merge for good
+
+
+def drawn_scene(fitter: Fitter, first: Survey) -> Scene:
+    """Return the roughly fitted scene, which may be empty."""
+    scene = _first_scene(fitter.readings, first, fitter.given)
+    for number, steps in enumerate(ROUGH_STEPS, 1):
+        if scene.is_empty:
+            return scene
+        before, scene = scene, fitter.roughly(scene, steps)
+        if number == len(ROUGH_STEPS) or (number > 1 and _settled(scene, before)):
+            break
+        scene = _redrawn(fitter.readings, scene, fitter.given)
+    polygons, sources = topology.untangled(scene.outlines.curve.polygons())
+    return _significant(scene, polygons, sources, significance.least_sizes(scene, strictness=1.0))
+
+
+def _first_scene(readings: Readings, first: Survey, given: Given) -> Scene:
+    """Return the scene in which each patch that stands out has its own height as its contrast."""
+    background = first.background.astype(np.float32)
+    signal = filled(readings.values - background, readings.used) * readings.view
+    found = detection.detect(signal, readings.view, first.noise_sd)
+    patches, count = found.patches(significance.FAINTEST * found.typical, readings.view)
+    contrasts, territory = _contrasts(found.heights(patches, count, signal), given), Territory(patches)
+    blur = given.blur_sd
+    if blur is None and count:
+        blur = edge_blur(signal / territory.paint(contrasts))
+    scene = Scene.plain(territory, contrasts, blur or 0.0, background, first.noise_sd)
+    if not count:
+        return scene
+    return _drawn(scene, signal, readings.view, significance.least_sizes(scene, LENIENCE))
+
+
+def _redrawn(readings: Readings, scene: Scene, given: Given) -> Scene:
+    """Return the scene drawn with its fitted blur and contrasts, and with any objects it missed."""
+    signal = (readings.completed(scene.expected) - scene.background) / scene.lighting
+    residuals = (signal - scene.light / scene.lighting) * readings.used
+    scale = max(NEIGHBOURS, scene.blur.sd)
+    found = detection.detect_at(scale, residuals, readings.used, scene.noise_sd)
+    faintest = significance.least_heights(scene).min()
+    patches, count = found.patches(faintest, scene.bare & readings.used)
+    least = significance.least_sizes(scene, LENIENCE)
+    if count:
+        known = len(scene.contrasts)
+        labels = np.where(patches < 0, owners(scene.outlines, scene.shape), patches + known)
+        contrasts = _contrasts(found.heights(patches, count, residuals), given)
+        middling = np.full(count, np.argsort(scene.variances)[known // 2])
+        sources = np.append(np.arange(known), middling)
+        contrasts, least = np.append(scene.contrasts, contrasts), least[sources]
+        scene = replace(scene.taking_after(sources), territory=Territory(labels), contrasts=contrasts)
+    return _drawn(scene, signal, readings.view, least)
+
+
+def _contrasts(heights: Floats, given: Given) -> Floats:
+    return HEADROOM * heights if given.foreground is None else np.ones(len(heights))
+
+
+def _drawn(scene: Scene, signal: Reals, used: Bools, least_sizes: Floats) -> Scene:
+    """Return the scene with new objects, each taking after an old one on whose ground it lies."""
+    labels = scene.territory.labels
+    polygons = draw(signal, used, labels, scene.contrasts, scene.blur.sd, scene.object_noise())
+    outlines = Outlines.of(polygons)
+    met = labels[outlines.pixels(used.shape)]
+    counts = np.bincount(outlines.rings.owner)
+    order = np.lexsort([scene.contrasts[met], outlines.rings.owner])
+    middling = met[order[np.cumsum(counts) - (counts + 1) // 2]]
+    return _significant(scene, polygons, middling, least_sizes)
+
+
+def _significant(scene: Scene, polygons: Polygons, sources: Ints, least_sizes: Floats) -> Scene:
+    """Return the scene with these objects, less what noise could explain."""
+    polygons, kept = topology.pruned(polygons, least_sizes[sources], scene.shape)
+    return scene.taking_after(sources[kept]).outlined(polygons)
+
+
+def _settled(scene: Scene, before: Scene) -> bool:
+    contrast = np.median(np.log(scene.contrasts / before.contrasts))
+    blur = (scene.blur.sd - before.blur.sd) / (1 + scene.blur.sd)
+    return bool(max(abs(contrast), abs(blur)) < SETTLED)
