@@ -56,7 +56,9 @@ def loss(
 ) -> torch.Tensor:
     """Return the cross-entropy of all the maps, on samples that are turned at random."""
     turned = [_turned(each, rng.integers(8)) for each in batch]
-    x, maps, emphasis, oversized = (torch.from_numpy(np.array(part)) for part in zip(*turned, strict=True))
+    x, maps, emphasis, oversized = (
+        torch.from_numpy(np.array(part)) for part in zip(*turned, strict=True)
+    )
     upright = torch.from_numpy(rng.random(len(batch)) > INVERTED_SHARE)
     x = x.float()
     x[~upright, :3] *= -1

@@ -105,7 +105,9 @@ def packed(rng: Generator, side: int, radius: float) -> list[Polygon]:
     keep = shapely.dwithin(points, box(0, 0, side, side), radius)
     keep &= rng.random(len(keep)) > rng.choice([0, 0.05, 0.3])
     if rng.random() < 0.35:
-        keep &= abs(sites - side * (rng.random() + 1j * rng.random())) < side * rng.uniform(0.3, 0.8)
+        keep &= abs(sites - side * (rng.random() + 1j * rng.random())) < side * rng.uniform(
+            0.3, 0.8
+        )
     reach = radius * aspect * rng.choice([rng.uniform(0.9, 1.12), 1.8])
     cells = shapely.intersection(cells[keep], shapely.buffer(points[keep], reach, 10))
     wall, corner = radius * rng.choice([0, rng.uniform(0.02, 0.2)]), radius * rng.uniform(0, 0.5)
@@ -135,5 +137,7 @@ def strands(rng: Generator, side: int, width: float) -> list[Polygon]:
         shapes.append(shapely.union_all([LineString(path).buffer(radius, 4), *lumps]))
         for n in np.flatnonzero(rng.random(len(path)) < branching):
             turn = rng.choice([-1, 1]) * rng.uniform(0.4, 1.5)
-            growing.append((path[n], angles[n] + turn, length * rng.uniform(0.1, 0.5), 0.85 * share))
+            growing.append(
+                (path[n], angles[n] + turn, length * rng.uniform(0.1, 0.5), 0.85 * share)
+            )
     return shapes

@@ -125,7 +125,9 @@ def _surroundings(rng: Generator, cover: np.ndarray, size: float) -> np.ndarray:
         scale = log_uniform(rng, 1.5, 20)
         ground += log_uniform(rng, 0.01, 0.12) * texture(rng, cover.shape, scale) * (1 - cover)
     if rng.random() < 0.5:
-        ground += log_uniform(rng, 0.02, 0.7) * texture(rng, cover.shape, rng.uniform(25, 80) + size)
+        ground += log_uniform(rng, 0.02, 0.7) * texture(
+            rng, cover.shape, rng.uniform(25, 80) + size
+        )
     if rng.random() < 0.12:
         patches = texture(rng, cover.shape, log_uniform(rng, 4, 25)) > rng.uniform(1.3, 2.2)
         ground -= rng.uniform(0.3, 2) * patches * (1 - cover)
@@ -135,7 +137,9 @@ def _surroundings(rng: Generator, cover: np.ndarray, size: float) -> np.ndarray:
 def _shadows(rng: Generator, side: int, size: float, strands: bool) -> np.ndarray:
     """Return the faint light of things so far out of focus that they are no objects."""
     size = min(size, 20)
-    shapes = layouts.strands(rng, side, 2 * size)[:3] if strands else layouts.bodies(rng, side, size)
+    shapes = (
+        layouts.strands(rng, side, 2 * size)[:3] if strands else layouts.bodies(rng, side, size)
+    )
     cover = np.zeros((FINE * side,) * 2, np.float32)
     for shape in shapes[: rng.integers(1, 12)]:
         box, inside = _painted(shape, len(cover))

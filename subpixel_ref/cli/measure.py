@@ -48,7 +48,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-j", "--jobs", type=int, default=1, metavar="N", help="measure N images at once"
     )
-    options.add_model_options(parser)
+    group = parser.add_argument_group("objects")
+    group.add_argument(
+        "--labels",
+        metavar="FILE_OR_FOLDER",
+        help="fit the outlines of the objects in this label image, and keep their numbers",
+    )
+    group.add_argument(
+        "--phases", type=int, metavar="N", help="measure every piece of N grey levels, 2 to 5"
+    )
+    group.add_argument(
+        "--no-split",
+        dest="split",
+        action="store_false",
+        default=None,
+        help="make one object of those that touch",
+    )
+    group.add_argument(
+        "--fill-holes", action="store_true", default=None, help="count holes as part of an object"
+    )
+    group.add_argument(
+        "--min-area", type=float, metavar="AREA", help="leave out smaller objects; in unit²"
+    )
+    options.add_model_options(parser, polarity="the compact things or thin strands")
     options.add_reading_options(parser)
 
 
@@ -71,6 +93,7 @@ def run(args: argparse.Namespace) -> int:
             pixel_size=args.pixel_size,
             unit=args.unit,
             mask=args.mask,
+            **options.given(args, "labels", "phases", "split", "fill_holes", "min_area"),
             **options.model_options(args),
             **options.reading_options(args),
         )

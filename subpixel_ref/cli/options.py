@@ -35,7 +35,7 @@ def reading_options(args: argparse.Namespace) -> dict[str, Any]:
     return given(args, "channel", "plane", "axes")
 
 
-def add_model_options(parser: argparse.ArgumentParser) -> None:
+def add_model_options(parser: argparse.ArgumentParser, polarity: str) -> None:
     group = parser.add_argument_group("model (what is left out is estimated)")
     group.add_argument("--foreground", type=float, metavar="LEVEL", help="the objects' grey level")
     group.add_argument(
@@ -50,7 +50,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--objects",
         choices=defaults.POLARITIES,
-        help="which level is the objects (default: the one that covers less)",
+        help=f"which level is the objects (default: {polarity})",
     )
 
 

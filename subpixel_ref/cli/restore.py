@@ -17,7 +17,7 @@ _OPTIONS = ("beta", "sweeps", "start_temperature", "end_temperature", "seed", "e
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("image", type=Path, metavar="IMAGE", help="the record")
     options.add_output(parser)
-    options.add_model_options(parser)
+    options.add_model_options(parser, polarity="the one that covers less")
     group = parser.add_argument_group("the paper's method")
     group.add_argument("--beta", type=float, help="the energy of one pixel's length of boundary")
     group.add_argument(

@@ -1,17 +1,18 @@
 """Export outlines as arrays in scikit-image's and napari's convention."""
 
 import io
+from typing import Any
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
 from subpixel_ref.array_types import Floats, Ints
-from subpixel_ref.files.export.geometry import Shapes, as_shapes, ring_points, rings_of
+from subpixel_ref.files.export.geometry import Shapes, as_shapes, numbers_of, ring_points, rings_of
 from subpixel_ref.files.own_outputs import MARK
 from subpixel_ref.files.writing import csv_text
 
-Labels = NDArray[np.uint16] | NDArray[np.uint32]
+Labels = NDArray[np.unsignedinteger[Any]]
 
 
 def contours(shapes: Shapes) -> list[Floats]:
@@ -39,20 +40,20 @@ def napari_csv(shapes: Shapes) -> str:
 
 
 def label_image(shapes: Shapes, shape: tuple[int, ...]) -> Labels:
-    """Return an image that holds n where a pixel's centre is in the nth object, and else 0.
+    """Return an image that holds an object's number where a pixel's centre is in it, and else 0.
 
     An object that covers no centre takes the pixel that it lies in, if that is free.
     """
-    polygons = as_shapes(shapes)
-    labels = np.zeros(shape, np.uint16 if len(polygons) < 2**16 else np.uint32)
+    polygons, numbers = as_shapes(shapes), np.array(numbers_of(shapes), np.uint64)
+    labels = np.zeros(shape, np.result_type(np.uint16, np.min_scalar_type(numbers.max(initial=0))))
     owner, row, column = _crossings(polygons, shape)
     # Along a row, an object's crossings alternate between entering it and leaving it.
     starts, lengths = (row * shape[1] + column)[::2], column[1::2] - column[::2]
-    labels.put(_ranges(starts, lengths), np.repeat(owner[::2] + 1, lengths))
+    labels.put(_ranges(starts, lengths), np.repeat(numbers[owner[::2]], lengths))
     for n in np.flatnonzero(np.bincount(owner[::2], lengths, len(polygons)) == 0):
         x, y = polygons[n].representative_point().coords[0]
         if 0 <= y < shape[0] and 0 <= x < shape[1] and not labels[int(y), int(x)]:
-            labels[int(y), int(x)] = n + 1
+            labels[int(y), int(x)] = numbers[n]
     return labels
 
 

@@ -1,6 +1,5 @@
 """`measure`: the outlines and sizes of the objects in one record."""
 
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -81,7 +80,7 @@ def measure(
     >>> round(block.area), round(block.perimeter), block.touches_frame
     (30, 22, False)
     """
-    values = options.usable(record, mask)
+    values = options.usable(record, mask, phases)
     given = options.given(values, foreground, background, noise_sd, blur_sd, objects)
     options.check_together(labels, phases, split, fill_holes, objects, given)
     size, unit = options.calibration(pixel_size, unit)
@@ -97,9 +96,15 @@ def measure(
     elif phases is not None:
         start = starts.from_phases(seen, given.on(greys), phases)
     else:
-        start = starts.from_record(seen, given.on(greys), objects, split, part_of(progress, 0, FINDING))
+        start = starts.from_record(
+            seen, given.on(greys), objects, split, part_of(progress, 0, FINDING)
+        )
     progress(FINDING)
-    fit = None if start.scene.is_empty else start.fitter.finely(start.scene, part_of(progress, FINDING, 1))
+    fit = (
+        None
+        if start.scene.is_empty
+        else start.fitter.finely(start.scene, part_of(progress, FINDING, 1))
+    )
 
     view = topology.region(start.fitter.readings.view)
     columns = report.columns(start, fit, view, start.survey.scale.within(greys), split, fill_holes)
@@ -108,4 +113,6 @@ def measure(
     fit = fit if len(columns["polygon"]) else None
     model = report.model(fit, start.survey, greys, given)
     progress(1.0)
-    return Measurement(values, found, model, size, unit, notes.notes(start, fit), phases, notes.reversible(start))
+    return Measurement(
+        values, found, model, size, unit, notes.notes(start, fit), phases, notes.reversible(start, columns["polygon"])
+    )

@@ -2,28 +2,30 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from skimage.measure import label
 
 from subpixel_ref import arguments
 from subpixel_ref.array_types import Floats, Ints
 from subpixel_ref.errors import InputError
-from subpixel_ref.imaging.labels import is_label_image
+from subpixel_ref.imaging.labels import are_labels, is_label_image
 from subpixel_ref.measurement.fit.blur import MOST_BLUR
 from subpixel_ref.measurement.fit.scene import Given
 
 MOST_PHASES = 5
+MOST_PIECES = 3  # labels are not in more pieces each, with fewer pixels in a piece, than this
 LABEL_IMAGE = "looks like a label image: give it as `labels` (--labels)"
 
 
-def usable(record: ArrayLike, mask: ArrayLike | None) -> Floats:
+def usable(record: ArrayLike, mask: ArrayLike | None, phases: object) -> Floats:
     """Return the record as doubles, with NaN wherever it is not to be used."""
     values = arguments.real_array("record", record, (2,), allow_nan=True)
-    if is_label_image(values):
+    if phases is None and is_label_image(values):
         raise InputError(f"record {LABEL_IMAGE}, beside the grey image that it was made from")
     if mask is not None:
         keep = arguments.real_array("mask", mask, (2,))
         if keep.shape != values.shape:
             raise InputError(f"mask has shape {keep.shape}, but record has {values.shape}")
-        if is_label_image(keep):
+        if np.ptp(keep[keep != 0] if keep.any() else 0) >= 1 and are_labels(keep, keep):
             raise InputError(f"mask {LABEL_IMAGE}, or give `mask != 0` to use the labelled pixels")
         values[keep == 0] = np.nan
     if np.isnan(values).all():
@@ -69,6 +71,7 @@ def calibration(pixel_size: object, unit: object) -> tuple[tuple[float, float], 
 
 
 def label_image(labels: ArrayLike, shape: tuple[int, ...]) -> Ints:
+    """Return the labels as whole numbers. In a mask with one value, each piece gets a number."""
     numbers = arguments.real_array("labels", labels, (2,))
     if numbers.shape != shape:
         raise InputError(f"labels has shape {numbers.shape}, but record has {shape}")
@@ -80,7 +83,14 @@ def label_image(labels: ArrayLike, shape: tuple[int, ...]) -> Ints:
         if wrong.any():
             place = tuple(np.argwhere(wrong)[0].tolist())
             raise InputError(f"labels must {rule}, but there is {numbers[place]:g} at {place}")
-    return numbers.astype(np.intp)
+    pieces, count = label(numbers, return_num=True)
+    distinct = np.count_nonzero(np.unique(numbers))
+    if (
+        count > max(MOST_PIECES * distinct, np.count_nonzero(numbers) / MOST_PIECES)
+        and distinct > 1
+    ):
+        raise InputError("labels looks like a grey image: give that as the record")
+    return np.asarray(pieces if distinct == 1 and count > 1 else numbers, np.intp)
 
 
 def check_together(

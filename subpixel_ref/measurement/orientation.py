@@ -21,7 +21,8 @@ class Orientation:
         """Return the one that puts the record's centre of contrast in a fixed eighth of it."""
         weights = np.nan_to_num(np.abs(record - np.nanmedian(record)))
         down, across = (
-            float(weights.sum(axis=1 - k) @ np.linspace(-1, 1, n)) for k, n in enumerate(record.shape)
+            float(weights.sum(axis=1 - k) @ np.linspace(-1, 1, n))
+            for k, n in enumerate(record.shape)
         )
         rows, cols = record.shape
         steps = (-1 if down < 0 else 1, -1 if across < 0 else 1)

@@ -103,7 +103,8 @@ class Measurement:
     def summary(self) -> str:
         """Return a few lines: how many objects of what size, the fitted model, and the notes."""
         count, model = len(self.objects), self.model
-        lines = [f"{count} {model.polarity} object{'' if count == 1 else 's'}"]
+        kind = "" if self.phases else f"{model.polarity} "
+        lines = [f"{count} {kind}object{'' if count == 1 else 's'}"]
         if count:
             areas = [o.area for o in self.objects]
             lines[0] += f", median area {np.median(areas):.4g} {self.unit}²"
@@ -113,4 +114,11 @@ class Measurement:
             f"foreground {model.foreground:.4g}, background {model.background:.4g}, "
             f"noise sd {model.noise_sd:.3g}, blur sd {model.blur_sd:.2f} px"
         )
+        total = sum(o.area for o in self.objects)
+        for phase in range(self.phases or 0):
+            own = [o.area for o in self.objects if o.phase == phase]
+            lines.append(f"phase {phase}: {sum(own) / (total or 1):.1%} of the area, count {len(own)}")
+        if self.reversible:
+            other = "dark" if model.polarity == "bright" else "bright"
+            lines.append(f"For the {other} parts instead, give objects='{other}' (--objects {other}).")
         return "\n".join([*lines, *self.notes])

@@ -1,6 +1,7 @@
 """Options of `measure` that a batch may read from a file, or a folder of one for each image."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import cache, cached_property, lru_cache
@@ -9,11 +10,13 @@ from typing import Any
 
 from subpixel_ref.errors import InputError
 from subpixel_ref.files.read.folders import list_images
-from subpixel_ref.files.read.masks import read_mask
+from subpixel_ref.files.read.masks import read_labels, read_mask
 from subpixel_ref.workflows.sources import file_digest, stored_options
 
 #: The reader for each such option. The file's content is part of the image's fingerprint.
-READERS: dict[str, Callable[[Path], Any]] = {"mask": read_mask}
+READERS: dict[str, Callable[[Path], Any]] = {"mask": read_mask, "labels": read_labels}
+#: What we, Cellpose, ilastik and people add to an image's name for its mask or labels.
+_ENDING = re.compile(r"[._-](cp_masks|masks?|labels?|Object Identities)$")
 
 
 class BatchOptions:
@@ -35,8 +38,12 @@ class BatchOptions:
             if path.is_dir():
                 self._by_stem[name] = defaultdict(list)
                 for file in list_images(path, own_outputs=True).files:
-                    self._by_stem[name][file.stem.removesuffix(f".{name}")].append(file)
-                    self.files[file] = name
+                    for stem in {file.stem, _ENDING.sub("", file.stem)}:
+                        self._by_stem[name][stem].append(file)
+                # Where images and their side inputs share a folder, the names tell them apart.
+                every = {file for files in self._by_stem[name].values() for file in files}
+                marked = {file for file in every if _ENDING.search(file.stem)}
+                self.files |= dict.fromkeys(marked or every, name)
             else:
                 self._read(name, path)  # so that a bad file is refused once
                 self.files[path] = name
@@ -63,7 +70,7 @@ class BatchOptions:
     def _file(self, name: str, image: Path) -> Path:
         if name not in self._by_stem:
             return self._paths[name]
-        files = self._by_stem[name][image.stem]
+        files = [file for file in self._by_stem[name][image.stem] if not _is_same(file, image)]
         files = [file for file in files if file.name == image.name] or files
         if len(files) != 1:
             raise InputError(
@@ -71,3 +78,7 @@ class BatchOptions:
                 f"as its {name}, but holds {len(files)}"
             )
         return files[0]
+
+
+def _is_same(first: Path, second: Path) -> bool:
+    return os.path.realpath(first) == os.path.realpath(second)

@@ -6,7 +6,8 @@ import shapely
 from pytest import approx
 
 from benchmarks.scenes import render
-from subpixel_ref.measurement.fit import bending, optics, topology
+from subpixel_ref.measurement.fit import bending, optics, pooling, topology
+from subpixel_ref.measurement.fit.blur import Blur
 from subpixel_ref.measurement.fit.banded import LAGS, Band, Cholesky
 from subpixel_ref.measurement.fit.outlines import Outlines, Rings
 from tests.measurement.records import disc, ellipse
@@ -97,3 +98,20 @@ def test_what_lies_past_the_frame_leaves_the_pixels_in_view_alone(blur):
     feet = optics.footprints(wide, blur, everything).toarray().reshape(-1, *everything)[:, *inner]
     assert feet.any()
     assert optics.footprints(narrow, blur, (4, 5)).toarray() == approx(feet.reshape(-1, 20))
+
+
+def test_each_object_is_rendered_under_its_own_blur():
+    blur, contrasts = Blur(0.8, np.array([0, 1.7**2 - 0.8**2])), np.array([1.0, 0.5])
+    first, second = outlines().curve.polygons()
+    expected = render(first, SHAPE, 0.8) + 0.5 * render(second, SHAPE, 1.7)
+    assert blur.render(outlines(), contrasts, SHAPE) == approx(expected, abs=0.005)
+
+
+def test_the_bounded_step_is_the_optimum():
+    rng = np.random.default_rng(0)
+    for _ in range(300):
+        root, force = rng.normal(size=(4, 4)) * 5, rng.normal(size=4) * 30
+        matrix, bounds = root @ root.T + np.eye(4), rng.uniform((-1, 0), (0, 1), (4, 2))
+        best, _ = pooling._bounded(matrix, force, bounds)
+        downhill = force - matrix @ best
+        assert (best + downhill).clip(*bounds.T) == approx(best, abs=1e-8)

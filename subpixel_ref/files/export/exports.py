@@ -45,7 +45,7 @@ def rendered(result: Outlined, kind: str, title: str = "") -> bytes | str:
     if not isinstance(result, Outlined):
         raise InputError(f"result must come from measure or restore, not {type(result).__name__}")
     table = result.table() if isinstance(result, Measurement) else None
-    shapes = as_shapes(result)
+    shapes = result if isinstance(result, Measurement) else as_shapes(result)
     match kind:
         case "geojson":
             return geojson.geojson_text(shapes, table)

@@ -9,20 +9,20 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from subpixel_ref.files.export.geometry import Shapes, as_shapes
+from subpixel_ref.files.export.geometry import Shapes, as_shapes, numbers_of
 
 
 def geojson_text(shapes: Shapes, table: Mapping[str, Any] | None = None) -> str:
     """Return a FeatureCollection in pixel coordinates, with one Feature for each object.
 
     `table` has a row for each object, which becomes its properties. QuPath shows the numbers among
-    them, which are repeated under `measurements`. Objects are named 1, 2, 3...
+    them, which are repeated under `measurements`. Objects are named by their numbers.
     """
     polygons = shapely.orient_polygons(_valid_in_qupath(as_shapes(shapes)))
     arrays = {name: np.asarray(column) for name, column in (table or {}).items()}
     columns = {name: array.tolist() for name, array in arrays.items()}
     numeric = {name for name, array in arrays.items() if array.dtype.kind in "biuf"}
-    features = []
+    features, names = [], numbers_of(shapes)
     for n, geometry in enumerate(shapely.to_geojson(polygons)):
         row = {
             name: column[n]
@@ -32,7 +32,7 @@ def geojson_text(shapes: Shapes, table: Mapping[str, Any] | None = None) -> str:
         numbers = {name: float(value) for name, value in row.items() if name in numeric}
         properties = {
             "objectType": "annotation",
-            "name": str(n + 1),
+            "name": str(names[n]),
             **row,
             "measurements": numbers,
         }

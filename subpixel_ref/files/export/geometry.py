@@ -36,6 +36,13 @@ def as_shapes(shapes: Shapes) -> list[shapely.Geometry]:
     return [] if whole.is_empty else list(shapely.get_parts(whole))
 
 
+def numbers_of(shapes: Shapes) -> list[int]:
+    """Return each object's own number, or else 1, 2, 3..."""
+    if isinstance(shapes, Measurement):
+        return [found.number for found in shapes.objects]
+    return list(range(1, len(as_shapes(shapes)) + 1))
+
+
 def ring_points(shapes: Sequence[shapely.Geometry]) -> tuple[Floats, Ints, Ints]:
     """Return the points of all the closed rings, the ring of each point, and each ring's shape."""
     parts, shape_of_part = shapely.get_parts(np.array(shapes, dtype=object), return_index=True)

@@ -7,17 +7,17 @@ import numpy as np
 from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi
 
 from subpixel_ref.array_types import Floats
-from subpixel_ref.files.export.geometry import Shapes, as_shapes, rings_of
+from subpixel_ref.files.export.geometry import Shapes, as_shapes, numbers_of, rings_of
 
 _MOVE, _LINE, _CLOSE = 0, 1, 4  # the steps of a Java path
 _SHORT = 2**15 - 1  # a ROI's header holds its bounds and its vertex count in 16 bits
 
 
 def roi_set(shapes: Shapes) -> bytes:
-    """Return a zip file with one subpixel ROI for each object, named 1, 2, 3..."""
+    """Return a zip file with one subpixel ROI for each object, named by its number."""
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
-        for number, rings in enumerate(rings_of(as_shapes(shapes)), start=1):
+        for number, rings in zip(numbers_of(shapes), rings_of(as_shapes(shapes)), strict=True):
             roi = _roi([ring[:-1] for ring in rings])
             roi.name = str(number)
             archive.writestr(zipfile.ZipInfo(f"{number}.roi"), roi.tobytes())

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from subpixel_ref.array_types import Floats
 from subpixel_ref.files.export import overlay
-from subpixel_ref.files.export.geometry import Shapes, as_shapes, rings_of
+from subpixel_ref.files.export.geometry import Shapes, as_shapes, numbers_of, rings_of
 
 
 def svg_text(record: ArrayLike, shapes: Shapes, title: str = "") -> str:
@@ -20,7 +20,7 @@ def svg_text(record: ArrayLike, shapes: Shapes, title: str = "") -> str:
     title = "".join(letter if letter.isprintable() else "\ufffd" for letter in title)
     paths = (
         f'<path id="object-{number}" fill-rule="evenodd" d="{" ".join(map(_ring, rings))}"/>'
-        for number, rings in enumerate(rings_of(as_shapes(shapes)), start=1)
+        for number, rings in zip(numbers_of(shapes), rings_of(as_shapes(shapes)), strict=True)
     )
     return "\n".join(
         [

@@ -13,6 +13,7 @@ from subpixel_ref.files.read.folders import PathLike
 from subpixel_ref.files.read.formats import JPEG, decode, format_of
 from subpixel_ref.files.read.planes import is_grey_as_colour, upright
 from subpixel_ref.files.read.stack import Samples, Stack
+from subpixel_ref.imaging.labels import are_labels
 
 _EXACT_IN_DOUBLES = 2**53
 
@@ -47,7 +48,7 @@ def read_mask(path: PathLike) -> Bools:
     if not marked.size or marked.min() == marked.max():
         return np.asarray(levels != 0)
     brightness = drawing.colours.max(axis=-1)  # so that red paint counts as much as white
-    if not drawing.is_lossy and mask_levels.are_labels(levels, brightness):
+    if not drawing.is_lossy and are_labels(levels, brightness):
         raise InputError(
             f"{path}: this is a label image with {len(np.unique(marked)):,} labels, not a mask: "
             "--labels takes a label image, and --mask a picture in black and white"

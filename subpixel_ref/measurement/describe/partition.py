@@ -94,7 +94,9 @@ def without_holes(pieces: Pieces, view: shapely.Geometry, keep_islands: bool) ->
 def by_label(pieces: Pieces, labels: Ints) -> tuple[Pieces, Ints]:
     """Return one geometry for each label, which takes after its largest piece, and the labels."""
     pieces = pieces[np.lexsort([-shapely.area(pieces.polygons), labels[pieces.sources]])]
-    numbers, firsts, counts = np.unique(labels[pieces.sources], return_index=True, return_counts=True)
+    numbers, firsts, counts = np.unique(
+        labels[pieces.sources], return_index=True, return_counts=True
+    )
     whole = pieces[firsts]
     for n in np.flatnonzero(counts > 1):
         whole.polygons[n] = shapely.union_all(pieces.polygons[firsts[n] :][: counts[n]])

@@ -13,7 +13,7 @@ from subpixel_ref.measurement.describe.partition import Pieces
 from subpixel_ref.measurement.describe.sizes import sizes
 from subpixel_ref.measurement.find.starts import Start
 from subpixel_ref.measurement.find.survey import Survey
-from subpixel_ref.measurement.fit import topology
+from subpixel_ref.measurement.fit import noise, topology
 from subpixel_ref.measurement.fit.fitting import Fit
 from subpixel_ref.measurement.fit.scene import Given, GreyScale
 from subpixel_ref.measurement.result import FittedModel, MeasuredObject
@@ -50,7 +50,9 @@ def columns(
 
 def _fitted(fit: Fit | None, pieces: Pieces, scale: GreyScale) -> Columns:
     if fit is None:
-        return {"polygon": pieces.polygons} | dict.fromkeys(("area_sd", "brightness", "misfit"), np.empty(0))
+        return {"polygon": pieces.polygons} | dict.fromkeys(
+            ("area_sd", "brightness", "misfit"), np.empty(0)
+        )
     return {
         "polygon": pieces.polygons,
         "area_sd": uncertainty.area_errors(fit)[pieces.sources],
@@ -106,7 +108,8 @@ def model(fit: Fit | None, first: Survey, outer: GreyScale, given: Given) -> Fit
     """Return the model in grey levels. Without objects, the foreground is the background."""
     scale = first.scale.within(outer)
     if fit is None:
-        estimated = FittedModel(scale.zero, scale.zero, first.noise_sd * abs(scale.one), 0.0)
+        noise_sd = first.noise_sd * abs(scale.one) * (first.noise_sd > noise.LEAST)
+        estimated = FittedModel(scale.zero, scale.zero, noise_sd, 0.0)
     else:
         scene = fit.scene
         estimated = FittedModel(

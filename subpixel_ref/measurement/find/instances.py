@@ -14,11 +14,11 @@ LEAST_CONTACT = 0.45  # the mean probability along a border, under which its two
 LEAST_PRESENCE = 0.8  # the mean probability of being inside, under which an object is dropped
 
 
-def instances(maps: Maps, split: bool) -> Ints:
-    """Return the objects, numbered from 1 on the fine grid."""
+def instances(maps: Maps, split: bool) -> tuple[Ints, float]:
+    """Return the objects, numbered from 1 on the fine grid, and the doubt in them."""
     inside = maps.inside > 0.5
     labels = _split(maps, inside) if split else ndimage.label(inside)[0]
-    return kept(labels, means(maps.inside, labels) > LEAST_PRESENCE)
+    return kept(labels, means(maps.inside, labels) > LEAST_PRESENCE), 0.0
 
 
 def _split(maps: Maps, inside: Bools) -> Ints:

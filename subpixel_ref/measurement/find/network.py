@@ -4,11 +4,10 @@ Its weights are in `weights.npz`, which `python -m benchmarks.finder` fits.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -33,8 +32,7 @@ TILE, BORDER = 32, 5  # in strides. Pixels further off than the border change a 
 COLUMNS = 2**12  # pixels in one matrix product, which then stays in the cache
 
 
-@dataclass(frozen=True, eq=False)
-class Maps:
+class Maps(NamedTuple):
     """What the network sees. The first three are probabilities, on the fine grid."""
 
     inside: Singles  # an object

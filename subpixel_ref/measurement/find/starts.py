@@ -36,6 +36,7 @@ class Start:
     fitter: Fitter
     scene: Scene
     view: View | None = None
+    polarity_given: bool = False
     labelled: Labelled | None = None
     phases: Phases | None = None
 
@@ -46,7 +47,7 @@ def from_record(
     first, view = survey.found(record, given, objects, split)
     progress(0.4)
     fitter = _fitter(record, given, first)
-    return Start(first, fitter, choosing.found_scene(fitter, first), view=view)
+    return Start(first, fitter, choosing.found_scene(fitter, first), view, survey.is_asked(given, objects))
 
 
 def from_labels(record: Floats, given: Given, labels: Ints) -> Start:

@@ -29,6 +29,7 @@ class Regions:
     labels: Ints
     inside: Reals  # passes a half at their edges
     step: float = 1.0
+    doubt: float = 0.0  # about the share of the objects that the network expects to have wrong
 
     def on_pixels(self, shape: tuple[int, ...]) -> Ints:
         return self.labels[np.ix_(*(((np.arange(n) + 0.5) / self.step).astype(int) for n in shape))]
@@ -68,7 +69,7 @@ def survey(record: Floats, regions: Regions, given: Given, sign: int | None = No
     else:
         contrast = sign * _standing_out(sign * excess, used, noise_sd)
     unit = sign * max(abs(contrast), noise_sd / 10) or float(sign)
-    noise_sd = max(noise_sd / abs(unit), noise.LEAST if contrast else 0)
+    noise_sd = max(noise_sd / abs(unit), noise.LEAST)
     return Survey(regions, GreyScale(level, unit), (surface - level) / unit, noise_sd)
 
 
@@ -76,7 +77,7 @@ def found(record: Floats, given: Given, objects: str | None, split: bool) -> tup
     """Return the survey of the objects that the network sees, on the side that the caller asks."""
     view = best_view(record)
     regions = _regions(view, view.sign, split)
-    if objects is None and given.foreground is None and given.background is None:
+    if not is_asked(given, objects):
         return survey(record, regions, given, view.sign), view
     natural = survey(record, regions, Given(noise_sd=given.noise_sd), view.sign)
     sign = _asked_sign(natural.scale, given, objects)
@@ -85,9 +86,15 @@ def found(record: Floats, given: Given, objects: str | None, split: bool) -> tup
     return survey(record, regions, given, sign), view
 
 
+def is_asked(given: Given, objects: str | None) -> bool:
+    """Return whether the caller has said which way the objects stand out."""
+    return any(each is not None for each in (objects, given.foreground, given.background))
+
+
 def _regions(view: View, sign: int, split: bool) -> Regions:
-    maps = view.maps[sign]
-    return Regions(instances.instances(maps, split), maps.inside, view.factor / network.FINE)
+    maps = view.blended(sign)
+    labels, doubt = instances.instances(maps, split)
+    return Regions(labels, maps.inside, view.factor / network.FINE, doubt)
 
 
 def _asked_sign(natural: GreyScale, given: Given, objects: str | None) -> int:

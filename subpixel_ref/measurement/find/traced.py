@@ -9,8 +9,8 @@ from subpixel_ref.imaging.edges import edge_blur
 from subpixel_ref.imaging.smoothing import filled
 from subpixel_ref.measurement.find import tracing
 from subpixel_ref.measurement.find.instances import means
-from subpixel_ref.measurement.find.survey import Regions, Survey
 from subpixel_ref.measurement.find.network import FINE
+from subpixel_ref.measurement.find.survey import Regions, Survey
 from subpixel_ref.measurement.fit.fitting import Fitter
 from subpixel_ref.measurement.fit.outlines import Polygons
 from subpixel_ref.measurement.fit.scene import Relief, Scene
@@ -68,5 +68,3 @@ def settled(fitter: Fitter, scene: Scene) -> Scene:
     for steps in ROUGH_STEPS:
         scene = fitter.roughly(scene, steps).mapped()
     return scene
-
-

@@ -9,12 +9,17 @@ import numpy as np
 
 from subpixel_ref.array_types import Bools, Floats, Ints, Reals
 from subpixel_ref.imaging.edges import edge_blur
+from subpixel_ref.imaging.noise import robust_sd
+from subpixel_ref.imaging.robust import roughness
 from subpixel_ref.imaging.smoothing import NEIGHBOURS, filled
 from subpixel_ref.measurement.find import detection, significance
 from subpixel_ref.measurement.find.drawing import draw
 from subpixel_ref.measurement.find.survey import Survey
-from subpixel_ref.measurement.fit import topology
+from subpixel_ref.measurement.fit import noise, topology
 from subpixel_ref.measurement.fit.fitting import Fitter
+from subpixel_ref.measurement.fit.likelihood import Likelihood
+from subpixel_ref.measurement.fit.posterior import Posterior
+from subpixel_ref.measurement.fit.priors import LOOSEST, SMOOTH
 from subpixel_ref.measurement.fit.outlines import Outlines, Polygons
 from subpixel_ref.measurement.fit.scene import Given, Scene
 from subpixel_ref.measurement.fit.sensor import Readings
@@ -24,20 +29,52 @@ ROUGH_STEPS = (3, 2, 2, 2)  # after each drawing that may be needed
 SETTLED = 0.05  # a relative change in the contrast or the blur too small to alter a drawing
 LENIENCE = 0.8  # a drawn object has not been fitted yet, so it need not be quite as convincing
 HEADROOM = 1.15  # contrasts are guessed this much too high, since objects drawn fat merge for good
+# Two levels explain a record within these, as found on simulated scenes after the rough steps.
+MOST_EXCESS = 1.3  # the residuals' variance, over that of their white part
+MOST_ERROR = 0.01  # what may be added to that, as a share of the contrast
+MOST_TEXTURE = 3.0  # the ground's noise over a few pixels, beside that of one
 
 
-def drawn_scene(fitter: Fitter, first: Survey) -> Scene:
-    """Return the roughly fitted scene, which may be empty."""
+def drawn_scene(fitter: Fitter, first: Survey, give_up: bool) -> Scene:
+    """Return the roughly fitted scene. It is empty, if `give_up`, where the ground is textured."""
     scene = _first_scene(fitter.readings, first, fitter.given)
     for number, steps in enumerate(ROUGH_STEPS, 1):
         if scene.is_empty:
             return scene
         before, scene = scene, fitter.roughly(scene, steps)
+        if give_up and number == 1 and _textured(fitter.readings, scene):
+            return scene.outlined(np.empty(0, object))
         if number == len(ROUGH_STEPS) or (number > 1 and _settled(scene, before)):
             break
         scene = _redrawn(fitter.readings, scene, fitter.given)
     polygons, sources = topology.untangled(scene.outlines.curve.polygons())
     return _significant(scene, polygons, sources, significance.least_sizes(scene, strictness=1.0))
+
+
+def _textured(readings: Readings, scene: Scene) -> bool:
+    bare = scene.bare & readings.plain
+    smoothed = noise.whitened((readings.values - scene.expected) * bare, noise.CORRELATION_SCALE)
+    return robust_sd(smoothed[bare]) > MOST_TEXTURE * scene.white_sd + MOST_ERROR
+
+
+def explained(fitter: Fitter, scene: Scene) -> Bools:
+    """Return the objects near which the residuals are like white noise, or are slight.
+
+    What a freer outline could explain does not count, since the rough steps round off corners.
+    """
+    likelihood = Likelihood(fitter.readings, scene)
+    free = Posterior(likelihood, {SMOOTH: np.full(len(scene.outlines.points), LOOSEST)})
+    left = likelihood.residuals - likelihood.change(free.best_moves(steps=2).distances)
+    image = left.reshape(scene.shape) * fitter.readings.plain
+    rough = np.zeros_like(image)
+    rough[1:-1, 1:-1] = roughness(image)
+    white, pixels = noise.near_objects(likelihood, rough)
+    squares = np.maximum(
+        noise.near_objects(likelihood, image)[0],
+        noise.near_objects(likelihood, noise.whitened(image, noise.CORRELATION_SCALE))[0] / 2,
+    )
+    white = np.maximum(white, scene.white_sd**2) * MOST_EXCESS * (1 + np.sqrt(2 / pixels))
+    return np.asarray(squares < white + (MOST_ERROR * scene.contrasts) ** 2)
 
 
 def _first_scene(readings: Readings, first: Survey, given: Given) -> Scene:
@@ -46,7 +83,10 @@ def _first_scene(readings: Readings, first: Survey, given: Given) -> Scene:
     signal = filled(readings.values - background, readings.used) * readings.view
     found = detection.detect(signal, readings.view, first.noise_sd)
     patches, count = found.patches(significance.FAINTEST * found.typical, readings.view)
-    contrasts, territory = _contrasts(found.heights(patches, count, signal), given), Territory(patches)
+    contrasts, territory = (
+        _contrasts(found.heights(patches, count, signal), given),
+        Territory(patches),
+    )
     blur = given.blur_sd
     if blur is None and count:
         blur = edge_blur(signal / territory.paint(contrasts))
@@ -72,7 +112,9 @@ def _redrawn(readings: Readings, scene: Scene, given: Given) -> Scene:
         middling = np.full(count, np.argsort(scene.variances)[known // 2])
         sources = np.append(np.arange(known), middling)
         contrasts, least = np.append(scene.contrasts, contrasts), least[sources]
-        scene = replace(scene.taking_after(sources), territory=Territory(labels), contrasts=contrasts)
+        scene = replace(
+            scene.taking_after(sources), territory=Territory(labels), contrasts=contrasts
+        )
     return _drawn(scene, signal, readings.view, least)
 
 

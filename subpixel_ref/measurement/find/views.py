@@ -1,46 +1,63 @@
-"""Which way the objects stand out, and at what magnification the network should see them."""
+"""Which way the objects stand out, and at what magnifications the network should see them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from scipy import ndimage
 
 from subpixel_ref.array_types import Bools, Floats, Singles
 from subpixel_ref.imaging.noise import pixel_noise
 from subpixel_ref.imaging.smoothing import filled
 from subpixel_ref.measurement.find import network
+from subpixel_ref.measurement.find.network import Maps
 from subpixel_ref.measurement.fit.sensor import bridged
 
 SMALLEST = 48  # px, the side under which a record is not binned again
+SKEW = 1.0  # log odds in favour of the side on which the greys stray furthest from their median
+DECISIVE = 4.0  # log odds for one polarity, past which the other is not tried
+SMALL = 14.0  # px, the thickness of objects under which a second view enlarges, and does not bin
+THICKNESS = 3.0  # a disc's diameter is this times its area, over the steps round its core
+MOST_ENLARGED = 400**2  # pixels in a record, past which enlarging would take most of the time
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """A record, binned by `factor`, as the network sees it."""
+    """A record as the network sees it, with pixels that are `factor` times as wide as at first."""
 
     record: Floats  # NaN where unused
-    factor: int = 1
+    factor: float = 1
+    _maps: dict[int, Maps] = field(default_factory=dict)
 
     @cached_property
     def used(self) -> Bools:
         return bridged(~np.isnan(self.record))
 
     @cached_property
-    def inputs(self) -> Singles:
-        known = ~np.isnan(self.record)
-        image = filled(self.record - np.median(self.record[known]), known)
-        return network.inputs(*network.standardised(image, self.used, pixel_noise(self.record)), self.used)
+    def whole(self) -> Floats:
+        """The record less its median, with nothing missing."""
+        return filled(self.record - np.nanmedian(self.record), ~np.isnan(self.record))
 
     @cached_property
-    def maps(self) -> dict[int, network.Maps]:
-        """The maps of the bright objects (+1) and of the dark ones (-1)."""
-        signs = {sign: np.float32([sign, sign, sign, 1])[:, None, None] for sign in (1, -1)}
-        return {sign: network.predict(self.inputs * each) for sign, each in signs.items()}
+    def inputs(self) -> Singles:
+        grey, noise_sd = network.standardised(self.whole, self.used, pixel_noise(self.record))
+        return network.inputs(grey, noise_sd, self.used)
+
+    def maps(self, sign: int) -> Maps:
+        """Return the maps of the bright objects (+1) or of the dark ones (-1)."""
+        if sign not in self._maps:
+            signs = np.array([sign, sign, sign, 1], np.float32)
+            self._maps[sign] = network.predict(self.inputs * signs[:, None, None])
+        return self._maps[sign]
 
     @cached_property
     def brightness_odds(self) -> float:
         """The log odds that the objects are the bright things."""
-        return self._along_edges(self.maps[1].polarity - self.maps[-1].polarity) / 2
+        guess = 1 if self.inputs[0].sum() >= 0 else -1
+        odds = self._along_edges(self.maps(guess).polarity)
+        if odds < DECISIVE:
+            odds = (odds - self._along_edges(self.maps(-guess).polarity)) / 2
+        return guess * (odds + SKEW)
 
     @property
     def sign(self) -> int:
@@ -48,7 +65,7 @@ class View:
 
     @property
     def oversize_odds(self) -> float:
-        return self._along_edges(self.maps[self.sign].oversize)
+        return self._along_edges(self.maps(self.sign).oversize)
 
     def _along_edges(self, odds: Singles) -> float:
         grey = self.inputs[0]
@@ -59,6 +76,41 @@ class View:
         padded = np.pad(self.record, [(0, n % 2) for n in self.record.shape], "edge")
         blocks = np.ma.masked_invalid(padded).reshape(len(padded) // 2, 2, -1, 2)
         return View(blocks.mean(axis=(1, 3)).filled(np.nan), 2 * self.factor)
+
+    def enlarged(self) -> "View":
+        image = ndimage.zoom(self.whole, 2, mode="nearest", grid_mode=True)
+        return View(np.where(self.used.repeat(2, 0).repeat(2, 1), image, np.nan), self.factor / 2)
+
+    def blended(self, sign: int) -> Maps:
+        """Return the mean of the maps in this view and in a second, whose errors differ."""
+        own = self.maps(sign)
+        inside = own.inside > 0.5
+        outline = sum(np.count_nonzero(np.diff(own.core > 0.5, axis=k)) for k in (0, 1))
+        if THICKNESS * np.count_nonzero(inside) > SMALL * network.FINE * outline:
+            other, resized = self.binned().maps(sign), _doubled
+        elif self.record.size <= MOST_ENLARGED:
+            other, resized = self.enlarged().maps(sign), _halved
+        else:
+            return own
+        rows, cols = inside.shape
+        means = (
+            (a + resized(b)[:rows, :cols]) / 2 for a, b in zip(own[:3], other[:3], strict=True)
+        )
+        return Maps(*means, *own[3:])
+
+
+def _halved(image: Singles) -> Singles:
+    return np.asarray(
+        (image[::2, ::2] + image[1::2, ::2] + image[::2, 1::2] + image[1::2, 1::2]) / 4
+    )
+
+
+def _doubled(image: Singles) -> Singles:
+    """Return the bilinear interpolation."""
+    image = image.repeat(2, 0).repeat(2, 1)
+    for axis in 0, 1:
+        image = ndimage.correlate1d(image, [0.25, 0.5, 0.25], axis, mode="nearest")
+    return image
 
 
 def best_view(record: Floats) -> View:

@@ -125,5 +125,8 @@ def refitted(
         surface -= np.average(surface - scene.background, weights=weights)
         scene = replace(scene, background=surface.astype(np.float32))
     if given.foreground is not None:
-        scene = replace(scene, contrasts=np.maximum(given.foreground - scene.along_outlines(scene.background), 0.05))
+        scene = replace(
+            scene,
+            contrasts=np.maximum(given.foreground - scene.along_outlines(scene.background), 0.05),
+        )
     return scene

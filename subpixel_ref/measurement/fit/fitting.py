@@ -1,6 +1,7 @@
 """The steps of the fit: rough ones that settle the levels, and fine ones for the shapes."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -36,6 +37,14 @@ class Fit:
     posterior: Posterior
     levels: levels.LevelStep
     residuals: Floats
+
+    @cached_property
+    def departures(self) -> Floats:
+        """The image of what flat objects leave unexplained: the residuals and the relief."""
+        image, relief = self.residuals.reshape(self.scene.shape), self.scene.relief
+        if relief:
+            image = image + relief.under(self.scene.cover) + self.scene.cover * relief.hidden
+        return image * self.readings.used
 
 
 class Fitter:
@@ -95,7 +104,7 @@ class Fitter:
     ) -> tuple[Scene, levels.LevelStep, Floats]:
         """Return the scene with all but its outlines fitted again, the step, and the residuals."""
         posterior = Posterior(likelihood, {SMOOTH: LOOSENING * variances})
-        step = levels.step(likelihood.scene, posterior, self.given, self.readings.brightest)
+        step = levels.step(likelihood.scene, posterior, self.given, self.readings.brightest(likelihood.scene.blur.sd))
         residuals = likelihood.residuals - likelihood.change(moves) - step.effect
         scene, residuals = self._with_new_surroundings(step.scene, likelihood, residuals)
         return scene, step, residuals

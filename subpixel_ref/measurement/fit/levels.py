@@ -37,7 +37,9 @@ def step(scene: Scene, posterior: Posterior, given: Given, brightest: float) -> 
     hiding, exposed = np.zeros((4, len(rings.ring))), {}
     gram, gradient = np.zeros((len(scene.contrasts), 4, 4)), np.zeros((len(scene.contrasts), 4))
     for j, column in _columns(scene, given).items():
-        moves = posterior.response(likelihood.pull(column), steps=4 if j in (CONTRAST, BLUR) or scene.relief else 2)
+        moves = posterior.response(
+            likelihood.pull(column), steps=4 if j in (CONTRAST, BLUR) or scene.relief else 2
+        )
         hiding[j], exposed[j] = moves.distances, column - likelihood.change(moves.distances)
         weighted = likelihood.weights * exposed[j]
         gradient[:, j] = scene.territory_sum(weighted * residuals)

@@ -16,10 +16,14 @@ from subpixel_ref.measurement.fit.scene import Given, Relief, Scene
 
 # Chosen on simulated scenes, by the error of the outlines.
 SCALE = 1.5  # px, of the smoothing
-PURITY = 6  # a pixel's weight is its share of one side to this power, so those on edges count little
+PURITY = (
+    6  # a pixel's weight is its share of one side to this power, so those on edges count little
+)
 RIDGE = 0.03  # the weight that holds a field at 0 where few pixels show it
 PASSES = 3  # each smooths what the last has left, as in Tukey's twicing
-WILD = 0.5  # in contrasts: a pixel that departs this far, as in a focus, has a quarter of the weight
+WILD = (
+    0.5  # in contrasts: a pixel that departs this far, as in a focus, has a quarter of the weight
+)
 BESIDE, RUN = 1.5, 2.0  # a slope is taken from this many spreads off an outline, over this many px
 DOUBT = 1.5
 CLEAR = 3.0  # standard errors of the noise, within which a field is taken to be 0
@@ -55,10 +59,14 @@ def refitted(
 
 def _hidden(scene: Scene, residuals: Singles, weights: Singles) -> Singles:
     """Return the unevenness of the background under each object, as far as they are opaque."""
-    beneath = scene.territory_sum(weights * scene.background) / (scene.territory_sum(weights) + 1e-9)
+    beneath = scene.territory_sum(weights * scene.background) / (
+        scene.territory_sum(weights) + 1e-9
+    )
     uneven = scene.background - scene.territory.paint(beneath)
     evidence = np.sum(weights * uneven**2) + (CLEAR * scene.white_sd) ** 2
-    return np.asarray(np.float32(np.clip(-np.sum(weights * uneven * residuals) / evidence, 0, 1)) * uneven)
+    return np.asarray(
+        np.float32(np.clip(-np.sum(weights * uneven * residuals) / evidence, 0, 1)) * uneven
+    )
 
 
 def _cauchy(residuals: Singles) -> Singles:
@@ -76,7 +84,9 @@ def _field(
         robust = weights * _cauchy(left / wild)
         support = smooth(robust * share, SCALE) + RIDGE
         field += smooth(robust * left, SCALE) / support
-    return np.asarray(field * np.maximum(1 - noise**2 / (support * field**2 + 1e-20), 0), np.float32)
+    return np.asarray(
+        field * np.maximum(1 - noise**2 / (support * field**2 + 1e-20), 0), np.float32
+    )
 
 
 def edge_errors(scene: Scene) -> Floats:

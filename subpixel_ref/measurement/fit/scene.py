@@ -209,7 +209,9 @@ class Scene:
 
     def levels(self) -> Floats:
         """Return each object's own mean level."""
-        flat = self.along_outlines(self.background) + self.contrasts * self.along_outlines(self.lighting)
+        flat = self.along_outlines(self.background) + self.contrasts * self.along_outlines(
+            self.lighting
+        )
         if self.relief is None:
             return flat
         relief = self.territory_sum(self.cover * self.relief.inner)

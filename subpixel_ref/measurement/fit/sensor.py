@@ -11,6 +11,8 @@ from subpixel_ref.array_types import Bools, Floats, Ints, Reals, Singles
 
 FEWEST_GREYS = 50  # a record with fewer is a drawing or counts photons: its extremes are true
 NEAR_LIMIT = 0.15  # in contrasts
+# The most by which a contrast may exceed the record's highest value: if clipped, and by blur in px.
+OVEREXPOSURE, DIMMING = 10.0, ((0.15, 0.5), (1.0, 2.5))
 
 
 def bridged(used: Bools) -> Bools:
@@ -58,10 +60,13 @@ class Readings:
             values.flat[past] = expected.flat[past]
         return values
 
-    @cached_property
-    def brightest(self) -> float:
-        """A bound on contrasts: a line of light would otherwise grow ever thinner and brighter."""
-        return float(np.abs(self.values).max()) * (10 if 1 in self.saturated else 2.5)
+    def brightest(self, blur: float) -> float:
+        """Return a bound on contrasts: a line of light would otherwise grow thinner and brighter.
+
+        Without blur, nothing can show that a line is thinner than the pixels that it fills.
+        """
+        dimming = OVEREXPOSURE if 1 in self.saturated else np.interp(blur, *DIMMING)
+        return float(np.abs(self.values).max() * dimming)
 
     def compare(self, expected: Reals, noise_sd: float) -> tuple[Reals, Reals]:
         """Return the residuals from an expected record, and their weights from 0 to 1.

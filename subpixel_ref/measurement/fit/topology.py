@@ -82,7 +82,10 @@ def cut_to(view: shapely.Geometry, polygons: Polygons) -> tuple[Polygons, Ints]:
 def cut_edges(view: shapely.Geometry, polygons: Polygons) -> Polygons:
     """Return the part of each outline that lies on the edge of the view."""
     shapely.prepare(view)
-    cuts, cut = np.full(len(polygons), shapely.LineString()), ~shapely.contains_properly(view, polygons)
+    cuts, cut = (
+        np.full(len(polygons), shapely.LineString()),
+        ~shapely.contains_properly(view, polygons),
+    )
     cuts[cut] = shapely.intersection(shapely.boundary(polygons[cut]), view.boundary)
     return cuts
 
