@@ -11,7 +11,7 @@ from pathlib import Path
 from cpuinfo import get_cpu_info
 from threadpoolctl import threadpool_limits
 
-TOPICS = ("outlines", "frames", "restore", "mean_field", "conformance", "interfaces")
+TOPICS = ("labelled", "outlines", "frames", "restore", "mean_field", "conformance", "interfaces")
 PAGE = Path(__file__).parent.parent / "docs" / "figures.md"
 
 
@@ -19,7 +19,7 @@ def header() -> str:
     libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "scikit-image"))
     return (
         "# Figures\n\n"
-        "`make figures` measures everything on this page again, and `python -m benchmarks TOPIC` "
+        "`make figures` measures everything on this page again but the real images, and `python -m benchmarks TOPIC` "
         "one section. Times are CPU seconds on one thread, and each ratio comes from a single run. "
         "`pytest benchmarks` times every stage of both engines. The papers' own claims are "
         "measured in [the specification](../spec/claims.md).\n\n"
@@ -36,7 +36,10 @@ def main() -> None:
     for topic in parser.parse_args().topics or TOPICS:
         module = import_module(f"benchmarks.{topic}")
         with threadpool_limits(1):
-            sections[topic] = module.section().strip() + "\n"
+            text = module.section()
+        if text is None:  # it needs data that is not at hand, so the figures stay
+            continue
+        sections[topic] = text.strip() + "\n"
         print(sections[topic], flush=True)
         body = "".join(f"\n<!-- {t} -->\n{sections[t]}" for t in TOPICS if t in sections)
         PAGE.write_text(header() + body, "utf-8")

@@ -9,122 +9,37 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
-from torch.nn import functional
 
-from benchmarks.finder.samples import DIAMETERS, Sample, labelled, sample
-from subpixel_ref.measurement.find.network import DEPTH, FINE, REFINED, WEIGHTS, unet
-
-WIDTHS = (16, 32, 64, 64, 48)  # channels at each level
-BATCH = 4 * 112**2  # pixels of each size of crop in one step
-POOL, FRESH = 400, 0.17  # batches kept, and the share of a batch that is made anew at each step
-INVERTED_SHARE = 0.2  # of the samples, from which only the polarity is learned
-RATE = 0.004
-
-
-def first_weights() -> dict[str, torch.Tensor]:
-    shapes = {"out": (3 * FINE**2 + 2, WIDTHS[0])}
-    for level, (before, width) in enumerate(zip((4, *WIDTHS), WIDTHS, strict=False)):
-        shapes |= {f"enter{level}": (width, 9 * before), f"down{level}": (width, 9 * width)}
-        if level < DEPTH:
-            shapes[f"narrow{level}"] = (width, WIDTHS[level + 1])
-            shapes[f"up{level}"] = (width, 9 * width)
-        if level in REFINED:
-            shapes[f"refine{level}"] = (width, 9 * width)
-    kernels = {name: torch.randn(shape) * (0.7 / shape[1]) ** 0.5 for name, shape in shapes.items()}
-    return kernels | {f"{name}_bias": torch.zeros(shape[0]) for name, shape in shapes.items()}
-
-
-def forward(weights: dict[str, torch.Tensor], x: torch.Tensor) -> torch.Tensor:
-    def layer(name: str, x: torch.Tensor, linear: bool = False) -> torch.Tensor:
-        side = round((weights[name].shape[1] / x.shape[1]) ** 0.5)
-        kernel = weights[name].view(-1, x.shape[1], side, side)
-        x = functional.conv2d(x, kernel, weights[f"{name}_bias"], padding=side // 2)
-        return x if linear else x.relu_()
-
-    with torch.autocast("cpu", torch.bfloat16):
-        return unet(
-            x.contiguous(memory_format=torch.channels_last),
-            layer,
-            lambda x: functional.max_pool2d(x, 2),
-            lambda x: functional.interpolate(x, scale_factor=2),
-        )
-
-
-def loss(
-    weights: dict[str, torch.Tensor], batch: list[Sample], rng: np.random.Generator
-) -> torch.Tensor:
-    """Return the cross-entropy of all the maps, on samples that are turned at random."""
-    turned = [_turned(each, rng.integers(8)) for each in batch]
-    x, maps, emphasis, oversized = (
-        torch.from_numpy(np.array(part)) for part in zip(*turned, strict=True)
-    )
-    upright = torch.from_numpy(rng.random(len(batch)) > INVERTED_SHARE)
-    x = x.float()
-    x[~upright, :3] *= -1
-    out, used = forward(weights, x).float(), x[:, 3:]
-    maps = functional.pixel_unshuffle(maps, FINE).float()
-    upright, oversized = (flags.float()[:, None, None, None] for flags in (upright, oversized))
-    entropy = functional.binary_cross_entropy_with_logits
-    # Contacts are few, and one missed joins two objects.
-    stress = used * upright * (1 - oversized) * (emphasis + 2 * maps[:, -1:])
-    near = functional.max_pool2d(maps[:, :1], 4).repeat_interleave(4, 2).repeat_interleave(4, 3)
-    verdicts = torch.cat([upright, oversized], 1).expand_as(out[:, -2:])
-    telling = used * (0.1 + near) * torch.cat([1 - oversized, torch.ones_like(oversized)], 1)
-    return entropy(out[:, :-2], maps, stress) + 0.15 * entropy(out[:, -2:], verdicts, telling)
-
-
-def _turned(each: Sample, turn: int) -> Sample:
-    stacks = (np.rot90(a[:, ::-1] if turn > 3 else a, turn, (1, 2)) for a in each[:3])
-    return Sample(*stacks, each.oversized)
+from benchmarks.finder.descent import descend
+from benchmarks.finder.samples import labelled
+from benchmarks.finder.verdict import fitted_verdict
+from subpixel_ref.measurement.find import network
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--steps", type=int, default=12_000)
+    parser.add_argument("--steps", type=int, default=27_000)
+    parser.add_argument("--rate", type=float, default=0.004, help="the first learning rate")
     parser.add_argument("--hold-out", type=int, metavar="N", help="leave out every Nth image")
     parser.add_argument("--start", type=Path, help="weights to start from")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--output", type=Path, default=WEIGHTS)
+    parser.add_argument("--output", type=Path, default=network.WEIGHTS)
     args = parser.parse_args()
     cv2.setNumThreads(1)
-    torch.manual_seed(args.seed)
-    rng, by_kind = np.random.default_rng(args.seed), defaultdict(list)
+    by_kind = defaultdict(list)
     for n, path in enumerate(sorted(args.folder.glob("*.npz"))):
         if not args.hold_out or n % args.hold_out:
             by_kind[path.name.partition("_")[0]].append(labelled(path))
     kinds = list(by_kind.values())
 
-    weights = first_weights()
-    if args.start:
-        weights = {name: torch.tensor(w).float() for name, w in np.load(args.start).items()}
-    hidden = [n for n, w in weights.items() if w.ndim == 2 and n not in ("enter0", "out")]
-    for tensor in weights.values():
-        tensor.requires_grad_()
-    optimisers = (
-        torch.optim.Muon([weights[n] for n in hidden], RATE, 0.02, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW([w for n, w in weights.items() if n not in hidden], RATE, weight_decay=0),
-    )
-    counts = {side: BATCH // side**2 for side in DIAMETERS}
-    pools = {side: [sample(rng, side, kinds) for _ in range(20 * n)] for side, n in counts.items()}
-    losses = []
-    for step in range(1, args.steps + 1):
-        for side, pool in pools.items():
-            pool += [sample(rng, side, kinds) for _ in range(rng.poisson(FRESH * counts[side]))]
-            del pool[: -POOL * counts[side]]
-            cost = loss(weights, [pool[n] for n in rng.integers(len(pool), size=counts[side])], rng)
-            cost.backward()
-            losses.append(cost.item())
-        torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
-        for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = RATE * min(step / 100, 1.01 - step / args.steps)
-            optimiser.step()
-            optimiser.zero_grad()
-        if step % 250 == 0 or step == args.steps:
-            print(f"step {step}: loss {np.mean(losses[-500:]):.4f}", flush=True)
-            halves = {name: w.detach().half().numpy() for name, w in weights.items()}
-            np.savez_compressed(args.output, **halves)
+    network.WEIGHTS = args.output  # from which the verdict's samples are predicted
+    start = dict(np.load(args.start)) if args.start else {}
+    for weights in (
+        descend(kinds, start, args.steps, args.rate, args.seed) if args.steps else [start]
+    ):
+        np.savez_compressed(args.output, **weights)
+    np.savez_compressed(args.output, **weights | {"verdict": fitted_verdict(kinds, args.seed)})
 
 
 if __name__ == "__main__":

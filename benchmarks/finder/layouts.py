@@ -90,7 +90,7 @@ def bodies(rng: Generator, side: int, radius: float, odd: bool = False) -> list[
     return placed
 
 
-def packed(rng: Generator, side: int, radius: float) -> list[Polygon]:
+def packed(rng: Generator, side: int, radius: float, foam: bool) -> list[Polygon]:
     """Return the cells of a lattice: close-packed beads, cubes, a tissue or a foam."""
     radius = max(radius, side / 32)
     count = int(side / radius / 1.3) + 3
@@ -102,16 +102,19 @@ def packed(rng: Generator, side: int, radius: float) -> list[Polygon]:
     sites = 2 * radius * sites * np.exp(7j * rng.random()) + side * (1 + 1j) * rng.uniform(0.4, 0.6)
     points = shapely.points(sites.real, sites.imag)
     cells = shapely.get_parts(shapely.voronoi_polygons(shapely.multipoints(points), ordered=True))
-    keep = shapely.dwithin(points, box(0, 0, side, side), radius)
+    frame = box(0, 0, side, side)
+    keep = shapely.dwithin(points, frame, radius)
     keep &= rng.random(len(keep)) > rng.choice([0, 0.05, 0.3])
     if rng.random() < 0.35:
         keep &= abs(sites - side * (rng.random() + 1j * rng.random())) < side * rng.uniform(
             0.3, 0.8
         )
     reach = radius * aspect * rng.choice([rng.uniform(0.9, 1.12), 1.8])
-    cells = shapely.intersection(cells[keep], shapely.buffer(points[keep], reach, 10))
+    keep, reach = (shapely.dwithin(points, frame, 2 * radius), 9 * radius) if foam else (keep, reach)
+    cells = shapely.intersection(cells[keep], shapely.buffer(points[keep], reach, quad_segs=10))
     wall, corner = radius * rng.choice([0, rng.uniform(0.02, 0.2)]), radius * rng.uniform(0, 0.5)
-    cells = shapely.buffer(shapely.buffer(cells, -wall - corner, 4), corner, 4)
+    wall, corner = (rng.uniform(0.5, 1 + radius / 10), corner / 3) if foam else (wall, corner)
+    cells = shapely.buffer(shapely.buffer(cells, -wall - corner, quad_segs=4), corner, quad_segs=4)
     return list(rng.permutation(cells[~shapely.is_empty(cells)]))
 
 
@@ -133,7 +136,7 @@ def strands(rng: Generator, side: int, width: float) -> list[Polygon]:
         path += start - path[len(path) // 2 if share == 1 else 0]
         radius = max(0.5, width / 2 * share * np.exp(rng.normal(0, uneven)))
         swellings = shapely.points(path[rng.random(len(path)) < lumpy])
-        lumps = shapely.buffer(swellings, radius * rng.uniform(1, 1.8, len(swellings)), 4)
+        lumps = shapely.buffer(swellings, radius * rng.uniform(1, 1.8, len(swellings)), quad_segs=4)
         shapes.append(shapely.union_all([LineString(path).buffer(radius, 4), *lumps]))
         for n in np.flatnonzero(rng.random(len(path)) < branching):
             turn = rng.choice([-1, 1]) * rng.uniform(0.4, 1.5)

@@ -10,7 +10,7 @@ from benchmarks.finder import layouts
 from benchmarks.finder.layouts import log_uniform
 from subpixel_ref.measurement.find.network import FINE
 
-KINDS = {"bodies": 0.46, "packed": 0.17, "strands": 0.24, "odd": 0.08, "nothing": 0.05}
+KINDS = {"bodies": 0.45, "packed": 0.17, "strands": 0.27, "odd": 0.07, "nothing": 0.04}
 SHADINGS = {"flat": 0.36, "dome": 0.17, "lit": 0.15, "rim": 0.17, "seam": 0.1, "cored": 0.05}
 VISIBLE = 6  # standard errors, by which an object must stand out to be labelled
 CAPTIONS = ("200 nm", "1 um", "(a)", "50 nm", "B", "(c)", "5.0kV x20k SE", "10 um", "d", "500 nm")
@@ -58,24 +58,25 @@ def _shading(kind: str, inside: np.ndarray, strength: float, sun: float) -> np.n
 def scene(rng: Generator, side: int, size: float) -> tuple[np.ndarray, np.ndarray, float]:
     """Return a record, its labels and its objects' thickness, which is `size` for compact ones."""
     kind = rng.choice(list(KINDS), p=list(KINDS.values()))
+    foam = kind == "packed" and size > 9 and rng.random() < 0.3
     if kind == "strands":
-        size = log_uniform(rng, max(1.3, size / 12), min(max(4, size / 2), 20))
+        size = log_uniform(rng, max(1.3, size / 8), min(max(5, size / 1.5), 22))
         shapes = layouts.strands(rng, side, size)
     elif kind == "packed":
-        shapes = layouts.packed(rng, side, size / 2)
+        shapes = layouts.packed(rng, side, size / 2, foam)
     else:
         size = max(size, 12) if kind == "odd" else size
         shapes = [] if kind == "nothing" else layouts.bodies(rng, side, size / 2, kind == "odd")
     grid = (FINE * side,) * 2
-    plain = rng.random() < 0.2
+    plain = rng.random() < 0.2 or foam
     shading = "flat" if plain else rng.choice(list(SHADINGS), p=list(SHADINGS.values()))
-    if kind == "strands" and size > 4 and rng.random() < 0.5 and not plain:
+    if kind == "strands" and size > 3.5 and rng.random() < 0.55 and not plain:
         shading = "rim"  # the walls of a tube
     strength, sun = rng.uniform(0.3, 1), rng.uniform(0, 7)
-    spread = rng.choice([0, 0.08, 0.25, 0.5])
+    spread = rng.choice([0, 0.08, 0.25, 0.5]) * (not foam)
     labels, light, soft = np.zeros(grid, np.int32), *np.zeros((2, *grid), np.float32)
     darkest = 3 if plain else 1  # in log contrast
-    defocused = 0.3 * (rng.random() < 0.3)
+    defocused = 0.3 * (rng.random() < 0.3 and not foam)
     for number, shape in enumerate(shapes, 1):
         box, inside = _painted(shape, grid[0])
         if inside.any():
@@ -93,7 +94,10 @@ def scene(rng: Generator, side: int, size: float) -> tuple[np.ndarray, np.ndarra
         light = _with_detail(rng, light, cover, FINE * size)
     blur = FINE * rng.uniform(0, min(0.3 + 0.13 * size + 0.4 * (kind == "strands"), 2.4))
     light = light * (1 - soft) + blurred(light * soft, min(rng.uniform(0.15, 0.4) * size, 4) * FINE)
-    if not plain:
+    if foam and cover.any():  # a foam, whose walls may fade
+        depth = np.exp(rng.uniform(0, 0.8) * texture(rng, grid, 50)).clip(0.3, 3)
+        light = np.median(own[own > 0]) + (light - np.median(own[own > 0])) * depth
+    elif not plain:
         light += _surroundings(rng, cover, FINE * size)
         if rng.random() < 0.3:
             light += _shadows(rng, side, size, kind == "strands")
@@ -109,7 +113,7 @@ def _with_detail(rng: Generator, light: np.ndarray, cover: np.ndarray, size: flo
     if rng.random() < 0.6:
         scale = log_uniform(rng, 1, max(3, size / 6))
         light = light * (1 + rng.uniform(0, 0.33) * texture(rng, light.shape, scale)).clip(0.1)
-    if rng.random() < 0.15 and size > 20:
+    if rng.random() < 0.22 and size > 24:
         depth = cv2.distanceTransform(np.uint8(cover), cv2.DIST_L2, 3)
         foci = texture(rng, light.shape, size * rng.uniform(0.04, 0.08)) > rng.uniform(1, 1.8)
         light = light * (1 + rng.choice([-0.6, 1, 2, 3.5]) * np.float32(foci & (depth > size / 12)))
@@ -119,8 +123,9 @@ def _with_detail(rng: Generator, light: np.ndarray, cover: np.ndarray, size: flo
 def _surroundings(rng: Generator, cover: np.ndarray, size: float) -> np.ndarray:
     """Return halos, uneven and textured ground, and things of the other polarity."""
     ground = np.zeros(cover.shape, np.float32)
-    if rng.random() < 0.35:
-        ground += rng.uniform(-2, 0.7) * blurred(cover, log_uniform(rng, 3, 14)) * (1 - cover)
+    if rng.random() < 0.4:
+        reach = log_uniform(rng, 2.5, 14 + size / 10)
+        ground += rng.uniform(-2.2, 0.7) * blurred(cover, reach) * (1 - cover)
     if rng.random() < 0.5:
         scale = log_uniform(rng, 1.5, 20)
         ground += log_uniform(rng, 0.01, 0.12) * texture(rng, cover.shape, scale) * (1 - cover)
@@ -128,7 +133,7 @@ def _surroundings(rng: Generator, cover: np.ndarray, size: float) -> np.ndarray:
         ground += log_uniform(rng, 0.02, 0.7) * texture(
             rng, cover.shape, rng.uniform(25, 80) + size
         )
-    if rng.random() < 0.12:
+    if rng.random() < 0.15:
         patches = texture(rng, cover.shape, log_uniform(rng, 4, 25)) > rng.uniform(1.3, 2.2)
         ground -= rng.uniform(0.3, 2) * patches * (1 - cover)
     return ground

@@ -13,7 +13,7 @@ from subpixel_ref.imaging.noise import pixel_noise
 from subpixel_ref.measurement.find.network import FINE, inputs, standardised
 
 #: The side of a crop, and the range of diameters that objects have in crops of that side.
-DIAMETERS = {64: (3.6, 14), 112: (11, 68)}
+DIAMETERS = {64: (3.2, 14), 112: (11, 68)}
 OVERSIZED = (100, 400)
 REAL_SHARE, OVERSIZED_SHARE = 0.5, 0.06
 CORE_DEPTH = 0.4  # as a share of the object's greatest depth
@@ -41,24 +41,32 @@ def labelled(path: Path) -> Labelled:
     return Labelled(sign * image, labels, 2 * np.sqrt(np.median(areas[areas > 0]) / np.pi))
 
 
-def sample(rng: Generator, side: int, kinds: list[list[Labelled]]) -> Sample:
-    """Return a random sample. Each kind of labelled image is as likely as any other."""
-    oversized = side == max(DIAMETERS) and rng.random() < OVERSIZED_SHARE
-    size = log_uniform(rng, *(OVERSIZED if oversized else DIAMETERS[side]))
+def picture(
+    rng: Generator, side: int, size: float, kinds: list[list[Labelled]]
+) -> tuple[np.ndarray, np.ndarray, float, np.ndarray | int]:
+    """Return a record, its labels, its objects' size and where a caption lies on it.
+
+    Each kind of labelled image is as likely as any other.
+    """
     if rng.random() < REAL_SHARE:
         kind = kinds[rng.integers(len(kinds))]
-        record, labels, size = _view(rng, kind[rng.integers(len(kind))], side, size, oversized)
+        record, labels, size = _view(rng, kind[rng.integers(len(kind))], side, size)
     else:
         record, labels, size = looks.scene(rng, side, size)
     caption = looks.captioned(rng, record, labels) if rng.random() < 0.18 else 0
-    if rng.random() < 0.1:
-        record = looks.compressed(rng, record)
+    return looks.compressed(rng, record) if rng.random() < 0.1 else record, labels, size, caption
+
+
+def sample(rng: Generator, side: int, kinds: list[list[Labelled]]) -> Sample:
+    oversized = side == max(DIAMETERS) and rng.random() < OVERSIZED_SHARE
+    size = log_uniform(rng, *(OVERSIZED if oversized else DIAMETERS[side]))
+    record, labels, size, caption = picture(rng, side, size, kinds)
     used = np.ones(record.shape, bool)
     if rng.random() < 0.1:
         used[rng.integers(len(used) // 2 + 1, len(used) + 1) :, rng.integers(side) :] = False
     grey, noise_sd = standardised(record, used, pixel_noise(np.where(used, record, np.nan)))
     # In a larger image, the median and the contrast are those of other parts too.
-    gain, offset = np.exp(rng.normal(0, 0.35)), rng.normal(0, 0.4) * (rng.random() < 0.4)
+    gain, offset = np.exp(rng.normal(0, 0.35)), rng.normal(0, 0.5) * (rng.random() < 0.4)
     channels = inputs(gain * (grey + offset), gain * noise_sd, used)
     emphasis = np.maximum(_emphasis(labels), 1 + 2 * caption)[None]
     # Crops reach the frame more often than chance would have it, since objects are cut there.
@@ -79,11 +87,11 @@ def _cut(stack: np.ndarray, side: int) -> np.ndarray:
 
 
 def _view(
-    rng: Generator, source: Labelled, side: int, size: float, oversized: bool
+    rng: Generator, source: Labelled, side: int, size: float
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """Return part of a labelled image, rescaled and with its greys disturbed."""
     zoom = size / source.diameter
-    if zoom > 1.1 and not oversized:
+    if zoom > 1.1 and size < OVERSIZED[0]:
         zoom = rng.choice([1, rng.uniform(0.8, min(zoom, 1.7))])
     zooms = zoom * np.exp(rng.normal(0, 0.08, 2) * (zoom != 1))
     spans = np.minimum(source.image.shape, np.ceil(1.6 * side / zooms)).astype(int)

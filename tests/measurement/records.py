@@ -47,12 +47,12 @@ def tissue(sites, radius):
     """Return round cells that are flattened where they meet."""
     points = shapely.points(sites)
     parts = shapely.get_parts(shapely.voronoi_polygons(shapely.multipoints(points), ordered=True))
-    return list(shapely.intersection(parts, shapely.buffer(points, radius, 32)))
+    return list(shapely.intersection(parts, shapely.buffer(points, radius, quad_segs=32)))
 
 
 def label_image(shapes, numbers, shape):
     y, x = np.indices(shape) + 0.5
-    return sum(n * shapely.contains_xy(s, x, y) for n, s in zip(numbers, shapes, strict=True))
+    return np.max([n * shapely.contains_xy(s, x, y) for n, s in zip(numbers, shapes, strict=True)], axis=0)
 
 
 def assert_finds(result, truth, within, spare=0):

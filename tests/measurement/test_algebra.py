@@ -7,8 +7,8 @@ from pytest import approx
 
 from benchmarks.scenes import render
 from subpixel_ref.measurement.fit import bending, optics, pooling, topology
-from subpixel_ref.measurement.fit.blur import Blur
 from subpixel_ref.measurement.fit.banded import LAGS, Band, Cholesky
+from subpixel_ref.measurement.fit.blur import Blur
 from subpixel_ref.measurement.fit.outlines import Outlines, Rings
 from tests.measurement.records import disc, ellipse
 

@@ -108,7 +108,6 @@ def test_exports_keep_the_numbers_of_labels():
         ({"phases": 3, "objects": "dark"}, "cannot go with objects"),
         ({"phases": 1}, "phases must be"),
         ({"phases": 2.5}, "phases must be"),
-        ({"record": np.eye(9), "phases": 3}, "fewer distinct grey levels"),
         ({"min_area": -1}, "min_area"),
     ],
 )
@@ -136,6 +135,14 @@ def test_three_phases_that_meet_fill_the_frame(noise_sd, slope, within):
     assert table.size().tolist() == [2, 2, 1]
     assert table.area.sum().sum() == approx(60 * 70)
     assert all(0 < o.area_sd < 0.05 * o.area for o in result.objects)
+
+
+@pytest.mark.parametrize("noise_sd", [0, 2])
+@pytest.mark.parametrize("contrast", [0, 100])
+def test_phases_that_are_not_there_get_a_note(noise_sd, contrast):
+    result = measure(noisy(contrast * cover([box(9, 9, 30, 40)], SHAPE, 0), noise_sd), phases=3)
+    assert sum(o.area for o in result.objects) == approx(60 * 70)
+    assert "fewer phases" in result.summary()
 
 
 def test_the_matrix_may_be_the_darkest_phase():

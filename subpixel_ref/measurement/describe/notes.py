@@ -24,6 +24,7 @@ TOO_THIN = (
     "The objects are too thin for the record to tell their width from their brightness. "
     "Give the foreground level or the blur for firmer sizes."
 )
+FEWER_PHASES = "The record does not show that many distinct grey levels: try fewer phases."
 NO_EDGES = (
     "The record shows no edge round most of the labels, so their outlines are as you gave them. "
     "Check that the labels belong to this image and this channel."
@@ -41,9 +42,9 @@ FOAM, MAT = 0.7, 4  # the share of the record that cells cover, and the holes in
 
 
 def notes(start: Start, fit: Fit | None) -> tuple[str, ...]:
+    if start.phases is not None and (fit is None or start.phases.gap < 2 * start.survey.noise_sd):
+        return (FEWER_PHASES,)
     if fit is None:
-        if start.phases is not None:
-            return ()
         readings, first = start.fitter.readings, start.survey
         ground = noise.whitened((readings.values - first.background) * readings.used, 1.2)
         textured = robust_sd(ground[readings.used]) > TEXTURED * max(first.noise_sd, noise.LEAST)

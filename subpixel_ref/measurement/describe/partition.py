@@ -32,7 +32,7 @@ class Pieces:
 def fitted_pieces(fit: Fit, split: bool) -> Pieces:
     """Return the valid polygons that stand clear of the noise, or were traced from regions."""
     scene, traced = fit.scene, fit.scene.tethers > 0
-    touching = scene.touching()
+    touching = scene.joined().contacts
     push = OVERLAP * np.bincount(touching.own, minlength=len(scene.outlines.points))
     polygons = scene.outlines.shifted(push).curve.polygons()
     pieces = Pieces(*topology.untangled(polygons, ~traced | (not split)))

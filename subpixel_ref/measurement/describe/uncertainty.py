@@ -3,12 +3,14 @@
 import numpy as np
 
 from subpixel_ref.array_types import Floats
-from subpixel_ref.imaging.noise import robust_sd
+from subpixel_ref.imaging.robust import robust_spread
+from subpixel_ref.imaging.smoothing import smooth
 from subpixel_ref.measurement.fit import noise, relief
 from subpixel_ref.measurement.fit.contacts import colouring
 from subpixel_ref.measurement.fit.fitting import Fit
 
 AREA_SCALE = 2.0  # px, over which correlated noise adds up along an outline
+BAND_GAIN = 0.408  # what is left of smoothed white noise, less that smoothed again: √(1/6)
 ABSORBED = 0.5  # what the fit hides of a correlated residual, over what it leaves
 
 
@@ -46,7 +48,10 @@ def _effective_variances(fit: Fit) -> Floats:
     """
     scene, plain = fit.scene, fit.readings.plain
     smoothed = noise.whitened(fit.departures * plain, AREA_SCALE)
-    variances = np.maximum(scene.variances, robust_sd(smoothed[plain]) ** 2)
+    if scene.relief:  # which follows wider changes at no cost to an outline
+        smoothed -= smooth(smoothed, AREA_SCALE)
+        smoothed /= BAND_GAIN
+    variances = np.maximum(scene.variances, robust_spread(smoothed[plain], 1 / 3) ** 2)
     return variances + ABSORBED * np.maximum(variances - scene.white_sd**2, 0)
 
 

@@ -26,7 +26,9 @@ def found_scene(fitter: Fitter, first: Survey) -> Scene:
     """
     seen, polygons, _ = traced.traced_scene(fitter, first, traced.found_tether(first.regions))
     least = significance.least_areas(seen, first.noise_sd, strictness=1.0)
-    real = np.flatnonzero((seen.contrasts > 0) & (shapely.area(polygons) > least))
+    # What lies level with the background is a hole in something of the other polarity.
+    stands_out = np.abs(seen.contrasts) > traced.LEAST_CONTRAST
+    real = np.flatnonzero(stands_out & (shapely.area(polygons) > least))
     if not len(real):
         return two_level.drawn_scene(fitter, first, give_up=False)
     seen, polygons = seen.taking_after(real), polygons[real]
@@ -43,7 +45,7 @@ def found_scene(fitter: Fitter, first: Survey) -> Scene:
     scene = seen.taking_after(np.flatnonzero(from_network))
     if from_drawing.any():
         scene = drawn.taking_after(np.flatnonzero(from_drawing)).beside(scene)
-        scene = replace(scene, relief=seen.relief, background=seen.background)
+        scene = replace(scene, background=seen.background)
     polygons = np.append(outlines[from_drawing], polygons[from_network])
     return traced.settled(fitter, scene.outlined(polygons))
 

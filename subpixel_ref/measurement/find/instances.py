@@ -3,22 +3,54 @@
 import numpy as np
 from scipy import ndimage, sparse
 from scipy.sparse.csgraph import connected_components
+from scipy.special import expit, logit
 from skimage.segmentation import watershed
 
 from subpixel_ref.array_types import Bools, Floats, Ints
-from subpixel_ref.measurement.find.network import Maps
+from subpixel_ref.imaging.robust import weighted_median
+from subpixel_ref.measurement.find.network import Maps, weights
 
 # Chosen on labelled images that the weights were not fitted to.
 SURE_CORE = 0.45
 LEAST_CONTACT = 0.45  # the mean probability along a border, under which its two sides are joined
-LEAST_PRESENCE = 0.8  # the mean probability of being inside, under which an object is dropped
+LEAST_CHANCE = 0.4  # of being a true object, under which a candidate is dropped
 
 
 def instances(maps: Maps, split: bool) -> tuple[Ints, float]:
-    """Return the objects, numbered from 1 on the fine grid, and the doubt in them."""
+    """Return the objects, numbered from 1 on the fine grid, and the doubt in them.
+
+    That is the expected number of mistakes, over that of mistakes and right objects together.
+    """
+    labels = candidates(maps, split)
+    if not labels.any():
+        return labels, 0.0
+    chances = expit(features(maps, labels) @ weights()["verdict"])
+    wanted = chances > LEAST_CHANCE
+    doubt = 1 - chances[wanted].sum() / (wanted.sum() + chances[~wanted].sum())
+    numbers = np.append(0, np.cumsum(wanted) * wanted).astype(np.int32)
+    return numbers[labels], float(doubt)
+
+
+def candidates(maps: Maps, split: bool) -> Ints:
     inside = maps.inside > 0.5
-    labels = _split(maps, inside) if split else ndimage.label(inside)[0]
-    return kept(labels, means(maps.inside, labels) > LEAST_PRESENCE), 0.0
+    return _split(maps, inside) if split else np.asarray(ndimage.label(inside)[0])
+
+
+def features(maps: Maps, labels: Ints) -> Floats:
+    """Return a row for each candidate, from which a logistic regression says if it is an object."""
+    cells = np.flatnonzero(labels)
+    owner = labels.flat[cells] - 1
+    areas = np.bincount(owner)
+    inside, core, contact = (each.ravel()[cells] for each in maps[:3])
+    presence, certainty, torn = (
+        np.bincount(owner, each) / areas for each in (inside, np.abs(2 * core - 1), contact * core)
+    )
+    peaks = np.zeros(len(areas), np.float32)
+    np.maximum.at(peaks, owner, core)
+    cut = np.isin(np.arange(len(areas)) + 1, np.r_[labels[[0, -1]].flat, labels[:, [0, -1]].flat])
+    smallness = np.log(weighted_median(areas, peaks * areas**0.5 + 1e-9) / areas).clip(0, 4)
+    odds = logit(np.clip([presence, certainty, peaks], 0.01, 0.995))
+    return np.column_stack([*odds, torn**0.5, smallness, smallness * cut, cut, np.ones(len(areas))])
 
 
 def _split(maps: Maps, inside: Bools) -> Ints:
@@ -51,9 +83,3 @@ def means(image: np.ndarray, labels: Ints) -> Floats:
     """Return an image's mean over each number from 0."""
     flat = labels.ravel()
     return np.bincount(flat, image.ravel()) / np.maximum(np.bincount(flat), 1)
-
-
-def kept(labels: Ints, wanted: Bools) -> Ints:
-    """Return the wanted objects, numbered afresh from 1. `wanted[0]` is not used."""
-    numbers = np.append(0, np.cumsum(wanted[1:]) * wanted[1:])
-    return np.asarray(numbers.astype(np.int32)[labels])

@@ -114,14 +114,14 @@ def _tiles(size: int) -> list[list[slice]]:
 
 
 @cache
-def _weights() -> dict[str, Singles]:
+def weights() -> dict[str, Singles]:
     with np.load(WEIGHTS) as stored:
         return {name: stored[name].astype(np.float32) for name in stored}
 
 
 def _layer(name: str, x: Singles, linear: bool = False) -> Singles:
     """Convolve (channels, rows, cols) with a square kernel, as matrix products over strips."""
-    kernel, bias = _weights()[name], _weights()[f"{name}_bias"]
+    kernel, bias = weights()[name], weights()[f"{name}_bias"]
     channels, rows, cols = x.shape
     side = round((kernel.shape[1] / channels) ** 0.5)
     padded = np.pad(x, ((0, 0), (side // 2,) * 2, (side // 2,) * 2))

@@ -5,8 +5,7 @@ from scipy import ndimage
 from skimage.filters import threshold_multiotsu
 from skimage.measure import label
 
-from subpixel_ref.array_types import Bools, Floats, Ints
-from subpixel_ref.errors import InputError
+from subpixel_ref.array_types import Floats, Ints
 from subpixel_ref.imaging.edges import edge_blur
 from subpixel_ref.imaging.noise import pixel_noise
 from subpixel_ref.imaging.smoothing import noise_gain
@@ -31,17 +30,19 @@ def classified(record: Floats, count: int) -> tuple[Ints, Floats]:
         slopes = ndimage.morphological_gradient(quiet, 3)
         weights = used / (1 + (slopes / (4 * quiet_sd + 0.02 * np.ptp(quiet) + 1e-12)) ** 2)
         levels = _levels(quiet, weights, count)
-        if np.diff(levels).min() > APART * quiet_sd:
+        if np.diff(levels).min(initial=np.inf) > APART * quiet_sd:
             break
+    if len(levels) == 1:
+        return np.zeros(record.shape, np.intp), levels
     surfaces, light = Surfaces(record.shape), np.zeros(record.shape)
     for _ in range(ROUNDS):
         phases = _nearest(quiet - light, levels)
         light = surfaces.fitted(quiet - levels[phases], weights + 1e-6, noise_sd, GENTLE)
         light -= light.mean()
         levels = _levels(quiet - light, weights, count)
-    blur = edge_blur((image - light - levels[0]) / np.ptp(levels))
+    blur = edge_blur((image - light - levels[0]) / (np.ptp(levels) + 1e-9))
     phases = _without_slopes(quiet - light, levels, np.hypot(optics.spread(blur), scale))
-    return _without_specks(phases, levels, noise_sd, used), levels
+    return _without_specks(phases, levels, noise_sd), levels
 
 
 def _nearest(image: Floats, levels: Floats) -> Ints:
@@ -51,8 +52,9 @@ def _nearest(image: Floats, levels: Floats) -> Ints:
 def _levels(image: Floats, weights: Floats, count: int) -> Floats:
     """Return the means of the classes of Otsu's method."""
     counts, edges = np.histogram(image, BINS, weights=weights)
-    if np.count_nonzero(counts) < count:
-        raise InputError(f"phases is {count}, but the record has fewer distinct grey levels")
+    count = min(count, int(np.count_nonzero(counts)))
+    if count == 1:
+        return np.array([np.average(image, weights=weights)])
     cuts = threshold_multiotsu(classes=count, hist=(counts / counts.sum(), edges[1:]))
     classes = np.searchsorted(cuts, image, "right").ravel()
     sums = (np.bincount(classes, (weights * each).ravel(), count) for each in (image, 1))
@@ -70,10 +72,10 @@ def _without_slopes(image: Floats, levels: Floats, spread: float) -> Ints:
     return np.where(passing, np.where(image > (levels[low] + levels[high]) / 2, high, low), phases)
 
 
-def _without_specks(phases: Ints, levels: Floats, noise_sd: float, used: Bools) -> Ints:
+def _without_specks(phases: Ints, levels: Floats, noise_sd: float) -> Ints:
     """Give each piece that noise could explain to the phase around it."""
     pieces = label(phases + 1, connectivity=1)
-    least = (sigmas(phases.size) * noise_sd / np.diff(levels).min()) ** 2
+    least = (sigmas(phases.size) * noise_sd / (np.diff(levels).min(initial=1) + 1e-9)) ** 2
     specks = (np.bincount(pieces.ravel()) < least)[pieces]
     if specks.all():
         return phases

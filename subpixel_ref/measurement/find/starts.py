@@ -26,6 +26,7 @@ class Labelled(NamedTuple):
 class Phases(NamedTuple):
     of_objects: Ints
     matrix: int  # the phase that is fitted as the background
+    gap: float  # the least between two phases' levels, or 0 if any phase is absent
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,7 @@ def from_labels(record: Floats, given: Given, labels: Ints) -> Start:
     first = survey.survey(record, _regions(np.searchsorted(numbers, labels)), given)
     fitter = _fitter(record, given, first)
     scene, polygons, own = traced.traced_scene(fitter, first, traced.GIVEN_TETHER)
-    scene = traced.settled(fitter, scene)
+    scene = traced.settled(fitter, scene, traced.FLAT_STEPS)
     return Start(first, fitter, scene, labelled=Labelled(numbers[own], polygons))
 
 
@@ -69,8 +70,9 @@ def from_phases(record: Floats, given: Given, count: int) -> Start:
     phase_of = np.zeros(pieces.max() + 1, np.intp)
     phase_of[pieces] = phases
     contrasts = ((levels - levels[matrix]) / first.scale.one)[phase_of[own]]
-    scene = traced.settled(fitter, replace(scene, contrasts=contrasts, nominal=contrasts))
-    return Start(first, fitter, scene, phases=Phases(phase_of[own], matrix))
+    scene = traced.settled(fitter, replace(scene, contrasts=contrasts, nominal=contrasts), traced.FLAT_STEPS)
+    gap = np.diff(levels).min() / abs(first.scale.one) if len(np.unique(phases)) == count else 0
+    return Start(first, fitter, scene, phases=Phases(phase_of[own], matrix, gap))
 
 
 def _regions(labels: Ints) -> Regions:

@@ -31,8 +31,9 @@ class Regions:
     step: float = 1.0
     doubt: float = 0.0  # about the share of the objects that the network expects to have wrong
 
-    def on_pixels(self, shape: tuple[int, ...]) -> Ints:
-        return self.labels[np.ix_(*(((np.arange(n) + 0.5) / self.step).astype(int) for n in shape))]
+    def pixels(self, shape: tuple[int, ...]) -> tuple[Ints, ...]:
+        """Return the index of the cell at the centre of each of the record's pixels."""
+        return np.ix_(*(((np.arange(n) + 0.5) / self.step).astype(np.intp) for n in shape))
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +52,12 @@ def survey(record: Floats, regions: Regions, given: Given, sign: int | None = No
     They are bright if `sign` is 1 and dark if it is -1.
     """
     used = ~np.isnan(record)
-    greys, labels = record[used], regions.on_pixels(record.shape) * used
+    greys, labels = record[used], regions.labels[regions.pixels(record.shape)] * used
     noise_sd = pixel_noise(record) if given.noise_sd is None else given.noise_sd
     if given.noise_sd is None:
         noise_sd = max(noise_sd, min(ROUNDING_SD * given.quantum, MOST_ROUNDING * np.ptp(greys)))
     if given.background is None:
-        surface = _background(record, labels > 0)
+        surface = _background(record, regions.inside[regions.pixels(record.shape)] > 0.5)
     else:
         surface = np.full(record.shape, given.background)
     level, excess = float(surface[used].mean()), np.where(used, record - surface, 0)

@@ -1,14 +1,16 @@
 """The scene of some traced regions: each with its own level, and held loosely where it lies."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
-from subpixel_ref.array_types import Floats, Ints
+from subpixel_ref.array_types import Floats, Ints, Reals
 from subpixel_ref.imaging.edges import edge_blur
-from subpixel_ref.imaging.smoothing import filled
+from subpixel_ref.imaging.smoothing import NEIGHBOURS, filled
+from subpixel_ref.measurement.fit.blur import MOST_BLUR, Blur
 from subpixel_ref.measurement.find import tracing
-from subpixel_ref.measurement.find.instances import means
 from subpixel_ref.measurement.find.network import FINE
 from subpixel_ref.measurement.find.survey import Regions, Survey
 from subpixel_ref.measurement.fit.fitting import Fitter
@@ -16,8 +18,15 @@ from subpixel_ref.measurement.fit.outlines import Polygons
 from subpixel_ref.measurement.fit.scene import Relief, Scene
 from subpixel_ref.measurement.fit.territory import Territory
 
-ROUGH_STEPS = (3, 2)  # from traced regions, before and after the pixels are shared out again
+
+class Steps(NamedTuple):
+    apart: int
+    joined: int
+
+
+RELIEF_STEPS, FLAT_STEPS = Steps(2, 2), Steps(5, 4)
 FOUND_TETHER, GIVEN_TETHER = 2.0, 0.3  # precisions, for a px of outline
+SOFTER = 2.5  # times the usual variance of an edge, past which an object is out of focus
 LEAST_CONTRAST = 0.02  # of a typical object's, for a region that does not stand out at all
 
 
@@ -26,10 +35,10 @@ def traced_scene(fitter: Fitter, first: Survey, tether: float) -> tuple[Scene, P
     readings, regions = fitter.readings, first.regions
     background, shape = first.background.astype(np.float32), readings.view.shape
     signal = filled(readings.values - background, readings.used) * readings.view
-    pixels = regions.on_pixels(shape) * readings.view
+    pixels = regions.labels[regions.pixels(shape)] * readings.view
     blur = fitter.given.blur_sd
     if blur is None and pixels.any():
-        heights = _clear_of_zero(means(signal, pixels)[1:])
+        heights = _clear_of_zero(_medians(signal, pixels, pixels.max()))
         blur = edge_blur(signal / Territory(pixels - 1).paint(heights))
     cells = (
         ((np.arange(n) + 0.5) * regions.step).astype(int).clip(0, m - 1)
@@ -43,12 +52,34 @@ def traced_scene(fitter: Fitter, first: Survey, tether: float) -> tuple[Scene, P
         return scene, polygons, labels
     scene = scene.outlined(polygons)
     if fitter.given.foreground is None:
-        sums = scene.territory_sum(scene.cover * signal), scene.territory_sum(scene.cover**2)
-        contrasts = _clear_of_zero(sums[0] / (sums[1] + 1e-9))
+        own = (scene.territory.labels + 1) * (scene.cover >= scene.territory.paint(_deep(scene)))
+        contrasts = _clear_of_zero(_medians(signal / np.maximum(scene.cover, 0.05), own, count))
         scene = replace(scene, contrasts=contrasts, nominal=np.sign(contrasts))
-    flat = np.zeros(shape, np.float32)
-    scene = replace(scene, tethers=np.full(count, tether), relief=Relief(flat, flat, flat))
-    return scene, polygons, labels
+    if fitter.given.blur_sd is None:
+        scene = replace(scene, blur=_own_blurs(scene, signal))
+    return replace(scene, tethers=np.full(count, tether)), polygons, labels
+
+
+def _own_blurs(scene: Scene, signal: Reals) -> Blur:
+    """Return the blur, with a wider one for each object whose edge is far softer than is usual."""
+    steepest = ndimage.maximum_filter(ndimage.gaussian_gradient_magnitude(signal, NEIGHBOURS), 3)
+    # A blurred edge of height 1 has the slope 1 / √(2π variance).
+    variances = (scene.contrasts / (scene.along_outlines(steepest) + 1e-6)) ** 2 / (2 * np.pi)
+    usual = np.quantile(variances, 0.5, method="lower")
+    soft = (variances > SOFTER * usual) & scene.isolated()
+    return Blur(scene.blur.sd, soft * (variances - usual).clip(0, MOST_BLUR**2 - scene.blur.sd**2))
+
+
+def _deep(scene: Scene) -> Floats:
+    """Return half the cover that each object's light usually comes with."""
+    return scene.territory_sum(scene.cover**2) / (2 * scene.territory_sum(scene.cover) + 1e-9)
+
+
+def _medians(image: Reals, labels: Ints, count: int) -> Floats:
+    """Return the median of each label from 1, which foci do not raise; 0 for one that is absent."""
+    owners, values = labels[labels > 0] - 1, image[labels > 0]
+    sizes, ranked = np.bincount(owners, minlength=count), values[np.lexsort([values, owners])]
+    return np.append(ranked, 0)[np.where(sizes, sizes.cumsum() - (sizes + 1) // 2, -1)].astype(float)
 
 
 def _clear_of_zero(contrasts: Floats) -> Floats:
@@ -60,11 +91,21 @@ def found_tether(regions: Regions) -> float:
     return FOUND_TETHER / max(FINE * regions.step, 1) ** 3
 
 
-def settled(fitter: Fitter, scene: Scene) -> Scene:
-    """Return a scene of traced regions after its rough steps."""
+def settled(fitter: Fitter, scene: Scene, flat_steps: Steps = Steps(0, 0)) -> Scene:
+    """Return a scene of traced regions after its rough steps, and with its relief.
+
+    Relief would take up the errors of outlines that are a pixel or more out. So those need some
+    `flat_steps` first.
+    """
     if scene.is_empty:
         return scene
-    scene = fitter.acclimatised(scene)
-    for steps in ROUGH_STEPS:
-        scene = fitter.roughly(scene, steps).mapped()
-    return scene
+    if any(flat_steps):
+        scene = _roughly(fitter, scene, flat_steps)
+    none = np.zeros(scene.shape, np.float32)
+    scene = fitter.acclimatised(replace(scene, relief=Relief(none, none, none)))
+    return _roughly(fitter, scene, RELIEF_STEPS)
+
+
+def _roughly(fitter: Fitter, scene: Scene, steps: Steps) -> Scene:
+    scene = fitter.roughly(scene, steps.apart).mapped()
+    return fitter.roughly(scene, steps.joined, joined=True).mapped()

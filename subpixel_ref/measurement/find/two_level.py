@@ -18,9 +18,9 @@ from subpixel_ref.measurement.find.survey import Survey
 from subpixel_ref.measurement.fit import noise, topology
 from subpixel_ref.measurement.fit.fitting import Fitter
 from subpixel_ref.measurement.fit.likelihood import Likelihood
+from subpixel_ref.measurement.fit.outlines import Outlines, Polygons
 from subpixel_ref.measurement.fit.posterior import Posterior
 from subpixel_ref.measurement.fit.priors import LOOSEST, SMOOTH
-from subpixel_ref.measurement.fit.outlines import Outlines, Polygons
 from subpixel_ref.measurement.fit.scene import Given, Scene
 from subpixel_ref.measurement.fit.sensor import Readings
 from subpixel_ref.measurement.fit.territory import Territory, owners
@@ -142,5 +142,6 @@ def _significant(scene: Scene, polygons: Polygons, sources: Ints, least_sizes: F
 
 def _settled(scene: Scene, before: Scene) -> bool:
     contrast = np.median(np.log(scene.contrasts / before.contrasts))
-    blur = (scene.blur.sd - before.blur.sd) / (1 + scene.blur.sd)
+    now, then = np.sqrt([scene.blur.variances, before.blur.variances])
+    blur = np.average((now - then) / (1 + now), weights=np.abs(now - then) + 1e-9)
     return bool(max(abs(contrast), abs(blur)) < SETTLED)

@@ -14,6 +14,7 @@ from subpixel_ref.measurement.find.network import Maps
 from subpixel_ref.measurement.fit.sensor import bridged
 
 SMALLEST = 48  # px, the side under which a record is not binned again
+STEEPEST = 0.995
 SKEW = 1.0  # log odds in favour of the side on which the greys stray furthest from their median
 DECISIVE = 4.0  # log odds for one polarity, past which the other is not tried
 SMALL = 14.0  # px, the thickness of objects under which a second view enlarges, and does not bin
@@ -68,9 +69,13 @@ class View:
         return self._along_edges(self.maps(self.sign).oversize)
 
     def _along_edges(self, odds: Singles) -> float:
-        grey = self.inputs[0]
-        slopes = sum(np.diff(grey, axis=k, append=grey.take([-1], k)) ** 2 for k in (0, 1))
-        return float(np.average(odds, weights=(slopes + 1e-12) * self.used))
+        return float(np.average(odds, weights=self._edges))
+
+    @cached_property
+    def _edges(self) -> Floats:
+        """The squared slope, capped so that no caption outweighs the objects."""
+        squares = ndimage.gaussian_gradient_magnitude(self.whole, 1.0) ** 2
+        return np.asarray((np.minimum(squares, np.quantile(squares, STEEPEST)) + 1e-30) * self.used)
 
     def binned(self) -> "View":
         padded = np.pad(self.record, [(0, n % 2) for n in self.record.shape], "edge")

@@ -8,12 +8,14 @@ from numpy.polynomial.legendre import legvander
 from scipy.linalg import solve_triangular
 
 from subpixel_ref.array_types import Bools, Floats, Reals
+from subpixel_ref.imaging.robust import tukey_weights, weighted_median
 from subpixel_ref.measurement.fit.likelihood import Likelihood
 from subpixel_ref.measurement.fit.scene import Given, Scene
 
 MOST_BLOCKS = 64  # along a side; the surface is fitted to the means of blocks of pixels
 HIGHEST_DEGREE, GENTLE = 14, 4  # the second where something else follows finer changes
 PIXELS_PER_DEGREE = 8
+WILD = 8  # times the usual residual, past which a pixel is something else, such as a caption
 DEGREES_TRIED = (0, 1, 2, 4, 6)  # before any object is known
 
 
@@ -113,6 +115,9 @@ def refitted(
         trust, residuals = likelihood.trust.reshape(shape), residuals.reshape(shape)
         if scene.relief:  # objects may leave only narrow gaps, and relief allows for the rest
             share = 1 - likelihood.scene.cover
+            sample = (slice(None, None, 1 + min(shape) // (2 * MOST_BLOCKS)),) * 2
+            usual = weighted_median(np.abs(residuals[sample]).ravel(), (trust * share**4)[sample].ravel() + 1e-9)
+            trust = trust * tukey_weights(residuals, WILD * max(usual, scene.white_sd))
         else:  # objects not yet found must not lift it
             share, limit = likelihood.scene.bare, 4 * scene.low_frequency_sd
             residuals = residuals.clip(-limit, limit)

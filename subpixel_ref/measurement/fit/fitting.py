@@ -57,14 +57,18 @@ class Fitter:
         likelihood = Likelihood(self.readings, scene)
         return self._with_new_surroundings(scene, likelihood, likelihood.residuals)[0]
 
-    def roughly(self, scene: Scene, steps: int) -> Scene:
-        """Return the scene after some steps under one loose prior, each of which fits the levels."""
+    def roughly(self, scene: Scene, steps: int, joined: bool = False) -> Scene:
+        """Return the scene after some steps under one loose prior, each of which fits the levels.
+
+        Objects that touch may part, unless they are `joined`.
+        """
+        gaps = contacts.TOUCHING if joined else contacts.OVERLAPPING
         for _ in range(steps):
-            likelihood = Likelihood(self.readings, scene)
+            likelihood = Likelihood(self.readings, scene.joined() if joined else scene)
             variances = np.full(len(scene.outlines.points), ROUGH_VARIANCE)
             moves = Posterior(likelihood, {SMOOTH: variances}).best_moves(steps=1).distances
             scene, step, _ = self._with_new_levels(likelihood, variances, moves)
-            scene = _moved(scene, moves + step.following, LONGEST_MOVE, contacts.OVERLAPPING)
+            scene = _moved(scene, moves + step.following, LONGEST_MOVE, gaps)
             scene = replace(scene, outlines=scene.outlines.resampled(scene.blur.spacings)[0])
         return scene
 
@@ -94,8 +98,7 @@ class Fitter:
         self, k: int, scene: Scene, variances: Variances
     ) -> tuple[Posterior, Variances, Floats]:
         """Return fine step k's posterior, what each prior learns from it, and the best moves."""
-        scene = replace(scene, contacts=scene.touching())
-        posterior = Posterior(Likelihood(self.readings, scene), variances)
+        posterior = Posterior(Likelihood(self.readings, scene.joined()), variances)
         learned = posterior.learned(maturity=min(k / 4, 1))
         return posterior, learned, posterior.best_moves(steps=1).distances
 

@@ -20,6 +20,7 @@ MOST_SHADING = 0.6  # the largest share by which the lighting may change a contr
 LONGEST_STEP = 0.35  # in log contrast
 
 
+
 @dataclass(frozen=True, eq=False)
 class LevelStep:
     scene: Scene  # with new levels and blur, and the old outlines
@@ -49,8 +50,8 @@ def step(scene: Scene, posterior: Posterior, given: Given, brightest: float) -> 
             gram[:, j, k] = gram[:, k, j] = scene.territory_sum(weighted * exposed[k]) + bending
 
     logs = np.log(scene.contrasts / scene.nominal)
-    own = pooling.own_blurs(gram, gradient, scene.blur)
-    solution, changes = _solved(gram, gradient, logs if CONTRAST in exposed else None, own, scene)
+    own = pooling.own_blurs(gram, gradient, scene.blur) & scene.isolated()
+    solution, changes = _solved(gram, gradient, logs if CONTRAST in exposed else None, own, scene, brightest)
     if CONTRAST in exposed:
         longest = np.minimum(LONGEST_STEP, np.log(brightest / np.abs(scene.contrasts)))
         changes[:, CONTRAST] = np.minimum(np.maximum(changes[:, CONTRAST], -LONGEST_STEP), longest)
@@ -74,7 +75,7 @@ def step(scene: Scene, posterior: Posterior, given: Given, brightest: float) -> 
 
 
 def _solved(
-    gram: Floats, gradient: Floats, logs: Floats | None, own: Bools, scene: Scene
+    gram: Floats, gradient: Floats, logs: Floats | None, own: Bools, scene: Scene, brightest: float
 ) -> tuple[pooling.Solution, Floats]:
     """Return the solution and each object's changes, with a free blur for those that `own` one.
 
@@ -87,7 +88,7 @@ def _solved(
         gram - slack[:, None, None] * pulls[:, None] * pulls[..., None],
         gradient - (slack * gradient[:, BLUR])[:, None] * pulls,
         logs,
-        _bounds(scene),
+        _bounds(scene, brightest),
     )
     changes = solution.changes.copy()
     changes[:, BLUR] += slack * (gradient[:, BLUR] - np.sum(pulls * changes, axis=1))
@@ -116,11 +117,12 @@ def _columns(scene: Scene, given: Given) -> dict[int, Singles]:
     return {j: column.ravel() for j, column in columns.items()}
 
 
-def _bounds(scene: Scene) -> Floats:
+def _bounds(scene: Scene, brightest: float) -> Floats:
     """Return the least and the greatest change in each shared parameter."""
     steepest = MOST_SHADING / (np.abs(scene.unevenness).max() + 1e-9)
     bounds = np.empty((4, 2))
-    bounds[CONTRAST] = -LONGEST_STEP, LONGEST_STEP
+    room = np.log(brightest / np.median(np.abs(scene.contrasts)))
+    bounds[CONTRAST] = -LONGEST_STEP, np.clip(room, -LONGEST_STEP / 2, LONGEST_STEP)
     bounds[BLUR] = _blur_bounds(np.array(scene.blur.sd**2))
     bounds[OFFSET] = -0.1, 0.1
     bounds[SHADING] = -steepest - scene.shading, steepest - scene.shading

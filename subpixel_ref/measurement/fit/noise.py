@@ -27,6 +27,8 @@ def refitted(
     scene: Scene, readings: Readings, likelihood: Likelihood, residuals: Floats, given: Given
 ) -> Scene:
     """Return the scene with the noise that these residuals show."""
+    if scene.relief:
+        residuals = residuals * np.sqrt(scene.relief.inliers).ravel()
     image = residuals.reshape(readings.plain.shape) * readings.plain
     noise_sd = robust_sd(image[readings.plain]) if given.noise_sd is None else given.noise_sd
     noise_sd = max(noise_sd, LEAST)

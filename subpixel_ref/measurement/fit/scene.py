@@ -15,6 +15,7 @@ from subpixel_ref.measurement.fit.territory import Territory
 
 BARE = 0.05  # the share of an object's contrast, under which its light is as good as none
 FIRST_ERROR = 0.02  # the misfit allowed for before any is measured, as a share of the contrast
+CLOSE, FEW = 1.5, 0.1  # a neighbour within twice this many px, along this share of the outline
 _PER_OBJECT = ("contrasts", "nominal", "tethers", "variances")
 
 Level = TypeVar("Level", float, Floats)
@@ -130,9 +131,12 @@ class Scene:
             return replace(self, outlines=outlines)
         return replace(self, outlines=outlines.resampled(self.blur.spacings)[0]).mapped()
 
-    def touching(self) -> Contacts:
-        """Return where traced objects touch. Drawn ones that meet become one instead."""
-        return between(self.outlines, self.tethers > 0, self.heights)[0]
+    def joined(self) -> "Scene":
+        """Return the scene with its `contacts`. Drawn objects have none: they merge if they meet."""
+        traced = self.tethers > 0
+        if not traced.any():
+            return self
+        return replace(self, contacts=between(self.outlines, traced, self.heights)[0])
 
     def mapped(self) -> "Scene":
         """Return the scene with its pixels shared out among the objects as they now lie."""
@@ -206,6 +210,12 @@ class Scene:
     def along_outlines(self, image: NDArray[Any]) -> Floats:
         """Return the mean of a value per pixel along each object's outline."""
         return self.outlines.rings.object_mean(image[self.outlines.pixels(self.shape)])
+
+    def isolated(self) -> Bools:
+        """Return the objects with few close neighbours, whose blur could pass for their own."""
+        rings = self.outlines.rings
+        beside = self.outlines.shifted(np.full(len(rings.ring), CLOSE)).pixels(self.shape)
+        return rings.object_mean(self.territory.labels[beside] != rings.owner) < FEW
 
     def levels(self) -> Floats:
         """Return each object's own mean level."""
