@@ -19,8 +19,9 @@ def header() -> str:
     libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "scikit-image"))
     return (
         "# Figures\n\n"
-        "`make figures` measures everything on this page again but the real images, and `python -m benchmarks TOPIC` "
-        "one section. Times are CPU seconds on one thread, and each ratio comes from a single run. "
+        "`make figures` measures everything on this page again but the real images, and "
+        "`python -m benchmarks TOPIC` one section. "
+        "Times are CPU seconds on one thread, and each ratio comes from a single run. "
         "`pytest benchmarks` times every stage of both engines. The papers' own claims are "
         "measured in [the specification](../spec/claims.md).\n\n"
         f"Hardware: {get_cpu_info()['brand_raw']}, {os.cpu_count()} cores, {platform.system()}. "

@@ -110,7 +110,9 @@ def packed(rng: Generator, side: int, radius: float, foam: bool) -> list[Polygon
             0.3, 0.8
         )
     reach = radius * aspect * rng.choice([rng.uniform(0.9, 1.12), 1.8])
-    keep, reach = (shapely.dwithin(points, frame, 2 * radius), 9 * radius) if foam else (keep, reach)
+    keep, reach = (
+        (shapely.dwithin(points, frame, 2 * radius), 9 * radius) if foam else (keep, reach)
+    )
     cells = shapely.intersection(cells[keep], shapely.buffer(points[keep], reach, quad_segs=10))
     wall, corner = radius * rng.choice([0, rng.uniform(0.02, 0.2)]), radius * rng.uniform(0, 0.5)
     wall, corner = (rng.uniform(0.5, 1 + radius / 10), corner / 3) if foam else (wall, corner)

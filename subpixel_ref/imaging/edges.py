@@ -4,7 +4,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from subpixel_ref.array_types import Floats
+from subpixel_ref.array_types import Floats, Reals
 
 BLURS = np.linspace(0, 4, 81)  # the values of blur_sd that can be estimated
 LEAST_BLUR = 0.3  # less cannot be told from the averaging within a pixel
@@ -32,12 +32,12 @@ def _ideal_step(blur_sd: float) -> float:
     return ramp(1.25) - 2 * ramp(0.25) + ramp(-0.75)
 
 
-def edge_blur(shares: Floats) -> float:
+def edge_blur(shares: Reals) -> float:
     """Return the blur under which an ideal edge is as steep as these, half way up.
 
     `shares` is an image in which the edges run between 0 and 1.
     """
-    quiet, steps = smoothed(shares), []
+    quiet, steps = smoothed(np.asarray(shares, float)), []
     for y, q in ((shares, quiet), (shares.T, quiet.T)):
         r, c = np.nonzero((q[:, 1:] > 0.5) != (q[:, :-1] > 0.5))
         up, down = np.maximum(r - 1, 0), np.minimum(r + 1, len(y) - 1)

@@ -10,7 +10,7 @@ from subpixel_ref.array_types import Floats, Reals
 ROUNDING_SD = 1 / math.sqrt(12)  # of rounding to whole numbers
 
 
-def weighted_median(values: Floats, weights: Floats) -> float:
+def weighted_median(values: Reals, weights: Reals) -> float:
     return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
 
 
@@ -22,19 +22,19 @@ def robust_spread(residuals: Reals, share: float = 0.5) -> float:
     return float(np.quantile(abs(residuals), share)) / NormalDist().inv_cdf((1 + share) / 2)
 
 
-def tukey_weights(residuals: Floats, limit: float) -> Floats:
+def tukey_weights(residuals: Reals, limit: float) -> Floats:
     """Return Tukey's biweights, which fall from 1 to 0 as a residual nears the limit."""
     weights: Floats = (1 - (residuals / limit) ** 2).clip(0) ** 2
     return weights
 
 
-def trimmed_sd(sizes: Floats, floor: float) -> float:
+def trimmed_sd(sizes: Reals, floor: float) -> float:
     """Return the root mean square of the sizes within four rough sds, each at least `floor`."""
     rough = max(robust_spread(sizes), floor)
     return math.sqrt(np.mean(sizes[sizes <= 4 * rough] ** 2))
 
 
-def roughness(images: Floats) -> Floats:
+def roughness(images: Reals) -> Reals:
     """Return second differences down and across. Slopes vanish, and white noise keeps its sd."""
     return np.diff(np.diff(images, 2, axis=-2), 2, axis=-1) / 6
 

@@ -1,8 +1,8 @@
-"""`measure`: outlines and sizes from the continuous model GJ97 (2.3). Start at measure.py.
+"""`measure`: outlines and sizes from the continuous model GJ97 (2.3). Start at `measure.py`.
 
-The model:  outlines, optics, sensor, territory, scene
-The start:  survey, crowding, detection, drawing, starting, significance, topology
-One step:   likelihood, groups, bending, priors, banded, posterior
-            levels, pooling, background, noise
-The whole:  fitting, uncertainty, sizes, report, result
+1. `find` says which objects there are. Start at `starts.py`.
+2. `fit` says where exactly their outlines lie. Start at `fitting.py`; the model is `scene.py`.
+3. `describe` gives their numbers, error bars and notes. Start at `report.py`.
+
+docs/measure-method.md describes the method.
 """

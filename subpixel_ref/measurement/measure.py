@@ -114,5 +114,12 @@ def measure(
     model = report.model(fit, start.survey, greys, given)
     progress(1.0)
     return Measurement(
-        values, found, model, size, unit, notes.notes(start, fit), phases, notes.reversible(start, columns["polygon"])
+        values,
+        found,
+        model,
+        size,
+        unit,
+        notes.notes(start, fit),
+        phases,
+        notes.reversible(start, columns["polygon"]),
     )

@@ -1,4 +1,4 @@
-"""A record is measured in one of its eight orientations, so that its mirror images agree with it."""
+"""A record is measured in one of its eight orientations, so that mirror images agree."""
 
 from dataclasses import dataclass
 from typing import Any

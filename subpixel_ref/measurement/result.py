@@ -117,8 +117,12 @@ class Measurement:
         total = sum(o.area for o in self.objects)
         for phase in range(self.phases or 0):
             own = [o.area for o in self.objects if o.phase == phase]
-            lines.append(f"phase {phase}: {sum(own) / (total or 1):.1%} of the area, count {len(own)}")
+            lines.append(
+                f"phase {phase}: {sum(own) / (total or 1):.1%} of the area, count {len(own)}"
+            )
         if self.reversible:
             other = "dark" if model.polarity == "bright" else "bright"
-            lines.append(f"For the {other} parts instead, give objects='{other}' (--objects {other}).")
+            lines.append(
+                f"For the {other} parts instead, give objects='{other}' (--objects {other})."
+            )
         return "\n".join([*lines, *self.notes])

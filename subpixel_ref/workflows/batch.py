@@ -49,9 +49,9 @@ def measure_files(
 ) -> Reports:
     """Measure each plane of the files and folders, write the results, and return a report on each.
 
-    `options` are those of `measure`, except that `mask` and `labels` may also be an image file, or a
-    folder with one for each image. An image that fails has a report with an `error`, and the rest carry
-    on. The list's `skipped` gives the reason for each path in a folder that is not an image.
+    `options` are those of `measure`, except that `mask` and `labels` may also be an image file, or
+    a folder with one for each image. An image that fails has a report with an `error`, and the rest
+    carry on. The list's `skipped` gives the reason for each path in a folder that is not an image.
 
     Results add to those in `output`, and finished images are kept. Only with `overwrite` is a file
     replaced that we did not write. Files are read and written here, so the executor's workers need

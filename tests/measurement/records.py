@@ -52,7 +52,9 @@ def tissue(sites, radius):
 
 def label_image(shapes, numbers, shape):
     y, x = np.indices(shape) + 0.5
-    return np.max([n * shapely.contains_xy(s, x, y) for n, s in zip(numbers, shapes, strict=True)], axis=0)
+    return np.max(
+        [n * shapely.contains_xy(s, x, y) for n, s in zip(numbers, shapes, strict=True)], axis=0
+    )
 
 
 def assert_finds(result, truth, within, spare=0):

@@ -4,8 +4,9 @@ import numpy as np
 import shapely
 from scipy import ndimage
 
+from subpixel_ref.array_types import Floats
 from subpixel_ref.imaging.noise import robust_sd
-from subpixel_ref.imaging.smoothing import smooth
+from subpixel_ref.imaging.smoothing import noise_gain, smooth
 from subpixel_ref.measurement.find.starts import Start
 from subpixel_ref.measurement.fit import noise
 from subpixel_ref.measurement.fit.fitting import Fit
@@ -62,13 +63,13 @@ def notes(start: Start, fit: Fit | None) -> tuple[str, ...]:
     return tuple(note for note, shown in signs.items() if shown)
 
 
-def _ground(fit: Fit) -> np.ndarray:
+def _ground(fit: Fit) -> Floats:
     """Return the departures from the background well away from objects, in typical contrasts."""
     scene = fit.scene
     away = ndimage.binary_erosion(scene.bare, iterations=HALO, border_value=1) & fit.readings.used
     smoothed = smooth(fit.departures * away, noise.CORRELATION_SCALE)[away]
-    chance = 3 * scene.white_sd * noise.noise_gain(noise.CORRELATION_SCALE)
-    return np.maximum(np.abs(smoothed) - chance, 0) / np.median(np.abs(scene.heights))
+    chance = 3 * scene.white_sd * noise_gain(noise.CORRELATION_SCALE)
+    return np.asarray(np.maximum(np.abs(smoothed) - chance, 0) / np.median(np.abs(scene.heights)))
 
 
 def texture(fit: Fit) -> float:

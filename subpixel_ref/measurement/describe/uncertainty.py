@@ -8,9 +8,11 @@ from subpixel_ref.imaging.smoothing import smooth
 from subpixel_ref.measurement.fit import noise, relief
 from subpixel_ref.measurement.fit.contacts import colouring
 from subpixel_ref.measurement.fit.fitting import Fit
+from subpixel_ref.measurement.fit.scene import Scene
 
 AREA_SCALE = 2.0  # px, over which correlated noise adds up along an outline
 BAND_GAIN = 0.408  # what is left of smoothed white noise, less that smoothed again: √(1/6)
+GAP_DOUBT = 0.15  # px, found on simulated foams
 ABSORBED = 0.5  # what the fit hides of a correlated residual, over what it leaves
 
 
@@ -18,7 +20,7 @@ def area_errors(fit: Fit) -> Floats:
     """Return the standard error of each object's area in view, in pixels.
 
     The area changes by a·u under moves u, so its variance is aᵀ Cov a. To that is added what
-    comes from the errors in the levels and the blur.
+    comes from the errors in the levels and the blur, and from the doubt in the model itself.
     """
     scene, likelihood = fit.scene, fit.posterior.likelihood
     rings = scene.outlines.rings
@@ -35,9 +37,24 @@ def area_errors(fit: Fit) -> Floats:
     slopes = np.array([rings.object_sum(sweeps * moves) for moves in fit.levels.hiding])
     shared = np.sum(np.einsum("jk,kjs->ks", slopes, fit.levels.solution.errors) ** 2, axis=1)
     by_chance = (own + shared) * _effective_variances(fit) / likelihood.scene.variances
-    return np.asarray(
-        np.hypot(np.sqrt(by_chance), relief.edge_errors(scene) * rings.object_sum(sweeps))
-    )
+    throughout = np.hypot(relief.edge_errors(scene), _gap_errors(scene)) * rings.object_sum(sweeps)
+    return np.asarray(np.hypot(np.sqrt(by_chance), throughout))
+
+
+def _gap_errors(scene: Scene) -> Floats:
+    """Return how far, in px, each outline may be out because of gaps that hide their own depth.
+
+    A narrow, deep gap looks like a wide, shallow one. That matters where the depths differ.
+    """
+    if scene.relief is None:
+        return np.zeros(len(scene.contrasts))
+    outlines, heights = scene.outlines, np.abs(scene.heights)
+    beyond = outlines.shifted(2 * scene.blur.spreads[outlines.rings.owner]).pixels(scene.shape)
+    narrow = scene.cover[beyond] > 1 - relief.PURE[0]
+    narrow[scene.joined().contacts.own] = False
+    ground = (scene.background + scene.relief.outer)[outlines.pixels(scene.shape)]
+    unevenness = min(ground.std() / (np.median(heights) + 1e-9), 1)
+    return np.asarray(GAP_DOUBT * unevenness * outlines.rings.object_mean(narrow))
 
 
 def _effective_variances(fit: Fit) -> Floats:
@@ -58,7 +75,7 @@ def _effective_variances(fit: Fit) -> Floats:
 def misfits(fit: Fit) -> Floats:
     """Return the root mean square departure from a flat object near each outline, over the noise.
 
-    Edges can inflate the noise as it was found before the fit, and a poor fit that of the residuals.
+    Edges can inflate the noise as it was found before the fit, and a poor fit that found after.
     """
     squares, _ = noise.near_objects(fit.posterior.likelihood, fit.departures)
     return np.asarray(np.sqrt(squares) / min(fit.scene.white_sd, fit.scene.noise_sd))

@@ -42,7 +42,7 @@ def _within_margins(record: Floats) -> tuple[slice, slice]:
 
 
 def _abrupt(outside: Floats, inside: Floats, noise: float) -> bool:
-    """A background that is clipped to black is flat too, but objects rise from it here and there."""
+    """A background clipped to black is flat too, but objects rise from it here and there."""
     return bool(np.mean(np.abs(inside - outside) > CLEAR / 2 * noise) > STEEP)
 
 
@@ -53,7 +53,7 @@ def _hot(record: Floats) -> Bools:
     # The second highest neighbour and the second lowest, since hot pixels may come in pairs.
     high, low = (ndimage.rank_filter(values, k, footprint=AROUND, mode="mirror") for k in (-2, 1))
     rises = np.maximum(values - high, low - values) * used
-    lone = rises > np.maximum(least, STEEPER * (high - low))
+    lone: Bools = rises > np.maximum(least, STEEPER * (high - low))
     if not lone.any():
         return lone
     rest = np.where(lone, (high + low) / 2, values)

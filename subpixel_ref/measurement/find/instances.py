@@ -28,7 +28,7 @@ def instances(maps: Maps, split: bool) -> tuple[Ints, float]:
     wanted = chances > LEAST_CHANCE
     doubt = 1 - chances[wanted].sum() / (wanted.sum() + chances[~wanted].sum())
     numbers = np.append(0, np.cumsum(wanted) * wanted).astype(np.int32)
-    return numbers[labels], float(doubt)
+    return np.asarray(numbers[labels]), float(doubt)
 
 
 def candidates(maps: Maps, split: bool) -> Ints:
@@ -40,7 +40,7 @@ def features(maps: Maps, labels: Ints) -> Floats:
     """Return a row for each candidate, from which a logistic regression says if it is an object."""
     cells = np.flatnonzero(labels)
     owner = labels.flat[cells] - 1
-    areas = np.bincount(owner)
+    areas = np.bincount(owner).astype(float)
     inside, core, contact = (each.ravel()[cells] for each in maps[:3])
     presence, certainty, torn = (
         np.bincount(owner, each) / areas for each in (inside, np.abs(2 * core - 1), contact * core)

@@ -48,7 +48,9 @@ def from_record(
     first, view = survey.found(record, given, objects, split)
     progress(0.4)
     fitter = _fitter(record, given, first)
-    return Start(first, fitter, choosing.found_scene(fitter, first), view, survey.is_asked(given, objects))
+    return Start(
+        first, fitter, choosing.found_scene(fitter, first), view, survey.is_asked(given, objects)
+    )
 
 
 def from_labels(record: Floats, given: Given, labels: Ints) -> Start:
@@ -56,7 +58,7 @@ def from_labels(record: Floats, given: Given, labels: Ints) -> Start:
     first = survey.survey(record, _regions(np.searchsorted(numbers, labels)), given)
     fitter = _fitter(record, given, first)
     scene, polygons, own = traced.traced_scene(fitter, first, traced.GIVEN_TETHER)
-    scene = traced.settled(fitter, scene, traced.FLAT_STEPS)
+    scene = traced.settled(fitter, scene, rough=True)
     return Start(first, fitter, scene, labelled=Labelled(numbers[own], polygons))
 
 
@@ -70,13 +72,15 @@ def from_phases(record: Floats, given: Given, count: int) -> Start:
     phase_of = np.zeros(pieces.max() + 1, np.intp)
     phase_of[pieces] = phases
     contrasts = ((levels - levels[matrix]) / first.scale.one)[phase_of[own]]
-    scene = traced.settled(fitter, replace(scene, contrasts=contrasts, nominal=contrasts), traced.FLAT_STEPS)
+    scene = traced.settled(
+        fitter, replace(scene, contrasts=contrasts, nominal=contrasts), rough=True
+    )
     gap = np.diff(levels).min() / abs(first.scale.one) if len(np.unique(phases)) == count else 0
     return Start(first, fitter, scene, phases=Phases(phase_of[own], matrix, gap))
 
 
 def _regions(labels: Ints) -> Regions:
-    return Regions(labels, np.float32(labels > 0))
+    return Regions(labels, (labels > 0).astype(np.float32))
 
 
 def _fitter(record: Floats, given: Given, first: Survey) -> Fitter:

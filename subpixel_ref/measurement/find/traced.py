@@ -1,18 +1,19 @@
 """The scene of some traced regions: each with its own level, and held loosely where it lies."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import ndimage
 
 from subpixel_ref.array_types import Floats, Ints, Reals
 from subpixel_ref.imaging.edges import edge_blur
 from subpixel_ref.imaging.smoothing import NEIGHBOURS, filled
-from subpixel_ref.measurement.fit.blur import MOST_BLUR, Blur
 from subpixel_ref.measurement.find import tracing
 from subpixel_ref.measurement.find.network import FINE
 from subpixel_ref.measurement.find.survey import Regions, Survey
+from subpixel_ref.measurement.fit.blur import MOST_BLUR, Blur
 from subpixel_ref.measurement.fit.fitting import Fitter
 from subpixel_ref.measurement.fit.outlines import Polygons
 from subpixel_ref.measurement.fit.scene import Relief, Scene
@@ -75,11 +76,13 @@ def _deep(scene: Scene) -> Floats:
     return scene.territory_sum(scene.cover**2) / (2 * scene.territory_sum(scene.cover) + 1e-9)
 
 
-def _medians(image: Reals, labels: Ints, count: int) -> Floats:
+def _medians(image: Reals, labels: NDArray[np.integer[Any]], count: int) -> Floats:
     """Return the median of each label from 1, which foci do not raise; 0 for one that is absent."""
     owners, values = labels[labels > 0] - 1, image[labels > 0]
     sizes, ranked = np.bincount(owners, minlength=count), values[np.lexsort([values, owners])]
-    return np.append(ranked, 0)[np.where(sizes, sizes.cumsum() - (sizes + 1) // 2, -1)].astype(float)
+    return np.append(ranked, 0)[np.where(sizes, sizes.cumsum() - (sizes + 1) // 2, -1)].astype(
+        float
+    )
 
 
 def _clear_of_zero(contrasts: Floats) -> Floats:
@@ -91,16 +94,16 @@ def found_tether(regions: Regions) -> float:
     return FOUND_TETHER / max(FINE * regions.step, 1) ** 3
 
 
-def settled(fitter: Fitter, scene: Scene, flat_steps: Steps = Steps(0, 0)) -> Scene:
+def settled(fitter: Fitter, scene: Scene, rough: bool = False) -> Scene:
     """Return a scene of traced regions after its rough steps, and with its relief.
 
-    Relief would take up the errors of outlines that are a pixel or more out. So those need some
-    `flat_steps` first.
+    Relief would take up the errors of outlines that are a pixel or more out. So `rough` ones are
+    first fitted without it.
     """
     if scene.is_empty:
         return scene
-    if any(flat_steps):
-        scene = _roughly(fitter, scene, flat_steps)
+    if rough:
+        scene = _roughly(fitter, scene, FLAT_STEPS)
     none = np.zeros(scene.shape, np.float32)
     scene = fitter.acclimatised(replace(scene, relief=Relief(none, none, none)))
     return _roughly(fitter, scene, RELIEF_STEPS)

@@ -1,4 +1,4 @@
-"""The objects of a record with two levels: draw, fit roughly, and draw again until the levels settle.
+"""The objects of a two-level record: draw, fit roughly, and draw again until the levels settle.
 
 Where the paper's model holds, this finds gaps, holes and specks down to the limit that noise sets.
 """

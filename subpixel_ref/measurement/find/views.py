@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
-from subpixel_ref.array_types import Bools, Floats, Singles
+from subpixel_ref.array_types import Bools, Floats, Reals, Singles
 from subpixel_ref.imaging.noise import pixel_noise
 from subpixel_ref.imaging.smoothing import filled
 from subpixel_ref.measurement.find import network
@@ -35,7 +35,7 @@ class View:
         return bridged(~np.isnan(self.record))
 
     @cached_property
-    def whole(self) -> Floats:
+    def whole(self) -> Reals:
         """The record less its median, with nothing missing."""
         return filled(self.record - np.nanmedian(self.record), ~np.isnan(self.record))
 
@@ -89,19 +89,18 @@ class View:
     def blended(self, sign: int) -> Maps:
         """Return the mean of the maps in this view and in a second, whose errors differ."""
         own = self.maps(sign)
-        inside = own.inside > 0.5
         outline = sum(np.count_nonzero(np.diff(own.core > 0.5, axis=k)) for k in (0, 1))
-        if THICKNESS * np.count_nonzero(inside) > SMALL * network.FINE * outline:
+        if THICKNESS * np.count_nonzero(own.inside > 0.5) > SMALL * network.FINE * outline:
             other, resized = self.binned().maps(sign), _doubled
         elif self.record.size <= MOST_ENLARGED:
             other, resized = self.enlarged().maps(sign), _halved
         else:
             return own
-        rows, cols = inside.shape
-        means = (
+        rows, cols = own.inside.shape
+        inside, core, contact = (
             (a + resized(b)[:rows, :cols]) / 2 for a, b in zip(own[:3], other[:3], strict=True)
         )
-        return Maps(*means, *own[3:])
+        return own._replace(inside=inside, core=core, contact=contact)
 
 
 def _halved(image: Singles) -> Singles:

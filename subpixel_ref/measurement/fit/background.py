@@ -116,10 +116,12 @@ def refitted(
         if scene.relief:  # objects may leave only narrow gaps, and relief allows for the rest
             share = 1 - likelihood.scene.cover
             sample = (slice(None, None, 1 + min(shape) // (2 * MOST_BLOCKS)),) * 2
-            usual = weighted_median(np.abs(residuals[sample]).ravel(), (trust * share**4)[sample].ravel() + 1e-9)
+            usual = weighted_median(
+                np.abs(residuals[sample]).ravel(), (trust * share**4)[sample].ravel() + 1e-9
+            )
             trust = trust * tukey_weights(residuals, WILD * max(usual, scene.white_sd))
         else:  # objects not yet found must not lift it
-            share, limit = likelihood.scene.bare, 4 * scene.low_frequency_sd
+            share, limit = likelihood.scene.bare.astype(np.float32), 4 * scene.low_frequency_sd
             residuals = residuals.clip(-limit, limit)
         # Hidden pixels hold a little to the old surface, or a polynomial would run wild there.
         weights = trust * share**4 + 0.01

@@ -55,7 +55,7 @@ class Fitter:
     def acclimatised(self, scene: Scene) -> Scene:
         """Return the scene with the relief and the noise that its outlines leave as they are."""
         likelihood = Likelihood(self.readings, scene)
-        return self._with_new_surroundings(scene, likelihood, likelihood.residuals)[0]
+        return self._with_new_surroundings(scene, likelihood, likelihood.residuals.astype(float))[0]
 
     def roughly(self, scene: Scene, steps: int, joined: bool = False) -> Scene:
         """Return the scene after some steps under one loose prior, each of which fits the levels.
@@ -107,7 +107,12 @@ class Fitter:
     ) -> tuple[Scene, levels.LevelStep, Floats]:
         """Return the scene with all but its outlines fitted again, the step, and the residuals."""
         posterior = Posterior(likelihood, {SMOOTH: LOOSENING * variances})
-        step = levels.step(likelihood.scene, posterior, self.given, self.readings.brightest(likelihood.scene.blur.sd))
+        step = levels.step(
+            likelihood.scene,
+            posterior,
+            self.given,
+            self.readings.brightest(likelihood.scene.blur.sd),
+        )
         residuals = likelihood.residuals - likelihood.change(moves) - step.effect
         scene, residuals = self._with_new_surroundings(step.scene, likelihood, residuals)
         return scene, step, residuals
@@ -115,7 +120,7 @@ class Fitter:
     def _with_new_surroundings(
         self, scene: Scene, likelihood: Likelihood, residuals: Floats
     ) -> tuple[Scene, Floats]:
-        """Return the scene with its background, relief and noise fitted again, and the residuals."""
+        """Return the scene with its background, relief and noise fitted again, and residuals."""
         if scene.relief:
             residuals = residuals + scene.relief.under(likelihood.scene.cover).ravel()
         before = scene.background

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from subpixel_ref.array_types import Bools, Floats, Singles
+from subpixel_ref.array_types import Bools, Floats, Reals
 from subpixel_ref.measurement.fit import pooling
 from subpixel_ref.measurement.fit.blur import MOST_BLUR, Blur
 from subpixel_ref.measurement.fit.pooling import BLUR, CONTRAST, OFFSET, SHADING, WEAK_PRIOR
@@ -18,7 +18,6 @@ from subpixel_ref.measurement.fit.scene import Given, Scene
 
 MOST_SHADING = 0.6  # the largest share by which the lighting may change a contrast
 LONGEST_STEP = 0.35  # in log contrast
-
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +50,9 @@ def step(scene: Scene, posterior: Posterior, given: Given, brightest: float) -> 
 
     logs = np.log(scene.contrasts / scene.nominal)
     own = pooling.own_blurs(gram, gradient, scene.blur) & scene.isolated()
-    solution, changes = _solved(gram, gradient, logs if CONTRAST in exposed else None, own, scene, brightest)
+    solution, changes = _solved(
+        gram, gradient, logs if CONTRAST in exposed else None, own, scene, brightest
+    )
     if CONTRAST in exposed:
         longest = np.minimum(LONGEST_STEP, np.log(brightest / np.abs(scene.contrasts)))
         changes[:, CONTRAST] = np.minimum(np.maximum(changes[:, CONTRAST], -LONGEST_STEP), longest)
@@ -66,7 +67,7 @@ def step(scene: Scene, posterior: Posterior, given: Given, brightest: float) -> 
     changed = replace(
         scene,
         contrasts=contrasts,
-        blur=Blur(float(np.sqrt(common)), own * (variances - common)),
+        blur=Blur(float(np.sqrt(common)), np.where(own, variances - common, 0)),
         background=scene.background + offset,
         shading=scene.shading + float(changes[0, SHADING]),
     )
@@ -97,9 +98,9 @@ def _solved(
     return solution, changes
 
 
-def _columns(scene: Scene, given: Given) -> dict[int, Singles]:
+def _columns(scene: Scene, given: Given) -> dict[int, Reals]:
     """Return the record's derivative by each parameter that is free."""
-    columns = {}
+    columns: dict[int, Reals] = {}
     if given.foreground is None:
         columns[CONTRAST] = scene.light
         if np.ptp(scene.background) > 1e-6:

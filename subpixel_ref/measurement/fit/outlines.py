@@ -170,7 +170,7 @@ class Outlines:
         excess = self.rings.widen(np.abs(distances), 3) / (longest * self.spacing)
         return self.shifted(distances / self.rings.smooth(np.maximum(excess, 1), 3))
 
-    def shifted(self, distances: Floats) -> "Outlines":
+    def shifted(self, distances: NDArray[Any]) -> "Outlines":
         return Outlines(self.points + distances * self.normals, self.rings, self.drift + distances)
 
     @cached_property

@@ -106,7 +106,7 @@ def _as_seen(rises: Floats) -> Floats:
 
 
 def _bounded(matrix: Floats, force: Floats, bounds: Floats) -> tuple[Floats, Floats]:
-    """Return the best changes within bounds, and a square root of the covariance of those inside."""
+    """Return the best changes within bounds, and a root of the covariance of those inside."""
     root = _inverse_root(matrix)
     best = lsq_linear(np.linalg.inv(root), root.T @ force, tuple(bounds.T), method="bvls")
     loose = np.ix_(*[best.active_mask == 0] * 2)

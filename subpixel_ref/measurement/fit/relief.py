@@ -1,32 +1,31 @@
 """Shading and texture inside objects, and halos outside them, as two smooth fields.
 
-Each is a local mean of what flat objects leave unexplained, on its own side of the outlines: a
-normalised convolution. So an edge is measured between the levels beside it, whatever lies further
+Each is a local linear regression of what flat objects leave unexplained, on its own side of the
+outlines. So an edge is measured between the levels beside it, whatever lies further
 in or further out. The fields are found afresh each time, and so keep no error of earlier outlines.
 """
 
 from dataclasses import replace
 
 import numpy as np
+from scipy import ndimage
 
-from subpixel_ref.array_types import Floats, Singles
-from subpixel_ref.imaging.smoothing import noise_gain, smooth
+from subpixel_ref.array_types import Floats, Reals
+from subpixel_ref.imaging.smoothing import local_planes, noise_gain
 from subpixel_ref.measurement.fit.likelihood import Likelihood
 from subpixel_ref.measurement.fit.scene import Given, Relief, Scene
 
 # Chosen on simulated scenes, by the error of the outlines.
-SCALE = 1.5  # px, of the smoothing
-PURITY = (
-    6  # a pixel's weight is its share of one side to this power, so those on edges count little
-)
-RIDGE = 0.03  # the weight that holds a field at 0 where few pixels show it
-PASSES = 3  # each smooths what the last has left, as in Tukey's twicing
+SCALE = 2.0  # px, of the smoothing
+PURE = (0.85, 0.97)  # a pixel counts not at all, and fully, with these shares of one side
+RIDGE = 0.004  # the weight that holds a field at 0 where few pixels show it
+STIFFNESS = 0.02  # px², the same for its slope, beside the pixels' weight
 WILD = (
-    0.5  # in contrasts: a pixel that departs this far, as in a focus, has a quarter of the weight
+    0.35  # in contrasts: a pixel that departs this far, as in a focus, has a quarter of the weight
 )
+CLEAR, REACH = 3.5, 7  # a field is 0 unless it passes so many standard errors in so wide a square
 BESIDE, RUN = 1.5, 2.0  # a slope is taken from this many spreads off an outline, over this many px
 DOUBT = 1.5
-CLEAR = 3.0  # standard errors of the noise, within which a field is taken to be 0
 
 
 def refitted(
@@ -35,29 +34,36 @@ def refitted(
     """Return the scene with relief fitted to the residuals of flat objects, and what is left."""
     if scene.relief is None:
         return scene, residuals
-    noise = CLEAR * scene.white_sd * noise_gain(SCALE)
     cover, trust = likelihood.scene.cover, likelihood.trust.reshape(scene.shape)
-    flat = residuals.reshape(scene.shape).astype(np.float32)
-    contrasts, wild = scene.contrasts, WILD * scene.territory.paint(np.abs(scene.contrasts))
-    wild = np.maximum(wild, CLEAR * scene.white_sd)
-    if given.foreground is None:  # the usual level of an object's shading belongs to its contrast
-        weights = trust * cover**PURITY * _cauchy(flat / wild)
+    inside, outside = (trust * _purity(share) for share in (cover, 1 - cover))
+    flat: Reals = residuals.reshape(scene.shape).astype(np.float32)
+    contrasts = scene.contrasts
+    wild = np.maximum(WILD * scene.territory.paint(np.abs(contrasts)), CLEAR * scene.white_sd)
+    none: Reals = np.zeros_like(flat)
+    inner = outer = hidden = none
+    if given.foreground is None:
+        # The usual level of an object's shading belongs to its contrast.
+        weights = inside * _cauchy(flat / wild)
         rises = scene.territory_sum(weights * flat) / (scene.territory_sum(weights * cover) + 1)
         rises = rises.clip(-abs(contrasts) / 2, abs(contrasts) / 2)
         contrasts, flat = contrasts + rises, flat - cover * scene.territory.paint(rises)
-    hidden = _hidden(scene, flat, trust * cover**PURITY)
-    flat = flat + cover * hidden
-    inner, outer = (
-        _field(flat, share, trust * (level is None) * share**PURITY, wild, noise)
-        for share, level in ((cover, given.foreground), (1 - cover, given.background))
-    )
+        hidden = _hidden(scene, flat, weights)
+        flat = flat + cover * hidden
+        inner = _field(flat, inside * _cauchy(flat / wild), scene.white_sd)
+    if given.background is None:
+        outer = _field(flat, outside, scene.white_sd)
     left = (flat - outer - cover * (inner - outer)) * (trust > 0)
-    purity = np.maximum(cover, 1 - cover) ** PURITY
-    relief = Relief(inner - hidden, outer, hidden, inliers=1 - purity * (1 - _cauchy(left / wild)))
+    inliers = 1 - (inside + outside) * (1 - _cauchy(left / wild))
+    relief = Relief(inner - hidden, outer, hidden, inliers)
     return replace(scene, contrasts=contrasts, relief=relief), left.ravel()
 
 
-def _hidden(scene: Scene, residuals: Singles, weights: Singles) -> Singles:
+def _purity(share: Reals) -> Reals:
+    """Pixels on an edge must not count, or a field would follow the errors of the outline."""
+    return ((share - PURE[0]) / (PURE[1] - PURE[0])).clip(0, 1)
+
+
+def _hidden(scene: Scene, residuals: Reals, weights: Reals) -> Reals:
     """Return the unevenness of the background under each object, as far as they are opaque."""
     beneath = scene.territory_sum(weights * scene.background) / (
         scene.territory_sum(weights) + 1e-9
@@ -69,24 +75,18 @@ def _hidden(scene: Scene, residuals: Singles, weights: Singles) -> Singles:
     )
 
 
-def _cauchy(residuals: Singles) -> Singles:
+def _cauchy(residuals: Reals) -> Reals:
     """Return the weights of a fit whose errors have long tails."""
     return 1 / (1 + residuals**2) ** 2
 
 
-def _field(
-    residuals: Singles, share: Singles, weights: Singles, wild: Singles, noise: float
-) -> Singles:
+def _field(residuals: Reals, weights: Reals, noise_sd: float) -> Reals:
     """Return one side's field, shrunk by Breiman's garrote where it is like noise."""
-    field = np.zeros_like(share)
-    for _ in range(PASSES):
-        left = residuals - share * field
-        robust = weights * _cauchy(left / wild)
-        support = smooth(robust * share, SCALE) + RIDGE
-        field += smooth(robust * left, SCALE) / support
-    return np.asarray(
-        field * np.maximum(1 - noise**2 / (support * field**2 + 1e-20), 0), np.float32
-    )
+    field, precision = local_planes(residuals, weights, SCALE, STIFFNESS, RIDGE)
+    noise = CLEAR * noise_sd * noise_gain(SCALE)
+    # At an edge the field is least sure, so it is judged by the pixels beside it.
+    evidence = ndimage.maximum_filter(precision * field**2, REACH)
+    return np.asarray(field * np.maximum(1 - noise**2 / (evidence + 1e-20), 0))
 
 
 def edge_errors(scene: Scene) -> Floats:
@@ -97,7 +97,7 @@ def edge_errors(scene: Scene) -> Floats:
     """
     if scene.relief is None:
         return np.zeros(len(scene.contrasts))
-    outlines, spreads, slopes = scene.outlines, scene.blur.spreads, 0.0
+    outlines, spreads, slopes = scene.outlines, scene.blur.spreads, np.zeros(len(scene.contrasts))
     near = (BESIDE * spreads)[outlines.rings.owner]
     for field, side in (scene.relief.inner + scene.relief.hidden, -1), (scene.relief.outer, 1):
         first, second = (outlines.shifted(side * d).pixels(scene.shape) for d in (near, near + RUN))

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from subpixel_ref.array_types import Bools, Floats, Ints, Singles
+from subpixel_ref.array_types import Bools, Floats, Ints, Reals, Singles
 from subpixel_ref.measurement.fit.blur import Blur
 from subpixel_ref.measurement.fit.contacts import NO_CONTACTS, Contacts, between
 from subpixel_ref.measurement.fit.outlines import Outlines, Polygons
@@ -63,12 +63,12 @@ class Given:
 class Relief:
     """How the level near each pixel departs from flat, on either side of the outlines."""
 
-    inner: Singles  # shading, texture, foci and rims
-    outer: Singles  # halos, and whatever else is no object
-    hidden: Singles  # what `inner` takes away of the background under opaque objects
-    inliers: Singles | float = 1.0  # each pixel's weight: low where neither field can follow it
+    inner: Reals  # shading, texture, foci and rims
+    outer: Reals  # halos, and whatever else is no object
+    hidden: Reals  # what `inner` takes away of the background under opaque objects
+    inliers: Reals | float = 1.0  # each pixel's weight: low where neither field can follow it
 
-    def under(self, cover: Singles) -> Singles:
+    def under(self, cover: Reals) -> Reals:
         """Return what the relief adds to the record."""
         return self.outer + cover * (self.inner - self.outer)
 
@@ -132,7 +132,7 @@ class Scene:
         return replace(self, outlines=outlines.resampled(self.blur.spacings)[0]).mapped()
 
     def joined(self) -> "Scene":
-        """Return the scene with its `contacts`. Drawn objects have none: they merge if they meet."""
+        """Return the scene with its `contacts`. Drawn objects have none: they merge instead."""
         traced = self.tethers > 0
         if not traced.any():
             return self
@@ -172,7 +172,7 @@ class Scene:
         return self.blur.render(self.outlines, np.ones(len(self.contrasts)), self.shape).clip(0, 1)
 
     @cached_property
-    def expected(self) -> Singles:
+    def expected(self) -> Reals:
         """The record without its noise."""
         flat = self.background + self.light
         return flat + self.relief.under(self.cover) if self.relief else flat

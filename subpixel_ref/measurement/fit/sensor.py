@@ -16,7 +16,7 @@ OVEREXPOSURE, DIMMING = 10.0, ((0.15, 0.5), (1.0, 2.5))
 
 
 def bridged(used: Bools) -> Bools:
-    """Return the used pixels, and unused lines or specks under 3 px thick, which outlines bridge."""
+    """Return the used pixels, and unused lines or specks under 3 px thick: outlines bridge them."""
     return used if used.all() else np.asarray(~ndimage.binary_opening(~used, np.ones((3, 3))))
 
 
