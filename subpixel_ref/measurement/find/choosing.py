@@ -15,6 +15,7 @@ from subpixel_ref.measurement.fit.outlines import Polygons
 from subpixel_ref.measurement.fit.scene import Scene
 
 TWO_LEVEL = 0.8  # the share of the drawn outline that must explain the record, for any to be kept
+DEEP = 0.99  # the cover of a pixel that errors of the outline leave alone
 COMPACT = 0.9  # the least solidity of the bodies into which a drawn object may be split
 
 
@@ -31,11 +32,12 @@ def found_scene(fitter: Fitter, first: Survey) -> Scene:
     real = np.flatnonzero(stands_out & (shapely.area(polygons) > least))
     if not len(real):
         return two_level.drawn_scene(fitter, first, give_up=False)
+    shaded = two_level.textured(fitter.readings, seen, seen.cover > DEEP)
     seen, polygons = seen.taking_after(real), polygons[real]
-
-    drawn = two_level.drawn_scene(fitter, first, give_up=True)
-    if drawn.is_empty:
+    drawn = None if shaded else two_level.drawn_scene(fitter, first, give_up=True)
+    if drawn is None or drawn.is_empty:
         return traced.settled(fitter, seen.outlined(polygons))
+
     outlines, explained = drawn.outlines.curve.polygons(), two_level.explained(fitter, drawn)
     explained &= np.average(explained, weights=shapely.length(outlines)) > TWO_LEVEL
     frame = shapely.box(0, 0, *seen.shape[::-1])
@@ -47,7 +49,10 @@ def found_scene(fitter: Fitter, first: Survey) -> Scene:
         scene = drawn.taking_after(np.flatnonzero(from_drawing)).beside(scene)
         scene = replace(scene, background=seen.background)
     polygons = np.append(outlines[from_drawing], polygons[from_network])
-    return traced.settled(fitter, scene.outlined(polygons))
+    scene = scene.outlined(polygons)
+    if explained.all():  # the objects are flat, so relief would only cost time
+        return traced.roughly(fitter, scene, traced.STEPS)
+    return traced.settled(fitter, scene)
 
 
 def _chosen(

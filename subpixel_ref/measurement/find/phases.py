@@ -10,7 +10,7 @@ from subpixel_ref.imaging.edges import edge_blur
 from subpixel_ref.imaging.noise import pixel_noise
 from subpixel_ref.imaging.smoothing import noise_gain
 from subpixel_ref.measurement.find.detection import SCALES, sigmas
-from subpixel_ref.measurement.fit import optics
+from subpixel_ref.measurement.fit import noise, optics
 from subpixel_ref.measurement.fit.background import GENTLE, Surfaces
 
 BINS = 96  # of the histogram, over which the search for thresholds is exhaustive
@@ -22,7 +22,7 @@ def classified(record: Floats, count: int) -> tuple[Ints, Floats]:
     """Return each pixel's phase, from 0 for the darkest, and the level of each."""
     used = ~np.isnan(record)
     nearest = ndimage.distance_transform_edt(~used, return_distances=False, return_indices=True)
-    image, noise_sd = record[tuple(nearest)], pixel_noise(record)
+    image, noise_sd = record[tuple(nearest)], max(pixel_noise(record), noise.LEAST)
     for scale in (0, *SCALES):
         quiet = ndimage.gaussian_filter(image, scale, mode="nearest")
         quiet_sd = noise_sd * (noise_gain(scale) if scale else 1)

@@ -25,7 +25,7 @@ class Steps(NamedTuple):
     joined: int
 
 
-RELIEF_STEPS, FLAT_STEPS = Steps(2, 2), Steps(5, 4)
+STEPS, FLAT_STEPS = Steps(2, 2), Steps(5, 4)
 FOUND_TETHER, GIVEN_TETHER = 2.0, 0.3  # precisions, for a px of outline
 SOFTER = 2.5  # times the usual variance of an edge, past which an object is out of focus
 LEAST_CONTRAST = 0.02  # of a typical object's, for a region that does not stand out at all
@@ -103,12 +103,12 @@ def settled(fitter: Fitter, scene: Scene, rough: bool = False) -> Scene:
     if scene.is_empty:
         return scene
     if rough:
-        scene = _roughly(fitter, scene, FLAT_STEPS)
+        scene = roughly(fitter, scene, FLAT_STEPS)
     none = np.zeros(scene.shape, np.float32)
     scene = fitter.acclimatised(replace(scene, relief=Relief(none, none, none)))
-    return _roughly(fitter, scene, RELIEF_STEPS)
+    return roughly(fitter, scene, STEPS)
 
 
-def _roughly(fitter: Fitter, scene: Scene, steps: Steps) -> Scene:
+def roughly(fitter: Fitter, scene: Scene, steps: Steps) -> Scene:
     scene = fitter.roughly(scene, steps.apart).mapped()
     return fitter.roughly(scene, steps.joined, joined=True).mapped()

@@ -32,7 +32,8 @@ HEADROOM = 1.15  # contrasts are guessed this much too high, since objects drawn
 # Two levels explain a record within these, as found on simulated scenes after the rough steps.
 MOST_EXCESS = 1.3  # the residuals' variance, over that of their white part
 MOST_ERROR = 0.01  # what may be added to that, as a share of the contrast
-MOST_TEXTURE = 3.0  # the ground's noise over a few pixels, beside that of one
+MOST_TEXTURE = 3.0  # the noise over a few pixels, beside that of one
+LEAST_TEXTURE = 0.04  # and what may be added to that, as a share of a typical contrast
 
 
 def drawn_scene(fitter: Fitter, first: Survey, give_up: bool) -> Scene:
@@ -42,7 +43,7 @@ def drawn_scene(fitter: Fitter, first: Survey, give_up: bool) -> Scene:
         if scene.is_empty:
             return scene
         before, scene = scene, fitter.roughly(scene, steps)
-        if give_up and number == 1 and _textured(fitter.readings, scene):
+        if give_up and number == 1 and textured(fitter.readings, scene, scene.bare):
             return scene.outlined(np.empty(0, object))
         if number == len(ROUGH_STEPS) or (number > 1 and _settled(scene, before)):
             break
@@ -51,10 +52,13 @@ def drawn_scene(fitter: Fitter, first: Survey, give_up: bool) -> Scene:
     return _significant(scene, polygons, sources, significance.least_sizes(scene, strictness=1.0))
 
 
-def _textured(readings: Readings, scene: Scene) -> bool:
-    bare = scene.bare & readings.plain
-    smoothed = noise.whitened((readings.values - scene.expected) * bare, noise.CORRELATION_SCALE)
-    return robust_sd(smoothed[bare]) > MOST_TEXTURE * scene.white_sd + MOST_ERROR
+def textured(readings: Readings, scene: Scene, pixels: Bools) -> bool:
+    """Return whether these pixels depart from the scene by more than their white noise would."""
+    pixels = pixels & readings.plain
+    residuals = readings.values - scene.expected
+    white = max(robust_sd(roughness(residuals)[pixels[1:-1, 1:-1]]), scene.white_sd)
+    smoothed = noise.whitened(residuals * pixels, noise.CORRELATION_SCALE)
+    return robust_sd(smoothed[pixels]) > MOST_TEXTURE * white + LEAST_TEXTURE
 
 
 def explained(fitter: Fitter, scene: Scene) -> Bools:

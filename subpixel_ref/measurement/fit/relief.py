@@ -77,7 +77,7 @@ def _hidden(scene: Scene, residuals: Reals, weights: Reals) -> Reals:
 
 def _cauchy(residuals: Reals) -> Reals:
     """Return the weights of a fit whose errors have long tails."""
-    return 1 / (1 + residuals**2) ** 2
+    return (1 / np.hypot(1, residuals)) ** 4
 
 
 def _field(residuals: Reals, weights: Reals, noise_sd: float) -> Reals:

@@ -66,7 +66,7 @@ class Readings:
         Without blur, nothing can show that a line is thinner than the pixels that it fills.
         """
         dimming = OVEREXPOSURE if 1 in self.saturated else np.interp(blur, *DIMMING)
-        return float(np.abs(self.values).max() * dimming)
+        return float(max(np.abs(self.values).max(), 1e-3) * dimming)
 
     def compare(self, expected: Reals, noise_sd: float) -> tuple[Reals, Reals]:
         """Return the residuals from an expected record, and their weights from 0 to 1.
