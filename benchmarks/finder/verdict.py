@@ -18,10 +18,11 @@ def fitted_verdict(kinds: list[list[Labelled]], seed: int) -> np.ndarray:
     rng, rows, right, shares = np.random.default_rng([seed, 1]), [], [], []
     for _ in range(PICTURES):
         record, truth, _, _ = picture(rng, SIDE, log_uniform(rng, *DIAMETERS), kinds)
-        maps = View(record.astype(float)).blended(1)
+        view = View(record.astype(float))
+        maps = view.blended(1)
         labels = candidates(maps, split=True)
         if labels.any():
-            rows.append(features(maps, labels))
+            rows.append(features(maps, view.whole, labels))
             right.append(_matched(labels, truth))
             shares.append(np.full(labels.max(), 1 / (labels.max() + 5)))  # pictures count alike
     x, y, weights = map(np.concatenate, (rows, right, shares))

@@ -5,7 +5,7 @@ from pytest import approx
 from scipy import ndimage
 
 from subpixel_ref.measurement.find import network
-from subpixel_ref.measurement.find.instances import instances
+from subpixel_ref.measurement.find.instances import candidates
 from tests.measurement.records import cover, noisy, scattered
 
 
@@ -33,7 +33,7 @@ def test_two_cores_are_two_objects_only_with_a_contact_between_them():
     inside, core, contact = np.zeros((3, 20, 40), np.float32)
     inside[4:16, 4:36] = core[7:13, 7:17] = core[7:13, 23:33] = 1
     maps = network.Maps(inside, core, contact, None, None)
-    assert instances(maps, split=True)[0].max() == 1
+    assert candidates(maps, split=True).max() == 1
     contact[4:16, 18:22] = 1
-    assert instances(maps, split=True)[0].max() == 2
-    assert instances(maps, split=False)[0].max() == 1
+    assert candidates(maps, split=True).max() == 2
+    assert candidates(maps, split=False).max() == 1

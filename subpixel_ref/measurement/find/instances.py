@@ -6,25 +6,26 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import expit, logit
 from skimage.segmentation import watershed
 
-from subpixel_ref.array_types import Bools, Floats, Ints
+from subpixel_ref.array_types import Bools, Floats, Ints, Reals
 from subpixel_ref.imaging.robust import weighted_median
-from subpixel_ref.measurement.find.network import Maps, weights
+from subpixel_ref.measurement.find.network import FINE, Maps, weights
 
 # Chosen on labelled images that the weights were not fitted to.
 SURE_CORE = 0.45
 LEAST_CONTACT = 0.45  # the mean probability along a border, under which its two sides are joined
+LIKE_OTHERS = 0.02  # of the mean outline, which is added to each object's own
 LEAST_CHANCE = 0.4  # of being a true object, under which a candidate is dropped
 
 
-def instances(maps: Maps, split: bool) -> tuple[Ints, float]:
-    """Return the objects, numbered from 1 on the fine grid, and the doubt in them.
+def instances(maps: Maps, image: Reals, split: bool) -> tuple[Ints, float]:
+    """Return the bright objects of an image, numbered from 1 on the fine grid, and the doubt.
 
     That is the expected number of mistakes, over that of mistakes and right objects together.
     """
     labels = candidates(maps, split)
     if not labels.any():
         return labels, 0.0
-    chances = expit(features(maps, labels) @ weights()["verdict"])
+    chances = expit(features(maps, image, labels) @ weights()["verdict"])
     wanted = chances > LEAST_CHANCE
     doubt = 1 - chances[wanted].sum() / (wanted.sum() + chances[~wanted].sum())
     numbers = np.append(0, np.cumsum(wanted) * wanted).astype(np.int32)
@@ -36,7 +37,7 @@ def candidates(maps: Maps, split: bool) -> Ints:
     return _split(maps, inside) if split else np.asarray(ndimage.label(inside)[0])
 
 
-def features(maps: Maps, labels: Ints) -> Floats:
+def features(maps: Maps, image: Reals, labels: Ints) -> Floats:
     """Return a row for each candidate, from which a logistic regression says if it is an object."""
     cells = np.flatnonzero(labels)
     owner = labels.flat[cells] - 1
@@ -48,9 +49,33 @@ def features(maps: Maps, labels: Ints) -> Floats:
     peaks = np.zeros(len(areas), np.float32)
     np.maximum.at(peaks, owner, core)
     cut = np.isin(np.arange(len(areas)) + 1, np.r_[labels[[0, -1]].flat, labels[:, [0, -1]].flat])
-    smallness = np.log(weighted_median(areas, peaks * areas**0.5 + 1e-9) / areas).clip(0, 4)
+    slopes, squareness = _edges(maps, image, labels)
+    typical = slopes * peaks * areas**0.5 + 1e-30
+    smallness = np.log(weighted_median(areas, typical) / areas).clip(0, 4)
+    faintness = np.log(weighted_median(slopes, typical) / slopes).clip(0, 3)
     odds = logit(np.clip([presence, certainty, peaks], 0.01, 0.995))
-    return np.column_stack([*odds, torn**0.5, smallness, smallness * cut, cut, np.ones(len(areas))])
+    shape = [torn**0.5, smallness, smallness * cut, cut]
+    edges = [faintness, squareness, faintness * (1 - squareness)]
+    return np.column_stack([*odds, *shape, *edges, np.ones(len(areas))])
+
+
+def _edges(maps: Maps, image: Reals, labels: Ints) -> tuple[Floats, Floats]:
+    """Return the image's slope across each free outline, and the share of all its slope that is."""
+    owner = ndimage.maximum_filter(labels, FINE + 1)[::FINE, ::FINE]
+    near = (owner > 0) & (ndimage.minimum_filter(maps.inside, 2 * FINE + 1)[::FINE, ::FINE] < 0.5)
+    slope, normal = (
+        (ndimage.sobel(each, 1, mode="nearest") + 1j * ndimage.sobel(each, 0, mode="nearest"))[near]
+        for each in (image, maps.inside[::FINE, ::FINE] + maps.inside[1::FINE, 1::FINE])
+    )
+    across, whole, length = (
+        np.bincount(owner[near] - 1, each, labels.max())
+        for each in ((slope * normal.conj()).real, np.abs(slope * normal), np.abs(normal))
+    )
+    # An object that others surround is taken to be like them.
+    across, whole, length = (
+        each + LIKE_OTHERS * each.mean() + 1e-30 for each in (across.clip(0), whole, length)
+    )
+    return across / length, across / whole
 
 
 def _split(maps: Maps, inside: Bools) -> Ints:

@@ -94,7 +94,7 @@ def is_asked(given: Given, objects: str | None) -> bool:
 
 def _regions(view: View, sign: int, split: bool) -> Regions:
     maps = view.blended(sign)
-    labels, doubt = instances.instances(maps, split)
+    labels, doubt = instances.instances(maps, sign * view.whole, split)
     return Regions(labels, maps.inside, view.factor / network.FINE, doubt)
 
 
