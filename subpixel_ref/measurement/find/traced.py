@@ -26,7 +26,9 @@ class Steps(NamedTuple):
 
 
 STEPS, FLAT_STEPS = Steps(2, 2), Steps(5, 4)
-FOUND_TETHER, GIVEN_TETHER = 2.0, 0.3  # precisions, for a px of outline
+#: Precisions, for a px of outline. The first gave the least error on simulated scenes; the second
+#: lets rough labels move by 2 px.
+FOUND_TETHER, GIVEN_TETHER = 6.0, 0.3
 SOFTER = 2.5  # times the usual variance of an edge, past which an object is out of focus
 LEAST_CONTRAST = 0.02  # of a typical object's, for a region that does not stand out at all
 

@@ -85,9 +85,11 @@ def own_blurs(gram: Floats, gradient: Floats, blur: Blur) -> Bools:
     follows = gram[:, BLUR, CONTRAST] / (gram[:, CONTRAST, CONTRAST] + SPREADS[-1] ** -2)
     precisions = np.maximum(gram[:, BLUR, BLUR] - follows * gram[:, BLUR, CONTRAST], 1e-9)
     estimates = blur.departures + (gradient[:, BLUR] - follows * gradient[:, CONTRAST]) / precisions
-    alike = (BLUR_SCATTER * optics.spread(blur.sd) ** 2) ** 2 + 1 / precisions
-    gaps = estimates - weighted_median(estimates, 1 / alike)
-    return np.asarray(gaps**2 / alike > ODD_PRICE)
+    scatter = (BLUR_SCATTER * optics.spread(blur.sd) ** 2) ** 2
+    gaps = estimates - weighted_median(estimates, 1 / (scatter + 1 / precisions))
+    # One that has a blur of its own keeps it while that is far off, though the evidence be weak.
+    kept = np.abs(blur.departures) > optics.spread(blur.sd) ** 2
+    return np.asarray(gaps**2 > ODD_PRICE * (scatter + ~kept / precisions))
 
 
 def _odd(estimates: Floats, variances: Floats, spread: float) -> Bools:
