@@ -36,13 +36,12 @@ def forward(weights: dict[str, torch.Tensor], x: torch.Tensor) -> torch.Tensor:
         x = functional.conv2d(x, kernel, weights[f"{name}_bias"], padding=side // 2)
         return x if linear else x.relu_()
 
-    with torch.autocast("cpu", torch.bfloat16):
-        return unet(
-            x.contiguous(memory_format=torch.channels_last),
-            layer,
-            lambda x: functional.max_pool2d(x, 2),
-            lambda x: functional.interpolate(x, scale_factor=2),
-        )
+    return unet(
+        x.contiguous(memory_format=torch.channels_last),
+        layer,
+        lambda x: functional.max_pool2d(x, 2),
+        lambda x: functional.interpolate(x, scale_factor=2),
+    )
 
 
 def loss(
@@ -56,7 +55,7 @@ def loss(
     upright = torch.from_numpy(rng.random(len(batch)) > INVERTED_SHARE)
     x = x.float()
     x[~upright, :3] *= -1
-    out, used = forward(weights, x).float(), x[:, 3:]
+    out, used = forward(weights, x), x[:, 3:]
     maps = functional.pixel_unshuffle(maps, FINE).float()
     upright, oversized = (flags.float()[:, None, None, None] for flags in (upright, oversized))
     entropy = functional.binary_cross_entropy_with_logits
