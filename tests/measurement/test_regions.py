@@ -57,9 +57,9 @@ def test_where_the_record_shows_no_edge_the_labels_decide():
 
 def test_labels_on_a_blank_record_are_kept_with_a_note():
     result = measure(noisy(np.full(SHAPE, 50.0), 2), labels=EXACT)
-    areas = [np.sum(o.number == EXACT) for o in result.objects]
-    assert [o.area for o in result.objects] == approx(areas, rel=0.05)
-    assert len(areas) == 6 and "no edge" in result.summary()
+    moved = [(o.area - np.sum(o.number == EXACT)) / o.perimeter for o in result.objects]
+    assert moved == approx([0] * 6, abs=0.3)  # px, well within the labels' own steps
+    assert "no edge" in result.summary()
 
 
 def test_labels_may_be_bright_dark_tiny_in_parts_or_at_the_frame():

@@ -172,9 +172,9 @@ def test_a_textured_object_has_a_larger_misfit_and_error():
 
 
 @pytest.mark.parametrize("scale", [1.5, 5])
-def test_a_cloudy_record_is_not_a_two_level_scene(scale):
+def test_a_cloudy_record_gets_a_note(scale):
     clouds = ndimage.gaussian_filter(noisy(0 * X, 1), scale)
-    assert "not a two-level scene" in measure(noisy(clouds / clouds.std(), seed=1)).summary()
+    assert "Look at the overlay" in measure(noisy(clouds / clouds.std(), seed=1)).summary()
 
 
 def test_objects_of_both_polarities_are_not_a_two_level_scene():

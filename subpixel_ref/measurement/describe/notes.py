@@ -32,9 +32,9 @@ NO_EDGES = (
 )
 
 # The first three were chosen on labelled images, to flag poor results and spare good ones.
-MOST_DOUBT = 0.2  # see `Regions.doubt`
+MOST_DOUBT = 0.12  # see `Regions.doubt`
 MOST_TEXTURE = 0.2  # the usual departure of the ground from the background, in contrasts
-MOST_CLUTTER = 0.2  # the area of other things that stand out, over that of the objects
+MOST_CLUTTER = 0.1  # the area of other things that stand out, over that of the objects
 STANDING_OUT, HALO = 0.6, 3  # such things have this share of the contrast, this many px from any
 MOST_CONTRAST_SD = 0.05  # relative, before widths are in doubt
 TEXTURED = 30  # a record's spread over a few pixels, beside the noise, if it is far from blank

@@ -12,7 +12,9 @@ from subpixel_ref.measurement.fit.scene import Scene
 
 AREA_SCALE = 2.0  # px, over which correlated noise adds up along an outline
 BAND_GAIN = 0.408  # what is left of smoothed white noise, less that smoothed again: √(1/6)
-GAP_DOUBT = 0.15  # px, found on simulated foams
+# Found on simulated scenes.
+GAP_DOUBT = 0.18  # px
+TEXTURE_DOUBT, TRACING_DOUBT = 0.9, 0.15  # in spreads of the blur
 ABSORBED = 0.5  # what the fit hides of a correlated residual, over what it leaves
 
 
@@ -37,8 +39,32 @@ def area_errors(fit: Fit) -> Floats:
     slopes = np.array([rings.object_sum(sweeps * moves) for moves in fit.levels.hiding])
     shared = np.sum(np.einsum("jk,kjs->ks", slopes, fit.levels.solution.errors) ** 2, axis=1)
     by_chance = (own + shared) * _effective_variances(fit) / likelihood.scene.variances
-    throughout = np.hypot(relief.edge_errors(scene), _gap_errors(scene)) * rings.object_sum(sweeps)
+    shifts = relief.edge_errors(scene), _gap_errors(scene), _tracing_errors(fit)
+    throughout = np.linalg.norm(shifts, axis=0) * rings.object_sum(sweeps)
     return np.asarray(np.hypot(np.sqrt(by_chance), throughout))
+
+
+def _tracing_errors(fit: Fit) -> Floats:
+    """Return how far, in px, each traced outline may be out as a whole.
+
+    Texture leaves the level at the edge in doubt. And as far as the tether decided, the outline
+    has the errors of the tracing, which do not average away along it.
+    """
+    scene, likelihood = fit.scene, fit.posterior.likelihood
+    outlines, spreads = likelihood.outlines, scene.blur.spreads
+    within = fit.residuals.reshape(scene.shape) + (
+        scene.cover * (scene.relief.inner + scene.relief.hidden) if scene.relief else 0
+    )
+    squares, _ = noise.near_objects(likelihood, within)
+    texture = np.sqrt(np.maximum(squares - scene.white_sd**2, 0)) / np.abs(scene.contrasts)
+    seen = likelihood.scene.steps**2 * likelihood.near(likelihood.weights) * outlines.arcs
+    seen /= 2 * np.sqrt(np.pi) * spreads[outlines.rings.owner]
+    in_view = likelihood.near(fit.readings.view) > 0.5
+    held = outlines.rings.object_mean(
+        in_view * likelihood.tethers / (likelihood.tethers + seen + 1e-9)
+    )
+    errors = np.hypot(TEXTURE_DOUBT * np.minimum(texture, 1), TRACING_DOUBT * held) * spreads
+    return np.asarray(errors * (scene.tethers > 0))
 
 
 def _gap_errors(scene: Scene) -> Floats:

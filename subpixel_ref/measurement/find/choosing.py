@@ -15,7 +15,6 @@ from subpixel_ref.measurement.fit.outlines import Polygons
 from subpixel_ref.measurement.fit.scene import Scene
 
 TWO_LEVEL = 0.8  # the share of the drawn outline that must explain the record, for any to be kept
-DEEP = 0.99  # the cover of a pixel that errors of the outline leave alone
 COMPACT = 0.9  # the least solidity of the bodies into which a drawn object may be split
 
 
@@ -25,17 +24,15 @@ def found_scene(fitter: Fitter, first: Survey) -> Scene:
     A clump comes from the drawing if that explains the record there, unless the network sees it as
     several compact bodies. Where the network sees nothing at all, the drawing stands.
     """
-    seen, polygons, _ = traced.traced_scene(fitter, first, traced.found_tether(first.regions))
+    seen, polygons, _ = traced.traced_scene(fitter, first)
+    seen = replace(seen, tethers=traced.found_tethers(first.regions, seen.blur))
     least = significance.least_areas(seen, first.noise_sd, strictness=1.0)
-    # What lies level with the background is a hole in something of the other polarity.
-    stands_out = np.abs(seen.contrasts) > traced.LEAST_CONTRAST
-    real = np.flatnonzero(stands_out & (shapely.area(polygons) > least))
+    real = np.flatnonzero(shapely.area(polygons) > least)
     if not len(real):
         return two_level.drawn_scene(fitter, first, give_up=False)
-    shaded = two_level.textured(fitter.readings, seen, seen.cover > DEEP)
     seen, polygons = seen.taking_after(real), polygons[real]
-    drawn = None if shaded else two_level.drawn_scene(fitter, first, give_up=True)
-    if drawn is None or drawn.is_empty:
+    drawn = two_level.drawn_scene(fitter, first, give_up=True)
+    if drawn.is_empty:
         return traced.settled(fitter, seen.outlined(polygons))
 
     outlines, explained = drawn.outlines.curve.polygons(), two_level.explained(fitter, drawn)

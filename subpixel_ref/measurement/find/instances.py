@@ -104,7 +104,7 @@ def borders(labels: Ints, corners: bool = False) -> tuple[Ints, Ints, Ints]:
     return first, second, cells
 
 
-def means(image: np.ndarray, labels: Ints) -> Floats:
-    """Return an image's mean over each number from 0."""
-    flat = labels.ravel()
-    return np.bincount(flat, image.ravel()) / np.maximum(np.bincount(flat), 1)
+def means(image: np.ndarray, labels: Ints, highest: int = 0) -> Floats:
+    """Return an image's mean over each number from 0, and at least to `highest`."""
+    flat, count = labels.ravel(), highest + 1
+    return np.bincount(flat, image.ravel(), count) / np.maximum(np.bincount(flat, None, count), 1)

@@ -57,7 +57,7 @@ def from_labels(record: Floats, given: Given, labels: Ints) -> Start:
     numbers = np.union1d(labels, 0)
     first = survey.survey(record, _regions(np.searchsorted(numbers, labels)), given)
     fitter = _fitter(record, given, first)
-    scene, polygons, own = traced.traced_scene(fitter, first, traced.GIVEN_TETHER)
+    scene, polygons, own = traced.traced_scene(fitter, first)
     scene = traced.settled(fitter, scene, rough=True)
     return Start(first, fitter, scene, labelled=Labelled(numbers[own], polygons))
 
@@ -68,7 +68,7 @@ def from_phases(record: Floats, given: Given, count: int) -> Start:
     pieces = label(phases, background=matrix, connectivity=1)
     first = survey.survey(record, _regions(pieces), given)
     fitter = _fitter(record, given, first)
-    scene, _, own = traced.traced_scene(fitter, first, traced.GIVEN_TETHER)
+    scene, _, own = traced.traced_scene(fitter, first)
     phase_of = np.zeros(pieces.max() + 1, np.intp)
     phase_of[pieces] = phases
     contrasts = ((levels - levels[matrix]) / first.scale.one)[phase_of[own]]

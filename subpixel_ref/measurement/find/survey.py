@@ -1,6 +1,6 @@
 """A first look at a record: its objects as the network sees them, its background and its noise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -11,6 +11,7 @@ from subpixel_ref.imaging.robust import ROUNDING_SD
 from subpixel_ref.imaging.smoothing import NEIGHBOURS, smooth
 from subpixel_ref.measurement.find import instances, network
 from subpixel_ref.measurement.find.detection import detect
+from subpixel_ref.measurement.find.significance import FAINTEST
 from subpixel_ref.measurement.find.views import View, best_view
 from subpixel_ref.measurement.fit import noise
 from subpixel_ref.measurement.fit.background import Surfaces
@@ -57,7 +58,7 @@ def survey(record: Floats, regions: Regions, given: Given, sign: int | None = No
     if given.noise_sd is None:
         noise_sd = max(noise_sd, min(ROUNDING_SD * given.quantum, MOST_ROUNDING * np.ptp(greys)))
     if given.background is None:
-        surface = _background(record, regions.inside[regions.pixels(record.shape)] > 0.5)
+        surface = _background(record, labels > 0)
     else:
         surface = np.full(record.shape, given.background)
     level, excess = float(surface[used].mean()), np.where(used, record - surface, 0)
@@ -115,12 +116,16 @@ def _other_side(record: Floats, natural: Survey, seen: Regions) -> Regions:
     used = ~np.isnan(record)
     excess = np.where(used, natural.scale.to_fit(record) - natural.background, 0)
     ground = natural.regions.labels == 0
-    if (
-        np.count_nonzero(ground & (seen.labels > 0)) > np.count_nonzero(ground) / 2
-        or _standing_out(-excess, used, natural.noise_sd) > OWN_OBJECTS
-        or ground.all()
-    ):
+    deepest = _standing_out(-excess, used, natural.noise_sd)
+    depths = instances.means(-excess, seen.labels[seen.pixels(record.shape)], seen.labels.max())
+    # What lies level with the ground is part of it, or a hole in an object of the first polarity.
+    own = replace(seen, labels=seen.labels * (depths > FAINTEST * deepest)[seen.labels])
+    if ground.all() or (deepest > OWN_OBJECTS and own.labels.any()):
+        return own
+    if np.count_nonzero(ground & (seen.labels > 0)) > np.count_nonzero(ground) / 2:
         return seen
+    if deepest > OWN_OBJECTS:  # the network has missed them, so the drawing must find them
+        return own
     return Regions(ndimage.label(ground)[0], 1 - natural.regions.inside, seen.step)
 
 

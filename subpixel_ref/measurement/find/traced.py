@@ -26,14 +26,14 @@ class Steps(NamedTuple):
 
 
 STEPS, FLAT_STEPS = Steps(2, 2), Steps(5, 4)
-#: Precisions, for a px of outline. The first gave the least error on simulated scenes; the second
-#: lets rough labels move by 2 px.
+#: Precisions, for a px of outline under a blur of 1 px. The first was chosen on simulated scenes
+#: and on labelled images kept from the network; the second lets rough labels move by 2 px.
 FOUND_TETHER, GIVEN_TETHER = 6.0, 0.3
 SOFTER = 2.5  # times the usual variance of an edge, past which an object is out of focus
 LEAST_CONTRAST = 0.02  # of a typical object's, for a region that does not stand out at all
 
 
-def traced_scene(fitter: Fitter, first: Survey, tether: float) -> tuple[Scene, Polygons, Ints]:
+def traced_scene(fitter: Fitter, first: Survey) -> tuple[Scene, Polygons, Ints]:
     """Return the scene of the surveyed regions, and each object's polygon and label."""
     readings, regions = fitter.readings, first.regions
     background, shape = first.background.astype(np.float32), readings.view.shape
@@ -60,7 +60,7 @@ def traced_scene(fitter: Fitter, first: Survey, tether: float) -> tuple[Scene, P
         scene = replace(scene, contrasts=contrasts, nominal=np.sign(contrasts))
     if fitter.given.blur_sd is None:
         scene = replace(scene, blur=_own_blurs(scene, signal))
-    return replace(scene, tethers=np.full(count, tether)), polygons, labels
+    return replace(scene, tethers=np.full(count, GIVEN_TETHER)), polygons, labels
 
 
 def _own_blurs(scene: Scene, signal: Reals) -> Blur:
@@ -91,9 +91,9 @@ def _clear_of_zero(contrasts: Floats) -> Floats:
     return np.asarray(np.copysign(np.maximum(np.abs(contrasts), LEAST_CONTRAST), contrasts))
 
 
-def found_tether(regions: Regions) -> float:
-    """A binned view's errors are as many times larger, and reach as many times further."""
-    return FOUND_TETHER / max(FINE * regions.step, 1) ** 3
+def found_tethers(regions: Regions, blur: Blur) -> Floats:
+    """The network's errors grow with the blur. A binned view's are larger, and reach further."""
+    return np.asarray(FOUND_TETHER / blur.spreads**2 / max(FINE * regions.step, 1) ** 3)
 
 
 def settled(fitter: Fitter, scene: Scene, rough: bool = False) -> Scene:

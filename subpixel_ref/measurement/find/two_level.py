@@ -43,7 +43,7 @@ def drawn_scene(fitter: Fitter, first: Survey, give_up: bool) -> Scene:
         if scene.is_empty:
             return scene
         before, scene = scene, fitter.roughly(scene, steps)
-        if give_up and number == 1 and textured(fitter.readings, scene, scene.bare):
+        if give_up and number == 1 and _textured(fitter.readings, scene):
             return scene.outlined(np.empty(0, object))
         if number == len(ROUGH_STEPS) or (number > 1 and _settled(scene, before)):
             break
@@ -52,9 +52,9 @@ def drawn_scene(fitter: Fitter, first: Survey, give_up: bool) -> Scene:
     return _significant(scene, polygons, sources, significance.least_sizes(scene, strictness=1.0))
 
 
-def textured(readings: Readings, scene: Scene, pixels: Bools) -> bool:
-    """Return whether these pixels depart from the scene by more than their white noise would."""
-    pixels = pixels & readings.plain
+def _textured(readings: Readings, scene: Scene) -> bool:
+    """Return whether the ground departs from the scene by more than its white noise would."""
+    pixels = scene.bare & readings.plain
     residuals = readings.values - scene.expected
     white = max(robust_sd(roughness(residuals)[pixels[1:-1, 1:-1]]), scene.white_sd)
     smoothed = noise.whitened(residuals * pixels, noise.CORRELATION_SCALE)
@@ -66,6 +66,8 @@ def explained(fitter: Fitter, scene: Scene) -> Bools:
 
     What a freer outline could explain does not count, since the rough steps round off corners.
     """
+    if fitter.given.foreground is not None:  # the caller says that the objects are flat
+        return np.ones(len(scene.contrasts), bool)
     likelihood = Likelihood(fitter.readings, scene)
     free = Posterior(likelihood, {SMOOTH: np.full(len(scene.outlines.points), LOOSEST)})
     left = likelihood.residuals - likelihood.change(free.best_moves(steps=2).distances)

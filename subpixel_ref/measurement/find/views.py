@@ -14,7 +14,7 @@ from subpixel_ref.measurement.find.network import Maps
 from subpixel_ref.measurement.fit.sensor import bridged
 
 SMALLEST = 48  # px, the side under which a record is not binned again
-STEEPEST = 0.995
+STEEPEST = 0.995  # the quantile of the slopes past which an edge counts no more
 SKEW = 1.0  # log odds in favour of the side on which the greys stray furthest from their median
 DECISIVE = 4.0  # log odds for one polarity, past which the other is not tried
 SMALL = 14.0  # px, the thickness of objects under which a second view enlarges, and does not bin

@@ -1,5 +1,6 @@
 """The background: a polynomial surface, of the lowest degree that the record allows."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
@@ -36,16 +37,19 @@ class Surfaces:
     @cached_property
     def design(self) -> Floats:
         """The mean of each term (column) over each block (row)."""
-        down, across = (
-            (np.add.reduceat(axis, starts) / np.diff(starts, append=len(axis))[:, None])[:, terms]
-            for axis, starts, terms in zip(self.axes, self.starts, self.terms, strict=True)
+        return self._products(
+            np.add.reduceat(axis, starts) / np.diff(starts, append=len(axis))[:, None]
+            for axis, starts in zip(self.axes, self.starts, strict=True)
         )
+
+    def _products(self, axes: Iterable[Floats]) -> Floats:
+        down, across = (axis[:, terms] for axis, terms in zip(axes, self.terms, strict=True))
         return np.asarray((down[:, None] * across).reshape(-1, len(self.degrees)))
 
     def fitted(self, image: Reals, weights: Reals, noise_sd: float, highest: int) -> Floats:
         """Return the least-squares surface, with its degree chosen by Schwarz's criterion."""
         means, totals = self._blocks(image, weights)
-        factor, scores = self._project(means, totals, int(np.sum(self.degrees <= highest)))
+        factor, scores = self._project(self.design[:, self.degrees <= highest], means, totals)
         blocks = int(np.count_nonzero(totals > 0.5))
         left = float(totals @ means**2 - scores @ scores)
         variance = max(left / max(blocks - len(scores), blocks / 2, 1), noise_sd**2)
@@ -64,6 +68,7 @@ class Surfaces:
         values, known = image[rows, cols].ravel(), used[rows, cols].ravel()
         if np.count_nonzero(known) < 16:
             return np.full(image.shape, np.median(image[used]))
+        design = self._products(a[s] for a, s in zip(self.axes, self.starts, strict=True))
         ranked = np.sort(values[known])
         quarter = len(ranked) // 4
         densest = np.argmin(ranked[quarter:] - ranked[:-quarter]) + quarter // 2
@@ -72,12 +77,13 @@ class Surfaces:
             trial = ranked[start : start + 1]
             for count in np.unique(np.searchsorted(self.degrees, DEGREES_TRIED, "right")):
                 for widening in 1, 2, 3, 3:
-                    error = np.abs(values - self.design[:, : len(trial)] @ trial)
+                    error = np.abs(values - design[:, : len(trial)] @ trial)
                     cut = widening * np.partition(error[known], nearest)[nearest] + 1e-12
-                    factor, scores = self._project(values, 1.0 * (known & (error <= cut)), count)
+                    weights = 1.0 * (known & (error <= cut))
+                    factor, scores = self._project(design[:, :count], values, weights)
                     trial = solve_triangular(factor.T, scores, check_finite=False)
                 trials.append(trial)
-                errors.append(np.abs(values - self.design[:, :count] @ trial)[known])
+                errors.append(np.abs(values - design[:, :count] @ trial)[known])
         # The best is the one that most pixels lie within the noise of, for its number of terms.
         width = 5 * np.partition(errors, quarter)[:, quarter].min() + 1e-6
         counts = np.array([len(trial) for trial in trials])
@@ -91,9 +97,9 @@ class Surfaces:
         )
         return sums / np.maximum(totals, 1e-30), totals
 
-    def _project(self, values: Floats, weights: Floats, count: int) -> tuple[Floats, Floats]:
+    def _project(self, design: Floats, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
         """Return the Cholesky factor of the normal equations, and the values in its basis."""
-        rooted = self.design[:, :count] * np.sqrt(weights)[:, None]
+        rooted, count = design * np.sqrt(weights)[:, None], design.shape[1]
         ridge = 1e-7 * weights.sum() * self.degrees[:count] ** 2 + 1e-12  # for too few blocks
         factor = np.linalg.cholesky(rooted.T @ rooted + np.diag(ridge))
         right = (values * np.sqrt(weights)) @ rooted
@@ -113,7 +119,7 @@ def refitted(
     shape = scene.background.shape
     if given.background is None:
         trust, residuals = likelihood.trust.reshape(shape), residuals.reshape(shape)
-        if scene.relief:  # objects may leave only narrow gaps, and relief allows for the rest
+        if scene.tethers.any():  # traced objects may leave only narrow gaps
             share = 1 - likelihood.scene.cover
             sample = (slice(None, None, 1 + min(shape) // (2 * MOST_BLOCKS)),) * 2
             usual = weighted_median(

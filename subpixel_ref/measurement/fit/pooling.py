@@ -86,9 +86,9 @@ def own_blurs(gram: Floats, gradient: Floats, blur: Blur) -> Bools:
     precisions = np.maximum(gram[:, BLUR, BLUR] - follows * gram[:, BLUR, CONTRAST], 1e-9)
     estimates = blur.departures + (gradient[:, BLUR] - follows * gradient[:, CONTRAST]) / precisions
     scatter = (BLUR_SCATTER * optics.spread(blur.sd) ** 2) ** 2
-    gaps = estimates - weighted_median(estimates, 1 / (scatter + 1 / precisions))
     # One that has a blur of its own keeps it while that is far off, though the evidence be weak.
     kept = np.abs(blur.departures) > optics.spread(blur.sd) ** 2
+    gaps = estimates - weighted_median(estimates, ~kept / (scatter + 1 / precisions) + 1e-12)
     return np.asarray(gaps**2 > ODD_PRICE * (scatter + ~kept / precisions))
 
 

@@ -20,12 +20,10 @@ SCALE = 2.0  # px, of the smoothing
 PURE = (0.85, 0.97)  # a pixel counts not at all, and fully, with these shares of one side
 RIDGE = 0.004  # the weight that holds a field at 0 where few pixels show it
 STIFFNESS = 0.02  # px², the same for its slope, beside the pixels' weight
-WILD = (
-    0.35  # in contrasts: a pixel that departs this far, as in a focus, has a quarter of the weight
-)
+WILD = 0.2  # in contrasts: a pixel this far out, as in a focus, has a quarter of the weight
 CLEAR, REACH = 3.5, 7  # a field is 0 unless it passes so many standard errors in so wide a square
 BESIDE, RUN = 1.5, 2.0  # a slope is taken from this many spreads off an outline, over this many px
-DOUBT = 1.5
+DOUBT = 1.5  # the spreads over which such a slope may run on unseen
 
 
 def refitted(
