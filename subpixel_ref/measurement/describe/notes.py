@@ -32,7 +32,7 @@ NO_EDGES = (
 )
 
 # The first three were chosen on labelled images, to flag poor results and spare good ones.
-MOST_DOUBT = 0.12  # see `Regions.doubt`
+MOST_DOUBT = 0.15  # see `Regions.doubt`
 MOST_TEXTURE = 0.2  # the usual departure of the ground from the background, in contrasts
 MOST_CLUTTER = 0.1  # the area of other things that stand out, over that of the objects
 STANDING_OUT, HALO = 0.6, 3  # such things have this share of the contrast, this many px from any

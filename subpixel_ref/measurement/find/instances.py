@@ -15,6 +15,9 @@ SURE_CORE = 0.45
 LEAST_CONTACT = 0.45  # the mean probability along a border, under which its two sides are joined
 LIKE_OTHERS = 0.02  # of the mean outline, which is added to each object's own
 LEAST_CHANCE = 0.4  # of being a true object, under which a candidate is dropped
+#: The log of the width over which the network's outline fades, beside the usual width. True objects
+#: rarely pass this, and the shadows of things far out of focus do.
+MOST_VAGUENESS = 0.5
 
 
 def instances(maps: Maps, image: Reals, split: bool) -> tuple[Ints, float]:
@@ -25,7 +28,8 @@ def instances(maps: Maps, image: Reals, split: bool) -> tuple[Ints, float]:
     labels = candidates(maps, split)
     if not labels.any():
         return labels, 0.0
-    chances = expit(features(maps, image, labels) @ weights()["verdict"])
+    rows = features(maps, image, labels)
+    chances = expit(rows @ weights()["verdict"]) * (rows[:, 0] < MOST_VAGUENESS)
     wanted = chances > LEAST_CHANCE
     doubt = 1 - chances[wanted].sum() / (wanted.sum() + chances[~wanted].sum())
     numbers = np.append(0, np.cumsum(wanted) * wanted).astype(np.int32)
@@ -38,7 +42,10 @@ def candidates(maps: Maps, split: bool) -> Ints:
 
 
 def features(maps: Maps, image: Reals, labels: Ints) -> Floats:
-    """Return a row for each candidate, from which a logistic regression says if it is an object."""
+    """Return a row for each candidate, from which a logistic regression says if it is an object.
+
+    The first column is the vagueness.
+    """
     cells = np.flatnonzero(labels)
     owner = labels.flat[cells] - 1
     areas = np.bincount(owner).astype(float)
@@ -49,33 +56,38 @@ def features(maps: Maps, image: Reals, labels: Ints) -> Floats:
     peaks = np.zeros(len(areas), np.float32)
     np.maximum.at(peaks, owner, core)
     cut = np.isin(np.arange(len(areas)) + 1, np.r_[labels[[0, -1]].flat, labels[:, [0, -1]].flat])
-    slopes, squareness = _edges(maps, image, labels)
+    slopes, squareness, crispness = _edges(maps, image, labels)
     typical = slopes * peaks * areas**0.5 + 1e-30
     smallness = np.log(weighted_median(areas, typical) / areas).clip(0, 4)
     faintness = np.log(weighted_median(slopes, typical) / slopes).clip(0, 3)
+    vagueness = np.log(weighted_median(crispness, typical) / crispness).clip(0, 3)
     odds = logit(np.clip([presence, certainty, peaks], 0.01, 0.995))
     shape = [torn**0.5, smallness, smallness * cut, cut]
     edges = [faintness, squareness, faintness * (1 - squareness)]
-    return np.column_stack([*odds, *shape, *edges, np.ones(len(areas))])
+    return np.column_stack([vagueness, *odds, *shape, *edges, np.ones(len(areas))])
 
 
-def _edges(maps: Maps, image: Reals, labels: Ints) -> tuple[Floats, Floats]:
-    """Return the image's slope across each free outline, and the share of all its slope that is."""
+def _edges(maps: Maps, image: Reals, labels: Ints) -> tuple[Floats, Floats, Floats]:
+    """Return three means along each free outline.
+
+    They are the image's slope across it, the share of all its slope that this is, and the slope
+    of the network's own map.
+    """
     owner = ndimage.maximum_filter(labels, FINE + 1)[::FINE, ::FINE]
     near = (owner > 0) & (ndimage.minimum_filter(maps.inside, 2 * FINE + 1)[::FINE, ::FINE] < 0.5)
     slope, normal = (
         (ndimage.sobel(each, 1, mode="nearest") + 1j * ndimage.sobel(each, 0, mode="nearest"))[near]
         for each in (image, maps.inside[::FINE, ::FINE] + maps.inside[1::FINE, 1::FINE])
     )
-    across, whole, length = (
+    across, whole, length, pixels = (
         np.bincount(owner[near] - 1, each, labels.max())
-        for each in ((slope * normal.conj()).real, np.abs(slope * normal), np.abs(normal))
+        for each in ((slope * normal.conj()).real, np.abs(slope * normal), np.abs(normal), None)
     )
     # An object that others surround is taken to be like them.
-    across, whole, length = (
-        each + LIKE_OTHERS * each.mean() + 1e-30 for each in (across.clip(0), whole, length)
+    across, whole, length, pixels = (
+        each + LIKE_OTHERS * each.mean() + 1e-30 for each in (across.clip(0), whole, length, pixels)
     )
-    return across / length, across / whole
+    return across / length, across / whole, length / pixels
 
 
 def _split(maps: Maps, inside: Bools) -> Ints:

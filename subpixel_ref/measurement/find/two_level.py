@@ -31,7 +31,7 @@ LENIENCE = 0.8  # a drawn object has not been fitted yet, so it need not be quit
 HEADROOM = 1.15  # contrasts are guessed this much too high, since objects drawn fat merge for good
 # Two levels explain a record within these, as found on simulated scenes after the rough steps.
 MOST_EXCESS = 1.3  # the residuals' variance, over that of their white part
-MOST_ERROR = 0.01  # what may be added to that, as a share of the contrast
+MOST_ERROR = 0.01  # what may be added to that, as a share of the contrast; more for sharp edges
 MOST_TEXTURE = 3.0  # the noise over a few pixels, beside that of one
 LEAST_TEXTURE = 0.04  # and what may be added to that, as a share of a typical contrast
 
@@ -80,7 +80,8 @@ def explained(fitter: Fitter, scene: Scene) -> Bools:
         noise.near_objects(likelihood, noise.whitened(image, noise.CORRELATION_SCALE))[0] / 2,
     )
     white = np.maximum(white, scene.white_sd**2) * MOST_EXCESS * (1 + np.sqrt(2 / pixels))
-    return np.asarray(squares < white + (MOST_ERROR * scene.contrasts) ** 2)
+    slight = MOST_ERROR * scene.contrasts / np.minimum(scene.blur.spreads, 1)
+    return np.asarray(squares < white + slight**2)
 
 
 def _first_scene(readings: Readings, first: Survey, given: Given) -> Scene:
