@@ -1,11 +1,14 @@
 """`measure`: the outlines and sizes of the objects in one record."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from subpixel_ref import arguments
 from subpixel_ref.measurement import options
 from subpixel_ref.measurement.describe import notes, report
+from subpixel_ref.measurement.describe.objects import described
 from subpixel_ref.measurement.find import starts
 from subpixel_ref.measurement.find.artefacts import without_artefacts
 from subpixel_ref.measurement.fit import topology
@@ -33,6 +36,7 @@ def measure(
     pixel_size: float | tuple[float, float] | None = None,
     unit: str | None = None,
     mask: ArrayLike | None = None,
+    intensity: ArrayLike | Mapping[str, ArrayLike] | None = None,
     progress: Progress = no_progress,
 ) -> Measurement:
     """Return the outlines and sizes of the objects in a grey image.
@@ -69,6 +73,9 @@ def measure(
         For sizes in physical units.
     mask : (rows, cols) array, optional
         True where a pixel is to be used.
+    intensity : (rows, cols) array, or a dict of them, optional
+        The image whose intensities are reported, in place of the record's. With a dict, the
+        record's are reported, and each name has columns of its own.
     progress : function
         Called now and then with the share of the work done.
 
@@ -86,6 +93,7 @@ def measure(
     size, unit = options.calibration(pixel_size, unit)
     min_area = arguments.non_negative("min_area", min_area)
     numbers = None if labels is None else options.label_image(labels, values.shape)
+    image, channels = options.intensities(intensity, values)
 
     # The work is done on a range of 1, so that no number can overflow or fall under a tolerance.
     greys = GreyScale(float(np.nanmin(values)), float(np.nanmax(values) - np.nanmin(values)) or 1.0)
@@ -109,17 +117,21 @@ def measure(
     view = topology.region(start.fitter.readings.view)
     columns = report.columns(start, fit, view, start.survey.scale.within(greys), split, fill_holes)
     columns["polygon"] = turn.turned_back(columns["polygon"])
-    found = report.objects(columns, turn.turned_back(view), size, min_area)
+    found = described(columns, turn.turned_back(view), size, min_area, image, channels)
     fit = fit if len(columns["polygon"]) else None
     model = report.model(fit, start.survey, greys, given)
     progress(1.0)
     return Measurement(
         values,
-        found,
+        found.objects,
         model,
         size,
         unit,
         notes.notes(start, fit),
         phases,
         notes.reversible(start, columns["polygon"]),
+        view.area * size[0] * size[1],
+        tuple(channels),
+        found.branches | {"unit": np.full(len(found.branches["number"]), unit)},
+        found.stretches,
     )

@@ -1,5 +1,7 @@
 """Checks on the arguments of `measure`."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import ArrayLike
 from skimage.measure import label
@@ -91,6 +93,22 @@ def label_image(labels: ArrayLike, shape: tuple[int, ...]) -> Ints:
     ):
         raise InputError("labels looks like a grey image: give that as the record")
     return np.asarray(pieces if distinct == 1 and count > 1 else numbers, np.intp)
+
+
+def intensities(
+    intensity: ArrayLike | Mapping[str, ArrayLike] | None, record: Floats
+) -> tuple[Floats, dict[str, Floats]]:
+    """Return the image for the plain intensity columns, and those that have names."""
+
+    def checked(name: str, values: ArrayLike) -> Floats:
+        image = arguments.real_array(name, values, (2,), allow_nan=True)
+        if image.shape != record.shape:
+            raise InputError(f"{name} has shape {image.shape}, but record has {record.shape}")
+        return image
+
+    if isinstance(intensity, Mapping):
+        return record, {str(n): checked(f"intensity[{n!r}]", each) for n, each in intensity.items()}
+    return record if intensity is None else checked("intensity", intensity), {}
 
 
 def check_together(

@@ -1,14 +1,20 @@
 """What `measure` returns: the objects, and the model of the record that they were fitted with."""
 
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
-from shapely import MultiPolygon, Polygon
+from shapely import MultiLineString, MultiPolygon, Polygon
 
 from subpixel_ref.array_types import Floats
+from subpixel_ref.imaging.robust import weighted_median
+
+LONG = 4  # widths in the length of a filament, a tree or a mat
+FIBROUS = 0.25  # the share of the objects' area in long ones, for the summary to describe those
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,12 +32,27 @@ class FittedModel:
         return "bright" if self.foreground >= self.background else "dark"
 
 
+class Intensity(NamedTuple):
+    mean: float
+    total: float
+
+
+@dataclass(frozen=True, slots=True)
+class Totals:
+    """Sums over objects, in the measurement's unit."""
+
+    count: int
+    area: float
+    area_fraction: float  # of the part of the image that was used
+    length: float
+
+
 @dataclass(frozen=True, slots=True)
 class MeasuredObject:
     """One object. Two that touch share their common boundary exactly, and none overlap.
 
-    `polygon` is always in pixels: (x, y) with y down, pixel (r, c) covering [c, c+1] x [r, r+1].
-    Every length and area, and the centroid, is in the measurement's unit.
+    `polygon` and `centreline` are always in pixels: (x, y) with y down, pixel (r, c) covering
+    [c, c+1] x [r, r+1]. Every length and area, and the centroid, is in the measurement's unit.
     """
 
     number: int  # from 1, in reading order of the objects' topmost points; or the given label
@@ -45,13 +66,28 @@ class MeasuredObject:
     minor_diameter: float
     angle: float  # of the major axis: degrees anticlockwise from the x axis as seen, in [0, 180)
     circularity: float  # 4π area / (whole outline)², 1 for a disc
-    length: float  # of the ribbon with the same area and outline: for filaments
-    mean_width: float  # of that ribbon
+    length: float  # of the centreline, with all its branches
+    mean_width: float  # the inscribed diameter, along the centreline
     holes: int
     touches_frame: bool  # cut by the frame or by masked pixels, so the true object may be larger
     brightness: float  # the object's own grey level
     misfit: float  # rms residual near its outline, over the pixel noise: 1 is perfect
+    feret_max: float  # the greatest distance between parallel tangents
+    feret_min: float
+    solidity: float  # the area over that of the convex hull
+    centreline: MultiLineString = field(repr=False)  # a line for each branch, or the long axis
+    tips: int  # ends of the centreline, but for those that leave the view
+    forks: int  # a crossing is one
+    mean_intensity: float  # of the pixels, each weighted by the share of it that is covered
+    total_intensity: float  # their weighted sum
+    doubtful: bool  # its error bar is wide, or the model fits it far worse than the others
     phase: int | None = None  # from 0 for the darkest, if `phases` was given
+    channels: dict[str, Intensity] = field(default_factory=dict, hash=False)  # those given by name
+
+    @property
+    def is_long(self) -> bool:
+        """Whether it is a filament, a tree or a mat, whose centreline is worth drawing."""
+        return self.length > LONG * self.mean_width
 
     @property
     def __geo_interface__(self) -> dict[str, Any]:
@@ -70,6 +106,33 @@ class Measurement:
     notes: tuple[str, ...] = ()
     phases: int | None = None  # as given
     reversible: bool = False  # whether what lies between the objects might as well be the objects
+    area_in_view: float = 0.0  # of the part of the image that was used
+    channels: tuple[str, ...] = ()  # the names in `intensity`
+    #: Columns with a row for each line of each object's `centreline`, in the same order.
+    branches: dict[str, NDArray[Any]] = field(default_factory=dict, repr=False)
+    _stretches: Floats = field(default_factory=lambda: np.empty((2, 0)), repr=False)
+
+    @property
+    def totals(self) -> Totals:
+        return self._totals(self.objects)
+
+    @property
+    def phase_totals(self) -> tuple[Totals, ...]:
+        """The totals of each phase, from the darkest. It is empty without `phases`."""
+        phases = range(self.phases or 0)
+        return tuple(self._totals([o for o in self.objects if o.phase == n]) for n in phases)
+
+    def _totals(self, objects: Sequence[MeasuredObject]) -> Totals:
+        area, length = math.fsum(o.area for o in objects), math.fsum(o.length for o in objects)
+        return Totals(len(objects), area, area and min(area / self.area_in_view, 1.0), length)
+
+    def widths(self) -> tuple[Floats, Floats]:
+        """Return the width at each short stretch of every centreline, and that stretch's length.
+
+        The run on to a tip is left out. `np.histogram(widths, weights=lengths)` is the distribution.
+        """
+        widths, lengths = self._stretches.copy()
+        return widths, lengths
 
     @property
     def __geo_interface__(self) -> dict[str, Any]:
@@ -89,7 +152,11 @@ class Measurement:
                 columns["centroid_x"], columns["centroid_y"] = np.reshape(values, (-1, 2)).T
             elif column.name == "phase":
                 columns |= {"phase": np.array(values, int)} if self.phases else {}
-            elif column.name != "polygon":
+            elif column.name == "channels":
+                for name in self.channels:
+                    means, totals = np.reshape([each[name] for each in values], (-1, 2)).T
+                    columns |= {f"mean_intensity_{name}": means, f"total_intensity_{name}": totals}
+            elif column.repr:  # the others are geometries
                 columns[column.name] = np.array(values, dtype=np.dtype(column.type))
         columns["unit"] = np.full(len(self.objects), self.unit)
         return columns
@@ -102,23 +169,15 @@ class Measurement:
 
     def summary(self) -> str:
         """Return a few lines: how many objects of what size, the fitted model, and the notes."""
-        count, model = len(self.objects), self.model
-        kind = "" if self.phases else f"{model.polarity} "
-        lines = [f"{count} {kind}object{'' if count == 1 else 's'}"]
-        if count:
-            areas = [o.area for o in self.objects]
-            lines[0] += f", median area {np.median(areas):.4g} {self.unit}²"
-        if count > 1:
-            lines[0] += f" (from {min(areas):.4g} to {max(areas):.4g})"
+        model = self.model
+        lines = [*self._sizes_in_words()]
         lines.append(
             f"foreground {model.foreground:.4g}, background {model.background:.4g}, "
             f"noise sd {model.noise_sd:.3g}, blur sd {model.blur_sd:.2f} px"
         )
-        total = sum(o.area for o in self.objects)
-        for phase in range(self.phases or 0):
-            own = [o.area for o in self.objects if o.phase == phase]
+        for phase, totals in enumerate(self.phase_totals):
             lines.append(
-                f"phase {phase}: {sum(own) / (total or 1):.1%} of the area, count {len(own)}"
+                f"phase {phase}: {totals.area_fraction:.1%} of the area, count {totals.count}"
             )
         if self.reversible:
             other = "dark" if model.polarity == "bright" else "bright"
@@ -126,3 +185,26 @@ class Measurement:
                 f"For the {other} parts instead, give objects='{other}' (--objects {other})."
             )
         return "\n".join([*lines, *self.notes])
+
+    def _sizes_in_words(self) -> Iterator[str]:
+        """The typical size is weighted by area, so that specks cannot drown it."""
+        totals, unit = self.totals, self.unit
+        kind = "" if self.phases else f"{self.model.polarity} "
+        counted = f"{totals.count} {kind}object{'' if totals.count == 1 else 's'}"
+        if not totals.count:
+            yield counted
+            return
+        yield f"{counted}, total area {totals.area:.6g} {unit}² ({totals.area_fraction:.1%} of the image)"
+        areas = np.array([o.area for o in self.objects])
+        if totals.count > 1:
+            yield (
+                f"half of that is in objects of {weighted_median(areas, areas):.4g} {unit}² or more "
+                f"(median {np.median(areas):.4g}, from {areas.min():.4g} to {areas.max():.4g})"
+            )
+        long = [o for o in self.objects if o.is_long]
+        if not self.phases and sum(o.area for o in long) > FIBROUS * totals.area:
+            yield (
+                f"total length {totals.length:.6g} {unit}, median width "
+                f"{weighted_median(*self.widths()):.3g} {unit}, "
+                f"tips {sum(o.tips for o in long)}, forks {sum(o.forks for o in long)} in long objects"
+            )

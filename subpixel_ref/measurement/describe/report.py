@@ -1,4 +1,4 @@
-"""Turn a fit into what the caller sees: objects, and a model in grey levels."""
+"""What a fit says of each object and of the record, in pixels and grey levels."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,16 +7,15 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from subpixel_ref.array_types import Floats, Ints
+from subpixel_ref.array_types import Floats
 from subpixel_ref.measurement.describe import partition, uncertainty
 from subpixel_ref.measurement.describe.partition import Pieces
-from subpixel_ref.measurement.describe.sizes import sizes
 from subpixel_ref.measurement.find.starts import Start
 from subpixel_ref.measurement.find.survey import Survey
 from subpixel_ref.measurement.fit import noise, topology
 from subpixel_ref.measurement.fit.fitting import Fit
 from subpixel_ref.measurement.fit.scene import Given, GreyScale
-from subpixel_ref.measurement.result import FittedModel, MeasuredObject
+from subpixel_ref.measurement.result import FittedModel
 
 Columns = dict[str, NDArray[Any]]
 
@@ -84,24 +83,6 @@ def _with_matrix(columns: Columns, view: shapely.Geometry, level: float, phase: 
         "phase": np.full(len(polygons), phase),
     }
     return {name: np.append(columns[name], matrix[name]) for name in matrix}
-
-
-def objects(
-    columns: Columns, view: shapely.Geometry, pixel_size: tuple[float, float], min_area: float
-) -> tuple[MeasuredObject, ...]:
-    """Return the objects that are large enough: in reading order, unless they have numbers."""
-    polygons, pixel_area = columns["polygon"], pixel_size[0] * pixel_size[1]
-    left, top = shapely.bounds(polygons)[:, :2].T
-    order: Ints = np.argsort(columns["number"]) if "number" in columns else np.lexsort([left, top])
-    order = order[shapely.area(polygons[order]) * pixel_area >= min_area]
-    columns = {name: column[order] for name, column in columns.items()}
-    columns.setdefault("number", np.arange(1, len(order) + 1))
-    columns["area_sd"] = columns["area_sd"] * pixel_area
-    columns |= sizes(polygons[order], topology.cut_edges(view, polygons[order]), pixel_size)
-    values = {name: column.tolist() for name, column in columns.items()}
-    values["centroid"] = map(tuple, values["centroid"])
-    rows = zip(*values.values(), strict=True)
-    return tuple(MeasuredObject(**dict(zip(values, row, strict=True))) for row in rows)
 
 
 def model(fit: Fit | None, first: Survey, outer: GreyScale, given: Given) -> FittedModel:

@@ -1,4 +1,4 @@
-"""The size and shape of polygons, in physical units."""
+"""The size and shape of polygons."""
 
 from typing import Any
 
@@ -6,30 +6,24 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from subpixel_ref.array_types import Floats, Ints
+from subpixel_ref.array_types import Floats
 from subpixel_ref.measurement.fit.outlines import Polygons
 
 
-def sizes(
-    polygons: Polygons, cut_edges: Polygons, pixel_size: tuple[float, float]
-) -> dict[str, NDArray[Any]]:
-    """Return the geometric columns of `MeasuredObject`.
+def sizes(polygons: Polygons, cuts: Polygons) -> dict[str, NDArray[Any]]:
+    """Return the columns of `MeasuredObject` that come straight from the outlines.
 
-    `cut_edges` holds, for each polygon, the part of its outline that lies on the frame.
+    `cuts` holds, for each polygon, the part of its outline that lies on the frame.
     """
-
-    def in_units(points: Floats) -> Floats:
-        return points * pixel_size[::-1]
-
-    polygons = shapely.transform(shapely.orient_polygons(polygons), in_units)
-    area, outline = shapely.area(polygons), shapely.length(polygons)
-    cut = shapely.length(shapely.transform(cut_edges, in_units))
+    polygons = shapely.orient_polygons(polygons)
+    area, outline, cut = shapely.area(polygons), shapely.length(polygons), shapely.length(cuts)
+    hulls = shapely.orient_polygons(shapely.convex_hull(polygons))
     parts, whole = shapely.get_parts(polygons, return_index=True)
     holes = np.bincount(whole, shapely.get_num_interior_rings(parts), len(polygons)).astype(int)
     centroid = shapely.get_coordinates(shapely.centroid(polygons))
     xx, xy, yy = _second_moments(polygons, centroid) / area
     mean, spread = (xx + yy) / 2, np.hypot((xx - yy) / 2, xy)
-    width = _ribbon_width(area, outline, holes - np.bincount(whole, minlength=len(area)) + 1)
+    feret_max, feret_min = _feret_diameters(hulls)
     return {
         "area": area,
         "perimeter": np.maximum(outline - cut, 0),
@@ -39,8 +33,9 @@ def sizes(
         "minor_diameter": 4 * np.sqrt(np.maximum(mean - spread, 0)),
         "angle": np.round(np.degrees(np.arctan2(-2 * xy, xx - yy)) / 2, 9) % 180,  # y points down
         "circularity": 4 * np.pi * area / outline**2,
-        "length": area / width,
-        "mean_width": width,
+        "feret_max": feret_max,
+        "feret_min": feret_min,
+        "solidity": np.minimum(area / shapely.area(hulls), 1),
         "holes": holes,
         "touches_frame": cut > 0,
     }
@@ -63,10 +58,19 @@ def _second_moments(polygons: Polygons, centroid: Floats) -> Floats:
     return np.array([np.bincount(owner[ring[:-1]], cross * t, len(polygons)) for t in terms])
 
 
-def _ribbon_width(area: Floats, outline: Floats, holes: Ints) -> Floats:
-    """Solve area = length × width and outline = 2 length + 2 width (1 - holes) for the width.
-
-    A shape more compact than a square has no solution, and gets the square's.
-    """
-    root = np.sqrt(np.maximum(outline**2 - 16 * area * (1 - holes), 0))
-    return np.minimum(4 * area / (outline + root), np.sqrt(area))
+def _feret_diameters(hulls: Polygons) -> tuple[Floats, Floats]:
+    """Return the greatest and least widths of convex polygons, by rotating calipers."""
+    xy, owner = shapely.get_coordinates(hulls, return_index=True)
+    points, joined = xy @ [1, 1j], np.diff(owner) == 0
+    starts, sides, owner = points[:-1][joined], np.diff(points)[joined], owner[:-1][joined]
+    # The corner opposite a side is where the outline first heads the other way.
+    headings, reversed_headings = (np.angle(each) + 8 * owner for each in (sides, -sides))
+    order = np.argsort(headings)
+    opposite = np.searchsorted(headings[order], reversed_headings)
+    firsts = np.searchsorted(owner, np.arange(len(hulls) + 1))
+    opposite = np.where(opposite < firsts[owner + 1], opposite, firsts[owner])
+    across = starts[order[opposite]] - starts
+    greatest, least = np.zeros(len(hulls)), np.full(len(hulls), np.inf)
+    np.maximum.at(greatest, owner, np.maximum(np.abs(across), np.abs(across - sides)))
+    np.minimum.at(least, owner, (across * sides.conj()).imag / np.abs(sides))
+    return greatest, least
