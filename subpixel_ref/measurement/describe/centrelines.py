@@ -20,8 +20,8 @@ from subpixel_ref.measurement.fit.outlines import Points, Polygons
 # Chosen on simulated trees and mats. All are in radii of the disc at a branch's end.
 FORK_ZONE = 1.2  # over which a fork bends and swells the branch
 AIM = 2.5  # over which a branch's direction is taken
-LONGEST_CROSSING = 10  # between the two forks that a shallow crossing makes
-ANCHOR = 0.02  # the pull of a fork's first place, beside that of one branch's aim
+ONE_FORK, LONGEST_CROSSING = 2.0, 10  # between two forks that are one: as aimed at, and on the axis
+ANCHOR = 0.004  # the pull of a fork's first place, beside that of one branch's aim
 STRETCH = 1.0  # px, the most between a centreline's points
 HALVINGS, ON_CUT = 10, 0.02  # of the last step to an outline, and the px that may then be left
 INWARD = np.array([1, -1])  # the sense of the arc, going in from a branch's first and last end
@@ -140,7 +140,7 @@ class _Branches:
         radii, lengths = self.radii.mean(axis=1), self.lengths[:, 0]
         gaps = np.minimum(np.abs(np.diff(self.forks))[:, 0], lengths)
         short = (self.degrees > 2).all(axis=1) & (self.nodes[:, 0] != self.nodes[:, 1])
-        short &= (gaps < FORK_ZONE * radii) & (lengths < LONGEST_CROSSING * radii)
+        short &= (gaps < ONE_FORK * radii) & (lengths < LONGEST_CROSSING * radii)
         shape = (self.nodes.max(initial=0) + 1,) * 2
         links = sparse.coo_array((short[short], self.nodes[short].T), shape)
         _, merged = connected_components(links, directed=False)
@@ -160,6 +160,7 @@ def _along(branches: _Branches, polygons: Polygons, cuts: Polygons) -> Centrelin
     ends[free], tips[free] = _run_on(
         starts, aims, branches.radii[free], polygons[holder], cuts[holder]
     )
+    tips &= ~branches.along.at_cut[branches.ends]
 
     low, high = (branches.arcs[branches.ends] + INWARD * depths).T
     counts = np.ceil((high - low) / STRETCH).astype(np.intp).clip(1) + 3  # with the two ends

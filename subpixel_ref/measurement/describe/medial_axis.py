@@ -19,8 +19,8 @@ SPACINGS = (0.3, 1.0)  # px, the least and the most between samples
 FEWEST_SAMPLES = 8
 JITTER = 1e-5  # px; Qhull is slow where many points lie exactly on a line or a circle
 #: A branch must reach past an inscribed disc by this many of its radii, and this many px more.
-#: A square corner reaches 0.41 radii, and a bump as round as half a disc at most 1.
-REACH, LEAST_REACH = 1.0, 1.0
+#: A square corner reaches 0.41 radii, and the px are for the bumps that noise makes.
+REACH, LEAST_REACH = 0.75, 1.0
 SHOULDER = 0.6  # radii: a branch starts where it reaches this far, clear of its end's corners
 
 
