@@ -93,7 +93,12 @@ def _inscribed(polygons: Polygons, cuts: Polygons) -> tuple[Discs, Ints]:
     links = np.column_stack(
         [np.arange(len(radii)).repeat(3), numbers[mesh.neighbors[inside]].ravel()]
     )
-    return discs, links[links[:, 0] < links[:, 1]]
+    links = links[links[:, 0] < links[:, 1]]
+    # A link may jump a notch that is narrower than the samples' spacing.
+    outlines, ends = shapely.boundary(polygons), discs.centres[links]
+    shapely.prepare(outlines)
+    lines = shapely.linestrings(ends.real, ends.imag)
+    return discs, links[~shapely.intersects(outlines[discs.owner[links[:, 0]]], lines)]
 
 
 def contains(polygons: Polygons, points: Points) -> Bools:
