@@ -110,8 +110,11 @@ def run(args: argparse.Namespace) -> int:
 def _print_results(measured: list["ImageReport"], output: str) -> None:
     from subpixel_ref.workflows.tables import IMAGES, OBJECTS
 
+    said: set[tuple[object, str]] = set()
     for report in measured[:_MOST_SUMMARIES]:
-        print(f"{report.title}: " + report.summary.replace("\n", "\n  "))
+        lines = [line for line in report.summary.splitlines() if (report.path, line) not in said]
+        said |= {(report.path, line) for line in lines if line.endswith(".")}  # notes are sentences
+        print(f"{report.title}: " + "\n  ".join(lines))
     if len(measured) > _MOST_SUMMARIES:
         noted = sum(bool(report.model["notes"]) for report in measured)
         print(f"... and so on: {IMAGES} has all {len(measured)} images, {noted} of them with notes")

@@ -19,7 +19,7 @@ from subpixel_ref.workflows.record import Entry, Key, Record, Result
 from subpixel_ref.workflows.side_inputs import BatchOptions
 from subpixel_ref.workflows.sources import Source, file_digest
 from subpixel_ref.workflows.stems import Stems, plane_stem, preferred_stems
-from subpixel_ref.workflows.tables import IMAGES, OBJECTS, TABLES, write_tables
+from subpixel_ref.workflows.tables import BRANCHES, IMAGES, OBJECTS, TABLES, write_tables
 
 COMMAND = "measure"
 _FULL_DISK = (errno.ENOSPC, errno.EDQUOT)
@@ -155,9 +155,12 @@ class BatchFolder:
         removed = self._folder.save(
             task,
             dict(zip(task.names, (contents[ending] for ending in self._endings), strict=True)),
-            details={"summary": report.summary, "table": report.table, "model": report.model},
+            details={
+                name: getattr(report, name) for name in ("summary", "table", "branches", "model")
+            },
             rows={
                 OBJECTS: csv_lines(report.table),
+                BRANCHES: csv_lines(report.branches),
                 IMAGES: csv_lines({name: [value] for name, value in report.model.items()}),
             },
         )

@@ -29,6 +29,7 @@ class ImageReport:
     kept: bool = False  # whether an earlier run had finished it
     replaced_version: str = ""  # that of the package, if earlier results were replaced
     removed: tuple[str, ...] = ()  # their exports that were not asked for again, within the folder
+    branches: dict[str, list[Any]] = field(default_factory=dict, repr=False)  # a row for each
 
     @property
     def title(self) -> str:
@@ -79,18 +80,33 @@ def _measured(
     record = plane.record
     if plane.mask is not None:
         record[~plane.mask] = float("nan")
+    if plane.channels and options.get("intensity") is None:
+        options = {**options, "intensity": plane.channels}
     result = measure(record, **options, progress=progress)
 
     height, width = result.pixel_size
     model = {
         "objects": len(result.objects),
+        "total_area": result.totals.area,
+        "area_fraction": result.totals.area_fraction,
+        "total_length": result.totals.length,
+        **{
+            f"phase_{phase}_{name}": value
+            for phase, totals in enumerate(result.phase_totals)
+            for name, value in asdict(totals).items()
+        },
         **asdict(result.model),
         "pixel_height": height,
         "pixel_width": width,
         "unit": result.unit,
         "notes": " ".join(result.notes),
     }
-    table = {name: column.tolist() for name, column in result.table().items()}
+    table, branches = (
+        {name: column.tolist() for name, column in columns.items()}
+        for columns in (result.table(), result.branches)
+    )
     title = f"{plane.path.name} {plane.label}".strip()
-    report = ImageReport(plane.path, plane.label, "", result.summary(), table, model)
+    report = ImageReport(
+        plane.path, plane.label, "", result.summary(), table, model, branches=branches
+    )
     return report, {ENDINGS[kind]: rendered(result, kind, title) for kind in kinds}

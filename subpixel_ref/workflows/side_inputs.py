@@ -51,7 +51,8 @@ class BatchOptions:
     @property
     def shared(self) -> dict[str, Any]:
         """The options that do not depend on an image's shape."""
-        return {name: value for name, value in self._values.items() if name not in READERS}
+        shaped = (*READERS, "intensity")
+        return {name: value for name, value in self._values.items() if name not in shaped}
 
     def values(self, image: Path) -> dict[str, Any]:
         """Return the keywords for `measure`."""

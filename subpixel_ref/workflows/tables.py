@@ -1,4 +1,4 @@
-"""The two tables of `measure`, which are made afresh from the rows in the record."""
+"""The tables of `measure` and their picture, which are made afresh from the rows in the record."""
 
 import csv
 from collections import Counter
@@ -7,16 +7,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from subpixel_ref.files.read.folders import natural_key
-from subpixel_ref.files.writing import csv_lines, csv_lines_of, joined_csv
+from subpixel_ref.files.writing import as_bytes, csv_lines, csv_lines_of, joined_csv
 from subpixel_ref.workflows.output_folder import OutputFolder, Task
 from subpixel_ref.workflows.record import Entry, Key, Record
+from subpixel_ref.workflows.sources import digest_of, file_digest
 from subpixel_ref.workflows.stems import plane_stem
+from subpixel_ref.workflows.summary_picture import summary_png
 
-OBJECTS, IMAGES = "objects.csv", "images.csv"
-TABLES = Task(Key("tables"), (OBJECTS, IMAGES))
+OBJECTS, BRANCHES, IMAGES, SUMMARY = "objects.csv", "branches.csv", "images.csv", "summary.png"
+TABLES = Task(Key("tables"), (OBJECTS, BRANCHES, IMAGES, SUMMARY))
 
 _PLACE = ("file", "plane")
-_LAST_COLUMNS = {OBJECTS: ("version",), IMAGES: ("error", "version", "outputs")}
+_LAST_COLUMNS = {
+    OBJECTS: ("version",),
+    BRANCHES: ("version",),
+    IMAGES: ("error", "version", "outputs"),
+}
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,14 @@ def write_tables(folder: OutputFolder, without: Collection[str] = ()) -> None:
     """Write the rows of every image in the folder, except those whose stems are in `without`."""
     with folder.record(writing=True) as record:
         images = list(_images(record, without))
-        folder.save(TABLES, {name: _table(name, images) for name in TABLES.names})
+        tables = {name: _table(name, images) for name in _LAST_COLUMNS}
+        # Drawing takes most of a second, so the picture stays while its tables do.
+        is_same = folder.is_done(TABLES) and all(
+            file_digest(folder.path / name) == digest_of(as_bytes(tables[name]))
+            for name in (OBJECTS, BRANCHES)
+        )
+        picture = {} if is_same else {SUMMARY: summary_png(tables[OBJECTS], tables[BRANCHES])}
+        folder.save(TABLES, {**tables, **picture})
 
 
 def _images(record: Record, without: Collection[str]) -> Iterator[_Image]:

@@ -50,8 +50,7 @@ def rendered(result: Outlined, kind: str, title: str = "") -> bytes | str:
         case "geojson":
             return geojson.geojson_text(shapes, table)
         case "overlay":
-            numbers = None if table is None else table["number"].tolist()
-            return overlay.overlay_png(result.record, shapes, numbers)
+            return overlay.overlay_png(result.record, shapes)
         case "rois":
             from subpixel_ref.files.export.imagej_rois import roi_set
 

@@ -9,14 +9,15 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from subpixel_ref.files.export.geometry import Shapes, as_shapes, numbers_of
+from subpixel_ref.files.export.geometry import Shapes, as_shapes, centrelines_of, numbers_of
 
 
 def geojson_text(shapes: Shapes, table: Mapping[str, Any] | None = None) -> str:
     """Return a FeatureCollection in pixel coordinates, with one Feature for each object.
 
     `table` has a row for each object, which becomes its properties. QuPath shows the numbers among
-    them, which are repeated under `measurements`. Objects are named by their numbers.
+    them, which are repeated under `measurements`. Objects are named by their numbers. After them comes
+    a Feature for the centreline of each long one.
     """
     polygons = shapely.orient_polygons(_valid_in_qupath(as_shapes(shapes)))
     arrays = {name: np.asarray(column) for name, column in (table or {}).items()}
@@ -36,11 +37,21 @@ def geojson_text(shapes: Shapes, table: Mapping[str, Any] | None = None) -> str:
             **row,
             "measurements": numbers,
         }
-        features.append(
-            f'{{"type":"Feature","geometry":{geometry},"properties":{json.dumps(properties)}}}'
-        )
+        features.append(_feature(geometry, properties))
+    for number, branches in centrelines_of(shapes).items():
+        properties = {
+            "objectType": "annotation",
+            "name": f"{number} centreline",
+            "classification": {"name": "Centreline"},
+            "centreline_of": number,
+        }
+        features.append(_feature(shapely.to_geojson(shapely.MultiLineString(branches)), properties))
     body = ",\n".join(features)
     return f'{{"type":"FeatureCollection","features":[\n{body}\n]}}\n'
+
+
+def _feature(geometry: str, properties: Mapping[str, Any]) -> str:
+    return f'{{"type":"Feature","geometry":{geometry},"properties":{json.dumps(properties)}}}'
 
 
 def _valid_in_qupath(shapes: list[shapely.Geometry]) -> NDArray[np.object_]:

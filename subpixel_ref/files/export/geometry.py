@@ -43,6 +43,16 @@ def numbers_of(shapes: Shapes) -> list[int]:
     return list(range(1, len(as_shapes(shapes)) + 1))
 
 
+def centrelines_of(shapes: Shapes) -> dict[int, list[Floats]]:
+    """Return the branches of each long object's centreline as (n, 2) arrays, by its number."""
+    objects = shapes.objects if isinstance(shapes, Measurement) else ()
+    return {
+        found.number: list(map(shapely.get_coordinates, shapely.get_parts(found.centreline)))
+        for found in objects
+        if found.is_long
+    }
+
+
 def ring_points(shapes: Sequence[shapely.Geometry]) -> tuple[Floats, Ints, Ints]:
     """Return the points of all the closed rings, the ring of each point, and each ring's shape."""
     parts, shape_of_part = shapely.get_parts(np.array(shapes, dtype=object), return_index=True)

@@ -7,30 +7,43 @@ import numpy as np
 from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi
 
 from subpixel_ref.array_types import Floats
-from subpixel_ref.files.export.geometry import Shapes, as_shapes, numbers_of, rings_of
+from subpixel_ref.files.export.geometry import (
+    Shapes,
+    as_shapes,
+    centrelines_of,
+    numbers_of,
+    rings_of,
+)
 
 _MOVE, _LINE, _CLOSE = 0, 1, 4  # the steps of a Java path
 _SHORT = 2**15 - 1  # a ROI's header holds its bounds and its vertex count in 16 bits
 
 
 def roi_set(shapes: Shapes) -> bytes:
-    """Return a zip file with one subpixel ROI for each object, named by its number."""
+    """Return a zip file with one subpixel ROI for each object, named by its number.
+
+    After them comes a line for each branch of a long object, named as in "7-centreline-2".
+    """
+    outlines = zip(numbers_of(shapes), rings_of(as_shapes(shapes)), strict=True)
+    rois = {str(number): _roi([ring[:-1] for ring in rings]) for number, rings in outlines}
+    for number, branches in centrelines_of(shapes).items():
+        for n, branch in enumerate(branches, 1):
+            rois[f"{number}-centreline-{n}"] = _roi([branch], ROI_TYPE.POLYLINE)
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
-        for number, rings in zip(numbers_of(shapes), rings_of(as_shapes(shapes)), strict=True):
-            roi = _roi([ring[:-1] for ring in rings])
-            roi.name = str(number)
-            archive.writestr(zipfile.ZipInfo(f"{number}.roi"), roi.tobytes())
+        for name, roi in rois.items():
+            roi.name = name
+            archive.writestr(zipfile.ZipInfo(f"{name}.roi"), roi.tobytes())
     return file.getvalue()
 
 
-def _roi(rings: list[Floats]) -> ImagejRoi:
+def _roi(rings: list[Floats], kind: ROI_TYPE = ROI_TYPE.POLYGON) -> ImagejRoi:
     points = np.concatenate(rings)
     low, high = np.floor(points.min(axis=0)), np.ceil(points.max(axis=0))
     roi = ImagejRoi(options=ROI_OPTIONS.SUB_PIXEL_RESOLUTION)
     roi.left, roi.top, roi.right, roi.bottom = (min(int(edge), _SHORT) for edge in (*low, *high))
-    if len(rings) == 1 and max(len(points), *high) <= _SHORT:
-        roi.roitype = ROI_TYPE.POLYGON  # ImageJ would smooth the perimeter of a freehand ROI
+    if kind == ROI_TYPE.POLYLINE or (len(rings) == 1 and max(len(points), *high) <= _SHORT):
+        roi.roitype = kind  # ImageJ would smooth the perimeter of a freehand ROI
         roi.n_coordinates = len(points)
         roi.integer_coordinates = (points - low).round().astype(np.int32)
         roi.subpixel_coordinates = points.astype(np.float32)

@@ -1,4 +1,4 @@
-"""Draw outlines over their record as a PNG, with Pillow, which starts faster than matplotlib."""
+"""Draw objects over their record as a PNG, with Pillow, which starts faster than matplotlib."""
 
 import io
 import math
@@ -7,39 +7,57 @@ from collections.abc import Sequence
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike
-from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
+from PIL import Image, ImageColor, ImageDraw, ImageFont, PngImagePlugin
 
 from subpixel_ref.array_types import Floats
-from subpixel_ref.files.export.geometry import Shapes, as_shapes, rings_of
+from subpixel_ref.files.arrays import label_image
+from subpixel_ref.files.export import colours
+from subpixel_ref.files.export.geometry import Shapes, as_shapes, centrelines_of, rings_of
 from subpixel_ref.files.own_outputs import MARK
 from subpixel_ref.imaging.robust import inner_range
+from subpixel_ref.measurement.result import Measurement
 
-OUTLINE_COLOUR, NUMBER_COLOUR, MISSING_COLOUR = "#ff4f1f", "#ffe94d", "#27406b"
-
-# A palette picture is a third of the bytes to compress. Its last entries are the colours.
-_GREYS = 252
-_BLACK, _OUTLINE, _NUMBER, _MISSING = 0, _GREYS, _GREYS + 1, _GREYS + 2
-_PALETTE = np.linspace(0, 255, _GREYS).round().astype(np.uint8).repeat(3).tobytes() + bytes.fromhex(
-    (OUTLINE_COLOUR + NUMBER_COLOUR + MISSING_COLOUR).replace("#", "")
+_MISSING = 255  # the palette's last entry; the others are greys
+_PALETTE = np.vstack(
+    [
+        np.linspace(0, 255, _MISSING).round()[:, None].repeat(3, 1),
+        ImageColor.getrgb(colours.MISSING),
+    ]
+).astype(np.uint8)
+#: The palette as it is, and then under each object's tint.
+_TINTED = np.array(
+    [_PALETTE]
+    + [
+        (1 - colours.TINT) * _PALETTE + colours.TINT * np.array(ImageColor.getrgb(colour))
+        for colour in colours.COLOURS
+    ],
+    np.uint8,
 )
 
 
-def overlay_png(record: ArrayLike, shapes: Shapes, numbers: Sequence[int] | None = None) -> bytes:
-    """Return a PNG of the record, enlarged by `zoom_for(record.shape)`, under the outlines."""
+def overlay_png(record: ArrayLike, shapes: Shapes) -> bytes:
+    """Return a PNG of the record, enlarged by `zoom_for(record.shape)`, under tinted objects."""
     grey = np.asarray(record, dtype=np.float64)
-    polygons = as_shapes(shapes)
-    zoom = zoom_for(grey.shape)
-    picture = record_picture(grey)
-    picture = picture.resize(
-        (picture.width * zoom, picture.height * zoom), Image.Resampling.NEAREST
-    )
+    zoom, own_colours = zoom_for(grey.shape), colours.colours_of(shapes)
+    polygons = list(shapely.transform(np.array(as_shapes(shapes), object), lambda xy: xy * zoom))
+    levels = np.asarray(record_picture(grey)).repeat(zoom, 0).repeat(zoom, 1)
+    firsts = (len(_PALETTE) * np.append(0, own_colours + 1)).astype(np.uint16)
+    entries = firsts[label_image(polygons, levels.shape)] + levels
+    picture = Image.fromarray(_TINTED.reshape(-1, 3).take(entries, axis=0))
     draw = ImageDraw.Draw(picture)
-    for rings in rings_of(polygons):
+
+    def line(points: Floats, colour: str) -> None:
+        inside = np.floor(points).clip(0, np.subtract(picture.size, 1))
+        draw.line(inside.ravel().tolist(), colour, width=2 if zoom > 3 else 1)
+
+    for rings, colour in zip(rings_of(polygons), own_colours, strict=True):
         for ring in rings:
-            points = np.floor(ring * zoom).clip(0, np.subtract(picture.size, 1))
-            draw.line(points.ravel().tolist(), fill=_OUTLINE)
-    if numbers is not None and len(polygons):
-        _draw_numbers(picture, number_places(polygons) * zoom, numbers, 14 if zoom > 4 else 11)
+            line(ring, colours.COLOURS[colour])
+    for branches in centrelines_of(shapes).values():
+        for branch in branches:
+            line(branch * zoom, colours.CENTRELINE)
+    if isinstance(shapes, Measurement) and polygons:
+        _draw_names(picture, number_places(polygons), colours.names_of(shapes), 15)
     return png_bytes(picture)
 
 
@@ -59,10 +77,10 @@ def display_range(record: Floats) -> tuple[float, float]:
 
 def record_picture(record: Floats) -> Image.Image:
     low, high = display_range(record)
-    levels = ((record - low) / (high - low)).clip(0, 1) * (_GREYS - 1) + 0.5
+    levels = ((record - low) / (high - low)).clip(0, 1) * (_MISSING - 1) + 0.5
     levels[np.isnan(levels)] = _MISSING
     picture = Image.fromarray(levels.astype(np.uint8))
-    picture.putpalette(_PALETTE)
+    picture.putpalette(_PALETTE.tobytes())
     return picture
 
 
@@ -81,18 +99,22 @@ def number_places(polygons: Sequence[shapely.Geometry]) -> Floats:
     return np.asarray(points[order[np.searchsorted(owner, np.arange(len(polygons)))]])
 
 
-def _draw_numbers(picture: Image.Image, places: Floats, numbers: Sequence[int], size: int) -> None:
-    # Setting ten digits once and pasting them is many times faster than setting each number.
+def _draw_names(picture: Image.Image, places: Floats, names: Sequence[str], size: int) -> None:
+    # Setting each letter once and pasting it is many times faster than setting each name.
     font = ImageFont.load_default(size)
-    width = math.ceil(font.getlength("0")) + 1
-    digits = {}
-    for digit in "0123456789":
-        tile = Image.new("L", (width, size))
-        draw = ImageDraw.Draw(tile)
-        draw.fontmode = "1"
-        draw.text((width // 2, size // 2), digit, fill=_NUMBER, font=font, anchor="mm")
-        digits[digit] = tile.convert("P")
-    for (x, y), text in zip(places.astype(int).tolist(), map(str, numbers), strict=True):
-        left, top = min(x + 2, picture.width - width * len(text)), max(y - size - 1, 0)
-        for n, digit in enumerate(text):
-            picture.paste(digits[digit], (left + n * width, top))
+    width, tiles = math.ceil(font.getlength("0")), {}
+    for letter in "0123456789?":
+        tiles[letter] = Image.new("RGBA", (width + 2, size))
+        ImageDraw.Draw(tiles[letter]).text(
+            (width // 2 + 1, size // 2),
+            letter,
+            colours.NUMBER,
+            font,
+            "mm",
+            stroke_width=1,
+            stroke_fill="black",
+        )
+    for (x, y), name in zip(places.astype(int).tolist(), names, strict=True):
+        left, top = min(x + 1, picture.width - width * len(name)), max(y - size, 0)
+        for n, letter in enumerate(name):
+            picture.paste(tiles[letter], (left + n * width, top), tiles[letter])

@@ -3,11 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import shapely
 
 from subpixel_ref.errors import InputError
-from subpixel_ref.files.export import overlay
+from subpixel_ref.files.export import colours, overlay
 from subpixel_ref.files.export.frame_pictures import plot_frames
-from subpixel_ref.files.export.geometry import Outlined, as_shapes, rings_of
+from subpixel_ref.files.export.geometry import Outlined, as_shapes, centrelines_of, rings_of
 from subpixel_ref.imaging.burst import Reconstruction
 from subpixel_ref.measurement.result import Measurement
 
@@ -34,7 +35,8 @@ def plot(result: Outlined | Reconstruction, ax: "Axes | None" = None) -> Any:
 
 def _plot_outlines(result: Outlined, ax: "Axes | None") -> "Axes":
     from matplotlib import colormaps, pyplot
-    from matplotlib.collections import LineCollection
+    from matplotlib.collections import LineCollection, PathCollection
+    from matplotlib.path import Path
 
     if ax is None:
         _, ax = pyplot.subplots(layout="constrained")
@@ -44,20 +46,28 @@ def _plot_outlines(result: Outlined, ax: "Axes | None") -> "Axes":
     height, width = result.pixel_size if isinstance(result, Measurement) else (1, 1)
     ax.imshow(
         record,
-        cmap=colormaps["gray"].with_extremes(bad=overlay.MISSING_COLOUR),
+        cmap=colormaps["gray"].with_extremes(bad=colours.MISSING),
         vmin=low,
         vmax=high,
         extent=(0, columns, rows, 0),
         aspect=height / width,
     )
     polygons = as_shapes(result)
-    rings = [ring for rings in rings_of(polygons) for ring in rings]
+    # Holes must run the other way round, to stay empty.
+    rings = rings_of(shapely.orient_polygons(polygons))
+    paths = [Path.make_compound_path(*(Path(ring, closed=True) for ring in own)) for own in rings]
+    edges = [colours.COLOURS[colour] for colour in colours.colours_of(result)]
+    faces = [(edge, colours.TINT) for edge in edges]
+    branches = [branch for own in centrelines_of(result).values() for branch in own]
     ax.add_collection(
-        LineCollection(rings, colors=overlay.OUTLINE_COLOUR, linewidths=1), autolim=False
+        PathCollection(paths, facecolors=faces, edgecolors=edges, linewidths=1), False
     )
+    ax.add_collection(LineCollection(branches, colors=colours.CENTRELINE, linewidths=1), False)
     if isinstance(result, Measurement) and 0 < len(polygons) <= _MOST_NUMBERS:
-        for found, (x, y) in zip(result.objects, overlay.number_places(polygons), strict=True):
-            label = ax.text(x, y, str(found.number), color=overlay.NUMBER_COLOUR, size="x-small")
+        for name, (x, y) in zip(
+            colours.names_of(result), overlay.number_places(polygons), strict=True
+        ):
+            label = ax.text(x, y, name, color=colours.NUMBER, size="x-small")
             label.set(clip_on=True, va="bottom", bbox={"color": "black", "alpha": 0.5, "pad": 0.5})
     ax.set(xlabel="x (pixels)", ylabel="y (pixels)")
     return ax

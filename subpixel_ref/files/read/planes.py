@@ -1,7 +1,7 @@
 """Cut a file's arrays into upright planes, and make colour grey."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +40,8 @@ class Plane:
     mask: Bools | None  # False where a pixel is transparent or has no data; None if none is
     pixel_size: tuple[float, float] | None  # (height, width)
     unit: str | None
+    #: If a channel was chosen, all of them at this place: "c0", "c1"... or "red", "green", "blue".
+    channels: dict[str, Samples] = field(default_factory=dict)
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -127,7 +129,16 @@ def planes_of(
         position = {name: i for name, i in zip(names, index, strict=True) if name}
         if wanted in (None, position.get("c")):
             values, mask = _values_and_mask(samples[index], channel, stack.no_data)
-            yield Plane(path, place | position, values, mask, size, stack.unit)
+            beside = {}
+            if wanted is not None and values.ndim == 2:
+                axis = names.index("c")
+                column = samples[(*index[:axis], slice(None), *index[axis + 1 :])]
+                beside = {f"c{n}": each[..., 0] for n, each in enumerate(column)}
+            elif channel is not None and samples.shape[-1] >= 3:
+                beside = dict(
+                    zip(_SAMPLE_NAMES[3], np.moveaxis(samples[index], -1, 0), strict=False)
+                )
+            yield Plane(path, place | position, values, mask, size, stack.unit, beside)
 
 
 def _distinct(letters: list[str], lengths: tuple[int, ...]) -> list[str]:
