@@ -106,6 +106,6 @@ def section() -> str:
         "distance transform. For each row it has the smoothing, threshold, pruning, tip caps and "
         "width offset that give the least sum of the two errors against the truth.\n\n"
         + table(("Scenes", "Record", "Total length", "Peer", "Mean width", "Peer"), rows)
-        + f"\n\nCentrelines, sizes and intensities together add {specks:.0%} to `measure`'s time on "
+        + f"\n\nCentrelines, sizes and intensities add {specks:.0%} to `measure`'s time on "
         f"1,024 specks, and {network:.0%} on one network of 384 × 384."
     )

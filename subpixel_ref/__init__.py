@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from subpixel_ref.measurement.result import FittedModel as FittedModel
     from subpixel_ref.measurement.result import MeasuredObject as MeasuredObject
     from subpixel_ref.measurement.result import Measurement as Measurement
+    from subpixel_ref.measurement.result import Totals as Totals
     from subpixel_ref.model.blur import gaussian_kernel as gaussian_kernel
     from subpixel_ref.model.energy import energy as energy
     from subpixel_ref.model.image import Image as Image
@@ -63,6 +64,7 @@ _HOMES = {
     "superresolve": "fusion.superresolve",
     "Measurement": "measurement.result",
     "MeasuredObject": "measurement.result",
+    "Totals": "measurement.result",
     "FittedModel": "measurement.result",
     "Restoration": "reference.results",
     "Stage": "reference.results",

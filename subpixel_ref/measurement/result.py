@@ -129,7 +129,7 @@ class Measurement:
     def widths(self) -> tuple[Floats, Floats]:
         """Return the width at each short stretch of every centreline, and that stretch's length.
 
-        The run on to a tip is left out. `np.histogram(widths, weights=lengths)` is the distribution.
+        The caps at the tips are left out. Weight the widths by the lengths for their distribution.
         """
         widths, lengths = self._stretches.copy()
         return widths, lengths
@@ -194,17 +194,20 @@ class Measurement:
         if not totals.count:
             yield counted
             return
-        yield f"{counted}, total area {totals.area:.6g} {unit}² ({totals.area_fraction:.1%} of the image)"
+        share = f"{totals.area_fraction:.1%} of the image"
+        yield f"{counted}, total area {totals.area:.6g} {unit}² ({share})"
         areas = np.array([o.area for o in self.objects])
         if totals.count > 1:
             yield (
-                f"half of that is in objects of {weighted_median(areas, areas):.4g} {unit}² or more "
-                f"(median {np.median(areas):.4g}, from {areas.min():.4g} to {areas.max():.4g})"
+                f"half of that area is in objects of {weighted_median(areas, areas):.5g} {unit}² "
+                f"or more (median {np.median(areas):.4g}, "
+                f"from {areas.min():.4g} to {areas.max():.5g})"
             )
         long = [o for o in self.objects if o.is_long]
         if not self.phases and sum(o.area for o in long) > FIBROUS * totals.area:
+            tips, forks = sum(o.tips for o in long), sum(o.forks for o in long)
             yield (
                 f"total length {totals.length:.6g} {unit}, median width "
-                f"{weighted_median(*self.widths()):.3g} {unit}, "
-                f"tips {sum(o.tips for o in long)}, forks {sum(o.forks for o in long)} in long objects"
+                f"{weighted_median(*self.widths()):.3g} {unit}; "
+                f"tips {tips} and forks {forks} in long objects"
             )

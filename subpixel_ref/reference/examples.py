@@ -1,18 +1,19 @@
-"""Look-alikes of the examples in GJ97, with the paper's parameters. Its own data are not public.
+"""Look-alikes of the examples in GJ97, whose own data are not public, and scenes for `measure`.
 
 Each scene is drawn with round-tipped strokes, so its true outline is known.
 """
 
+import cmath
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from subpixel_ref.array_types import Bools, Floats
+from subpixel_ref.array_types import Bools, Floats, Ints
 from subpixel_ref.model.blur import gaussian_kernel
 from subpixel_ref.stages.stream import uniform
 
@@ -50,6 +51,13 @@ class Example:
                 t = np.clip((u * dx + v * dy) / (dx * dx + dy * dy or 1), 0, 1)
                 scene[rows, cols][(u - t * dx) ** 2 + (v - t * dy) ** 2 < radius**2] = colour
         return scene
+
+    def labels(self) -> Ints:
+        """Return a rough label image: the number of the stroke at each pixel's top left corner."""
+        alone = (
+            replace(self, strokes=[stroke]).truth()[::CELLS, ::CELLS] for stroke in self.strokes
+        )
+        return np.asarray(np.max([n * covered for n, covered in enumerate(alone, 1)], axis=0))
 
     def record(self, seed: int = 0) -> Floats:
         """Return y = K h + noise, rounded to three decimals so that all machines agree on it."""
@@ -122,4 +130,63 @@ EXAMPLE_6 = Example(
         *_branches(_hypha(8, 83, -22, 98, -0.25, 3), 1),
     ],
     {**_MICROSCOPE, "beta": 300},
+)
+
+
+def _spiral(count: int, pitch: float, x: float, y: float) -> list[complex]:
+    """Return points that are evenly but not regularly spread, as a sunflower's seeds are."""
+    golden_angle = math.pi * (3 - math.sqrt(5))
+    return [
+        complex(x, y) + cmath.rect(pitch * math.sqrt(n + 0.5), n * golden_angle)
+        for n in range(count)
+    ]
+
+
+def _grain(centre: complex, half_axis: complex, radius: float) -> Stroke:
+    return Stroke(
+        [(end.real, end.imag) for end in (centre - half_axis, centre + half_axis)], radius
+    )
+
+
+_CAMERA = {**_MICROSCOPE, "noise_sd": 6, "beta": 30}
+_DARK = {**_CAMERA, "foreground": 40, "background": 200}
+
+#: Oval nuclei, most of which touch.
+NUCLEI = Example(
+    (96, 96),
+    [_grain(z, cmath.rect(1.2, 2 * n), 7.2) for n, z in enumerate(_spiral(16, 9.2, 48, 48))],
+    _CAMERA,
+)
+
+#: Dark grains from 4 to 14 pixels long.
+PARTICLES = Example(
+    (112, 112),
+    [
+        _grain(z, cmath.rect(n % 3, n), 2 + n * 7 % 10 / 3)
+        for n, z in enumerate(_spiral(24, 10, 56, 56))
+    ],
+    _DARK,
+)
+
+#: A mat of fibres, 3 and 6 pixels wide.
+FIBRES = Example(
+    (112, 112),
+    [
+        _hypha(-4, 14, 20, 135, 0.1, 3),
+        _hypha(-4, 88, -12, 130, 0.1, 6),
+        _hypha(18, -4, 80, 130, 0.1, 6),
+        _hypha(96, -4, 115, 140, 0.1, 3),
+        _hypha(56, -4, 66, 140, 0.1, 3),
+    ],
+    _CAMERA,
+)
+
+#: Dark pores in a solid, some of which run into each other.
+PORES = Example(
+    (96, 112),
+    [
+        _grain(z, cmath.rect(n * 5 % 9, n * n), 3 + n * 3 % 5)
+        for n, z in enumerate(_spiral(26, 11.5, 56, 48))
+    ],
+    _DARK,
 )

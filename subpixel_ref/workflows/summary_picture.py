@@ -2,8 +2,10 @@
 
 import csv
 import io
+import math
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -23,8 +25,11 @@ def summary_png(objects: str, branches: str) -> bytes:
 
 
 def _by_unit(table: str, columns: Sequence[str], only: str = "") -> dict[str, Floats]:
+    """Return these columns' rows that hold sizes. An old table may have been edited by hand."""
     rows = defaultdict(list)
     for row in csv.DictReader(io.StringIO(table, newline="")):
-        if not only or row[only] == "True":
-            rows[row["unit"]].append([row[column] for column in columns])
-    return {unit: np.array(cells, float).T for unit, cells in rows.items()}
+        with suppress(KeyError, ValueError):
+            sizes = [float(row[column]) for column in columns]
+            if all(0 < size < math.inf for size in sizes) and (not only or row[only] == "True"):
+                rows[row["unit"]].append(sizes)
+    return {unit: np.transpose(sizes) for unit, sizes in rows.items()}

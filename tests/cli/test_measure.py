@@ -20,7 +20,10 @@ def with_one_image(tmp_path, monkeypatch):
 def test_measure_writes_a_table_outlines_and_an_overlay(capsys):
     assert main(["measure", "a.png", "-o", "out"]) == 0
     written = {path.name for path in Path("out").glob("[!.]*")}
-    assert written == {"objects.csv", "images.csv", "a.geojson", "a.overlay.png"}
+    assert written == {"objects.csv", "branches.csv", "images.csv", "summary.png"} | {
+        "a.geojson",
+        "a.overlay.png",
+    }
     table = pandas.read_csv("out/objects.csv")
     assert {"file", "area", "area_sd", "perimeter", "unit"} < set(table)
     assert table.area.tolist() == pytest.approx([50.27, 28.27], 0.06)

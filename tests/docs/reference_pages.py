@@ -14,8 +14,8 @@ from subpixel_ref.model.arithmetic import FLOAT
 DOCS = Path(__file__).parents[2] / "docs"
 
 GROUPS = {
-    "One image to outlines": "measure Measurement MeasuredObject FittedModel restore run_stage "
-    "Restoration Stage Sweep examples",
+    "One image to outlines": "measure Measurement MeasuredObject FittedModel Totals restore "
+    "run_stage Restoration Stage Sweep examples",
     "Frames to a finer image": "superresolve mean_field Reconstruction Superresolution "
     "MeanFieldResult",
     "The model": "Image Omega1Image Omega2Image OmegaImage Pixel Edge Vertex Side Model Problem "
@@ -26,7 +26,7 @@ GROUPS = {
 }
 
 #: The types that are returned, and not made by callers.
-RESULTS = """Measurement MeasuredObject FittedModel Restoration Stage Sweep Reconstruction
+RESULTS = """Measurement MeasuredObject FittedModel Totals Restoration Stage Sweep Reconstruction
 Superresolution MeanFieldResult Plane Frames ImageReport examples"""
 
 API = """# API

@@ -17,7 +17,7 @@ from PIL import Image, ImageColor
 
 import subpixel_ref as sr
 from subpixel_ref.files.arrays import contours, label_image
-from subpixel_ref.files.export import overlay
+from subpixel_ref.files.export import colours, overlay
 from subpixel_ref.files.export.exports import ENDINGS, export, rendered
 from subpixel_ref.files.export.geojson import geojson_text
 from tests.files.samples import SCENE
@@ -136,12 +136,15 @@ def test_the_overlay_draws_outlines_and_pixels_in_the_same_place():
     record = np.zeros((24, 31))
     record[20, 5], record[22, 9] = 1, np.nan
     zoom = overlay.zoom_for(record.shape)
-    png = overlay.overlay_png(record, [RING], numbers=[7])
-    drawn = shapely.multipoints(where(png, overlay.OUTLINE_COLOUR) / zoom)
-    assert drawn.hausdorff_distance(RING.boundary) < 1.5 / zoom
+    png = overlay.overlay_png(record, [RING])
+    drawn = shapely.multipoints(where(png, colours.COLOURS[0]) / zoom)
+    assert drawn.hausdorff_distance(RING.boundary) < 2.5 / zoom
     assert_allclose(where(png, "white").mean(axis=0) / zoom, (5.5, 20.5))
-    assert_allclose(where(png, overlay.MISSING_COLOUR).mean(axis=0) / zoom, (9.5, 22.5))
-    assert 0 < RING.distance(shapely.multipoints(where(png, overlay.NUMBER_COLOUR) / zoom)) < 1
+    assert_allclose(where(png, colours.MISSING).mean(axis=0) / zoom, (9.5, 22.5))
+    picture = np.array(Image.open(io.BytesIO(png)))[zoom // 2 :: zoom, zoom // 2 :: zoom]
+    tinted, (y, x) = np.ptp(picture, axis=-1) > 0, np.indices(record.shape) + 0.5
+    clear = ~shapely.dwithin(RING.boundary, shapely.points(x, y), 0.1) & ~np.isnan(record)
+    assert_array_equal(tinted[clear], shapely.contains_xy(RING, x, y)[clear])
 
 
 def test_plot_draws_numbered_outlines_over_the_record(measurement):
@@ -150,7 +153,8 @@ def test_plot_draws_numbered_outlines_over_the_record(measurement):
     assert tuple(ax.images[0].get_extent()) == (0, 31, 24, 0)
     assert [text.get_text() for text in ax.texts] == ["1", "2"]
     ax = sr.plot(RESULT, Figure().subplots())
-    assert_allclose(ax.collections[0].get_segments()[1], RING.interiors[0].coords)
+    outer, hole = ax.collections[0].get_paths()[0].to_polygons()
+    assert shapely.Polygon(outer, [hole]).symmetric_difference(RING).area < 1e-9
 
 
 def test_the_wrong_thing_or_name_is_refused(tmp_path):

@@ -13,6 +13,7 @@ import subpixel_ref as sr
 from subpixel_ref import measure_files
 from subpixel_ref.workflows import batch_image, output_folder
 from subpixel_ref.workflows.record import Record
+from subpixel_ref.workflows.tables import TABLES
 from tests.workflows.folders import (
     ONE,
     TWO,
@@ -55,7 +56,7 @@ def test_planes_add_up_and_go_when_the_stack_loses_them():
     assert images().plane.tolist() == ["z=1"]
     save("s.npy", ONE)
     measure_files("s.npy", "out", exports=["geojson"])
-    assert contents().keys() == {"s.geojson", "objects.csv", "images.csv"}
+    assert contents().keys() == {"s.geojson", *TABLES.names}
 
 
 def test_columns_that_differ_between_runs_are_joined(monkeypatch):

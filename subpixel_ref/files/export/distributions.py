@@ -35,9 +35,15 @@ def distributions_png(by_unit: Mapping[str, Sizes]) -> bytes:
     for row, (unit, (diameters, widths, lengths)) in enumerate(by_unit.items()):
         areas, size = np.pi * diameters**2 / 4, "equivalent diameter"
         panels = [
-            (diameters, np.ones(len(areas)), size, "objects", f"{len(areas):,}"),
-            (diameters, areas, size, f"area ({unit}²)", f"{areas.sum():.5g}"),
-            (widths, lengths, "width of filaments", f"length ({unit})", f"{lengths.sum():.5g}"),
+            (diameters, np.ones(len(areas)), size, "objects", f"{len(areas):,} objects"),
+            (diameters, areas, size, f"area ({unit}²)", f"{areas.sum():.5g} {unit}² of area"),
+            (
+                widths,
+                lengths,
+                "width of filaments",
+                f"length ({unit})",
+                f"{lengths.sum():.5g} {unit} of length",
+            ),
         ]
         for column, (values, weights, across, up, total) in enumerate(panels):
             if len(values):
@@ -46,7 +52,7 @@ def distributions_png(by_unit: Mapping[str, Sizes]) -> bytes:
                 ax.set_xlabel(f"{across} ({unit})", parse_math=False)
                 ax.set_ylabel(up, parse_math=False)
                 ax.set_title(
-                    f"{total} in all, half of it over {median:.3g} {unit}",
+                    f"{total}, half over {median:.3g} {unit}",
                     size=11,
                     parse_math=False,
                 )

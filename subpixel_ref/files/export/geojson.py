@@ -16,8 +16,8 @@ def geojson_text(shapes: Shapes, table: Mapping[str, Any] | None = None) -> str:
     """Return a FeatureCollection in pixel coordinates, with one Feature for each object.
 
     `table` has a row for each object, which becomes its properties. QuPath shows the numbers among
-    them, which are repeated under `measurements`. Objects are named by their numbers. After them comes
-    a Feature for the centreline of each long one.
+    them, which are repeated under `measurements`. Objects are named by their numbers.
+    After them comes a Feature for the centreline of each long one.
     """
     polygons = shapely.orient_polygons(_valid_in_qupath(as_shapes(shapes)))
     arrays = {name: np.asarray(column) for name, column in (table or {}).items()}

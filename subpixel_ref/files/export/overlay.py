@@ -48,7 +48,7 @@ def overlay_png(record: ArrayLike, shapes: Shapes) -> bytes:
 
     def line(points: Floats, colour: str) -> None:
         inside = np.floor(points).clip(0, np.subtract(picture.size, 1))
-        draw.line(inside.ravel().tolist(), colour, width=2 if zoom > 3 else 1)
+        draw.line(inside.ravel().tolist(), colour, width=min(1 + zoom // 4, 3))
 
     for rings, colour in zip(rings_of(polygons), own_colours, strict=True):
         for ring in rings:
@@ -57,7 +57,7 @@ def overlay_png(record: ArrayLike, shapes: Shapes) -> bytes:
         for branch in branches:
             line(branch * zoom, colours.CENTRELINE)
     if isinstance(shapes, Measurement) and polygons:
-        _draw_names(picture, number_places(polygons), colours.names_of(shapes), 15)
+        _draw_names(picture, number_places(polygons), colours.names_of(shapes), min(11 + zoom, 22))
     return png_bytes(picture)
 
 

@@ -16,12 +16,14 @@ from scipy.sparse.csgraph import connected_components
 from subpixel_ref.array_types import Bools, Floats, Ints
 from subpixel_ref.measurement.describe.medial_axis import Axis, Discs, contains, medial_axis
 from subpixel_ref.measurement.fit.outlines import Points, Polygons
+from subpixel_ref.measurement.fit.topology import without_pinholes
 
 # Chosen on simulated trees and mats. All are in radii of the disc at a branch's end.
 FORK_ZONE = 1.2  # over which a fork bends and swells the branch
 AIM = 2.5  # over which a branch's direction is taken
 ONE_FORK, LONGEST_CROSSING = 2.0, 10  # between two forks that are one: as aimed at, and on the axis
 ANCHOR = 0.004  # the pull of a fork's first place, beside that of one branch's aim
+MERGINGS = 3  # each joins forks in pairs, so that a row of them cannot all become one
 STRETCH = 1.0  # px, the most between a centreline's points
 HALVINGS, ON_CUT = 10, 0.02  # of the last step to an outline, and the px that may then be left
 INWARD = np.array([1, -1])  # the sense of the arc, going in from a branch's first and last end
@@ -45,14 +47,18 @@ def centrelines(polygons: Polygons, cuts: Polygons, long_axes: Points) -> Centre
     if not len(polygons):
         none = np.empty(0, np.intp)
         return Centrelines(polygons, none, none, np.empty(0), np.empty(0), none, none)
+    polygons = without_pinholes(polygons)
     shapely.prepare(polygons)
     shapely.prepare(cuts)
     axis = medial_axis(polygons, cuts)
-    long = _along(_Branches.of(axis).with_crossings_merged(), polygons, cuts)
+    branches = _Branches.of(axis, polygons)
+    for _ in range(MERGINGS):
+        branches = branches.with_crossings_merged()
+    long = _along(branches, polygons, cuts)
     compact = np.setdiff1d(np.arange(len(polygons)), long.owner)
     short = _through(axis.discs, compact, polygons, cuts, long_axes)
     short = short._replace(branch=short.branch + len(long.lines))
-    return Centrelines(*map(np.concatenate, zip(long, short, strict=True)))
+    return Centrelines._make(map(np.concatenate, zip(long, short, strict=True)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,15 +69,16 @@ class _Branches:
     arcs: Floats  # how far along all the branches each disc lies
     ends: Ints  # the disc at each end
     nodes: Ints  # a number that the ends at one fork share
+    polygons: Polygons
 
     @classmethod
-    def of(cls, axis: Axis) -> "_Branches":
-        along = Discs(*(column[axis.path] for column in axis.discs))
+    def of(cls, axis: Axis, polygons: Polygons) -> "_Branches":
+        along = Discs._make(column[axis.path] for column in axis.discs)
         steps = np.abs(np.diff(along.centres, prepend=along.centres[:1]))
         steps[np.diff(axis.branch, prepend=-1) > 0] = 1
         counts = np.bincount(axis.branch)
         ends = np.column_stack([counts.cumsum() - counts, counts.cumsum() - 1])
-        return cls(along, np.cumsum(steps + 1e-6), ends, axis.path[ends])
+        return cls(along, np.cumsum(steps + 1e-6), ends, axis.path[ends], polygons)
 
     @cached_property
     def lengths(self) -> Floats:
@@ -101,7 +108,8 @@ class _Branches:
 
     def within(self, depths: Floats) -> Floats:
         """Return the depths, shortened where those from both ends would cross."""
-        return depths * np.minimum(self.lengths / (depths.sum(axis=1, keepdims=True) + 1e-9), 1)
+        both = depths.sum(axis=1, keepdims=True) + 1e-9
+        return np.asarray(depths * np.minimum(self.lengths / both, 1))
 
     @cached_property
     def zones(self) -> Floats:
@@ -120,20 +128,24 @@ class _Branches:
         return np.asarray(sums[self.nodes])
 
     @cached_property
-    def junctions(self) -> Points:
-        """For each end, where its node lies on the medial axis."""
-        return np.asarray(self._total(self.along.centres[self.ends]) / self.degrees)
-
-    @cached_property
     def forks(self) -> Points:
-        """For each end, the point nearest to the lines along which its node's branches aim."""
-        first, total = self.junctions, self._total
+        """For each end, the point nearest to the lines along which its node's branches aim.
+
+        That is, if they can all run straight to it, and none would have to double back.
+        """
+        total = self._total
+        first = total(self.along.centres[self.ends]) / self.degrees
         normals, offsets = 1j * self.aims(self.zones), self.inside(self.zones) - first
         # The normal equations of a complex move z are a z + b conj(z) = force.
         a, b = total(np.abs(normals) ** 2) / 2 + ANCHOR, total(normals**2) / 2
         force = total(normals * (offsets * normals.conj()).real)
         moves = (a * force - b * force.conj()) / (a**2 - np.abs(b) ** 2)
-        return np.asarray(first + moves * (self.degrees > 2))
+        rests = moves - offsets
+        ways = (first + moves)[..., None] - rests[..., None] * np.linspace(0, 0.8, 5)
+        holders = self.polygons[self.along.owner[self.ends]]
+        blocked = ~contains(holders[..., None], ways).all(axis=-1)
+        blocked |= (rests * _unit(1j * normals).conj()).real > self.lengths
+        return np.asarray(first + moves * (self.degrees > 2) * (total(1 * blocked) == 0))
 
     def with_crossings_merged(self) -> "_Branches":
         """Return the branches less those whose two forks are one, as where strands cross."""
@@ -142,6 +154,9 @@ class _Branches:
         short = (self.degrees > 2).all(axis=1) & (self.nodes[:, 0] != self.nodes[:, 1])
         short &= (gaps < ONE_FORK * radii) & (lengths < LONGEST_CROSSING * radii)
         shape = (self.nodes.max(initial=0) + 1,) * 2
+        nearest = np.full(shape[0], np.inf)
+        np.minimum.at(nearest, self.nodes[short], gaps[short, None])
+        short &= gaps <= nearest[self.nodes].min(axis=1)
         links = sparse.coo_array((short[short], self.nodes[short].T), shape)
         _, merged = connected_components(links, directed=False)
         return replace(self, ends=self.ends[~short], nodes=merged[self.nodes[~short]])
@@ -150,8 +165,7 @@ class _Branches:
 def _along(branches: _Branches, polygons: Polygons, cuts: Polygons) -> Centrelines:
     """Return the centrelines that follow branches of the medial axis."""
     owner, free = branches.along.owner[branches.ends[:, 0]], branches.degrees == 1
-    is_inside, zones = contains(polygons[owner, None], branches.forks), branches.zones
-    ends = np.where(is_inside, branches.forks, branches.junctions)
+    ends, zones = branches.forks.copy(), branches.zones
     # Where strands part at a sharp angle, the fork lies some way up their common stem.
     ahead = ((branches.inside(zones) - ends) * _unit(branches.aims(zones)).conj()).real
     depths = branches.within(zones + (branches.degrees > 2) * (ahead + branches.radii).clip(0))

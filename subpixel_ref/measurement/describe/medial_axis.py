@@ -67,7 +67,7 @@ def _samples(polygons: Polygons) -> tuple[Points, Ints, Floats]:
 
 
 def _inscribed(polygons: Polygons, cuts: Polygons) -> tuple[Discs, Ints]:
-    """Return the Delaunay triangles' circles that are centred inside, and which pairs share a side."""
+    """Return the Delaunay circles that are centred inside, and the pairs that are neighbours."""
     points, owner, spacings = _samples(polygons)
     at_cut = ~shapely.is_empty(cuts)[owner]
     near = shapely.points(points[at_cut].real, points[at_cut].imag)

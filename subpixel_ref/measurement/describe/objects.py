@@ -1,4 +1,4 @@
-"""From polygons in pixels to the objects and branches that the caller sees, in the caller's unit."""
+"""From polygons in pixels to the objects and branches that the caller sees, in `unit`."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -80,7 +80,9 @@ def _along_centrelines(
     to_square = np.divide(pixel_size[::-1], side)
     parts, whole = shapely.get_parts(columns["polygon"], return_index=True)
     long_axes = np.exp(-1j * np.radians(columns["angle"]))
-    found = centrelines(*_scaled([parts, cuts[whole]], to_square), long_axes[whole])
+    found = centrelines(
+        _scaled(parts, to_square), _scaled(cuts[whole], to_square), long_axes[whole]
+    )
 
     def total(owner: Ints, values: Any = None, length: int = count) -> Any:
         return np.bincount(owner, values, length)

@@ -10,11 +10,13 @@ from scipy.sparse.csgraph import connected_components
 from subpixel_ref.array_types import Bools
 from subpixel_ref.measurement.find import significance, traced, two_level
 from subpixel_ref.measurement.find.survey import Survey
+from subpixel_ref.measurement.fit import topology
 from subpixel_ref.measurement.fit.fitting import Fitter
 from subpixel_ref.measurement.fit.outlines import Polygons
 from subpixel_ref.measurement.fit.scene import Scene
 
 TWO_LEVEL = 0.8  # the share of the drawn outline that must explain the record, for any to be kept
+FINEST = 0.75  # px, the mean width of an object or a hole that the network can tell from noise
 COMPACT = 0.9  # the least solidity of the bodies into which a drawn object may be split
 
 
@@ -27,10 +29,11 @@ def found_scene(fitter: Fitter, first: Survey) -> Scene:
     seen, polygons, _ = traced.traced_scene(fitter, first)
     seen = replace(seen, tethers=traced.found_tethers(first.regions, seen.blur))
     least = significance.least_areas(seen, first.noise_sd, strictness=1.0)
-    real = np.flatnonzero(shapely.area(polygons) > least)
+    least = np.column_stack([least, np.full(len(least), FINEST)])
+    polygons, real = topology.pruned(polygons, least, seen.shape)
     if not len(real):
         return two_level.drawn_scene(fitter, first, give_up=False)
-    seen, polygons = seen.taking_after(real), polygons[real]
+    seen = seen.taking_after(real)
     drawn = two_level.drawn_scene(fitter, first, give_up=True)
     if drawn.is_empty:
         return traced.settled(fitter, seen.outlined(polygons))

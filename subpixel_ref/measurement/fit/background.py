@@ -42,7 +42,7 @@ class Surfaces:
             for axis, starts in zip(self.axes, self.starts, strict=True)
         )
 
-    def _products(self, axes: Iterable[Floats]) -> Floats:
+    def _products(self, axes: Iterable[Reals]) -> Floats:
         down, across = (axis[:, terms] for axis, terms in zip(axes, self.terms, strict=True))
         return np.asarray((down[:, None] * across).reshape(-1, len(self.degrees)))
 

@@ -9,6 +9,7 @@ from subpixel_ref.array_types import Bools, Floats, Ints
 from subpixel_ref.measurement.fit.outlines import Polygons
 
 SMALLEST = 0.15  # px², of an object or a hole
+PINHOLE = 0.2  # a hole's area over the square of its object's mean width; chosen on real hyphae
 
 
 def untangled(polygons: Polygons, joinable: Bools | None = None) -> tuple[Polygons, Ints]:
@@ -59,6 +60,15 @@ def pruned(polygons: Polygons, least: Floats, shape: tuple[int, ...]) -> tuple[P
     large &= large[outer][owner]
     kept, indices = np.unique(owner[large], return_inverse=True)
     return (shapely.polygons(rings[large], indices=indices) if len(kept) else polygons[:0]), kept
+
+
+def without_pinholes(polygons: Polygons) -> Polygons:
+    """Fill the holes that are much smaller than the strands round them."""
+    rings, owner = shapely.get_rings(polygons, return_index=True)
+    widths = 2 * shapely.area(polygons) / shapely.length(polygons)
+    kept = shapely.area(shapely.polygons(rings)) > PINHOLE * widths[owner] ** 2
+    kept |= np.diff(owner, prepend=-1) > 0
+    return np.asarray(shapely.polygons(rings[kept], indices=owner[kept], out=polygons.copy()))
 
 
 def region(pixels: Bools) -> shapely.Geometry:
