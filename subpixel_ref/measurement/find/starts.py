@@ -73,7 +73,7 @@ def from_phases(record: Floats, given: Given, count: int) -> Start:
     phase_of[pieces] = phases
     contrasts = ((levels - levels[matrix]) / first.scale.one)[phase_of[own]]
     scene = traced.settled(
-        fitter, replace(scene, contrasts=contrasts, nominal=contrasts), rough=True
+        fitter, replace(scene, contrasts=contrasts, nominal=contrasts, alike=True), rough=True
     )
     gap = np.diff(levels).min() / abs(first.scale.one) if len(np.unique(phases)) == count else 0
     return Start(first, fitter, scene, phases=Phases(phase_of[own], matrix, gap))

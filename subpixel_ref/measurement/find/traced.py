@@ -60,7 +60,7 @@ def traced_scene(fitter: Fitter, first: Survey) -> tuple[Scene, Polygons, Ints]:
         scene = replace(scene, contrasts=contrasts, nominal=np.sign(contrasts))
     if fitter.given.blur_sd is None:
         scene = replace(scene, blur=_own_blurs(scene, signal))
-    return replace(scene, tethers=np.full(count, GIVEN_TETHER)), polygons, labels
+    return replace(scene, tethers=np.full(count, GIVEN_TETHER), alike=False), polygons, labels
 
 
 def _own_blurs(scene: Scene, signal: Reals) -> Blur:

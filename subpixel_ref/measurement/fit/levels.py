@@ -89,6 +89,7 @@ def _solved(
         gram - slack[:, None, None] * pulls[:, None] * pulls[..., None],
         gradient - (slack * gradient[:, BLUR])[:, None] * pulls,
         logs,
+        scene.alike,
         _bounds(scene, brightest),
     )
     changes = solution.changes.copy()

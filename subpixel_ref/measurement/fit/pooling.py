@@ -20,6 +20,7 @@ WEAK_PRIOR = np.diag([4.0, 1.0, 4.0, 1.0])  # a precision, for records that cann
 
 #: Standard deviations of log contrast between objects. The first means that they are all alike.
 SPREADS = (0.0003, 0.01, 0.025, 0.06, 0.15, 0.3, 0.6)
+UNLIKE = 1.5  # the same for real objects, of which a dim one must not be made small and bright
 SPREAD_PRICE = 10.0  # in twice the log evidence, for saying that contrasts differ at all
 ODD_PRICE = 12.0  # and for saying that one object is unlike the rest
 BLUR_SCATTER = 0.08  # the relative sd in a blur's variance that errors of shape alone can give
@@ -43,7 +44,7 @@ class _Reduced:
         own, self.pulls = np.maximum(gram[:, CONTRAST, CONTRAST], 1e-9), gram[:, CONTRAST]
         odd = _odd(logs + gradient[:, CONTRAST] / own, 1 / own, spread)
         common = np.average(logs, weights=~odd / (1 / own + spread**2) + 1e-12)
-        spreads = np.where(odd, SPREADS[-1], spread)
+        spreads = np.where(odd, max(SPREADS[-1], spread), spread)
         self.gaps, self.slack = _as_seen(common - logs), 1 / (own + spreads**-2)
         self.unseen = (common - logs - self.gaps) * (1 - own * self.slack)
         self.own_force = gradient[:, CONTRAST] - own * self.gaps
@@ -59,7 +60,9 @@ class _Reduced:
         self.cost += SPREAD_PRICE * (spread > SPREADS[0])
 
 
-def solve(gram: Floats, gradient: Floats, logs: Floats | None, bounds: Floats) -> Solution:
+def solve(
+    gram: Floats, gradient: Floats, logs: Floats | None, alike: bool, bounds: Floats
+) -> Solution:
     """Return the solution of normal equations that are given object by object.
 
     `logs` are the present log contrasts, or None if the contrasts are fixed.
@@ -67,7 +70,8 @@ def solve(gram: Floats, gradient: Floats, logs: Floats | None, bounds: Floats) -
     if logs is None:
         best = _Reduced(gram, gradient, np.zeros(len(gram)), SPREADS[0])
     else:
-        best = min((_Reduced(gram, gradient, logs, s) for s in SPREADS), key=lambda r: r.cost)
+        spreads = SPREADS if alike else [UNLIKE]
+        best = min((_Reduced(gram, gradient, logs, s) for s in spreads), key=lambda r: r.cost)
     shared, root = _bounded(best.matrix, best.force, bounds)
     changes = np.tile(shared, (len(gram), 1))
     changes[:, CONTRAST] += best.gaps + best.unseen
@@ -76,8 +80,8 @@ def solve(gram: Floats, gradient: Floats, logs: Floats | None, bounds: Floats) -
     errors[..., :4] = root
     errors[:, CONTRAST, :4] -= best.slack[:, None] * (best.pulls @ root)
     errors[:, CONTRAST, 4] = np.sqrt(best.slack)
-    alike = _inverse_root(gram.sum(axis=0) + WEAK_PRIOR)[CONTRAST]
-    return Solution(changes, errors, 0.0 if logs is None else float(np.linalg.norm(alike)))
+    common = _inverse_root(gram.sum(axis=0) + WEAK_PRIOR)[CONTRAST]
+    return Solution(changes, errors, 0.0 if logs is None else float(np.linalg.norm(common)))
 
 
 def own_blurs(gram: Floats, gradient: Floats, blur: Blur) -> Bools:

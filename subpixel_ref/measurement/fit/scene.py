@@ -89,6 +89,7 @@ class Scene:
     white_sd: float  # of the noise that is new at every pixel, found before any fit
     low_frequency_sd: float  # of the white noise that would be as strong over a few pixels
     shading: float = 0.0  # the relative change in every contrast per unit change in the background
+    alike: bool = True  # whether the objects may be of one material, and so share their contrast
     relief: Relief | None = None
     contacts: Contacts = NO_CONTACTS
 
