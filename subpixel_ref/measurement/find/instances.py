@@ -17,7 +17,7 @@ LIKE_OTHERS = 0.02  # of the mean outline, which is added to each object's own
 LEAST_CHANCE = 0.4  # of being a true object, under which a candidate is dropped
 #: The log of the width over which the network's outline fades, beside the usual width. True objects
 #: rarely pass this, and the shadows of things far out of focus do.
-MOST_VAGUENESS = 0.5
+MOST_VAGUENESS = 0.7
 
 
 def instances(maps: Maps, image: Reals, split: bool) -> tuple[Ints, float]:

@@ -58,7 +58,7 @@ def survey(record: Floats, regions: Regions, given: Given, sign: int | None = No
     if given.noise_sd is None:
         noise_sd = max(noise_sd, min(ROUNDING_SD * given.quantum, MOST_ROUNDING * np.ptp(greys)))
     if given.background is None:
-        surface = _background(record, labels > 0)
+        surface = _background(record, regions.inside[regions.pixels(record.shape)] > 0.5)
     else:
         surface = np.full(record.shape, given.background)
     level, excess = float(surface[used].mean()), np.where(used, record - surface, 0)

@@ -15,7 +15,6 @@ from subpixel_ref.measurement.fit.sensor import Readings
 
 LEAST = 0.002  # as a share of the contrast: the size of the model's own errors
 STRETCH = 2.0  # from an error along a stretch of outline to a noise; chosen on simulated scenes
-NEARBY = 3.0  # noise is at most this many times what the fit leaves of it beside the outlines
 CORRELATION_SCALE = 1.2  # px
 
 
@@ -37,10 +36,8 @@ def refitted(
     low = max(noise_sd, robust_sd(smoothed[readings.plain]))
     squares, pixels = near_objects(likelihood, residuals)
     smoothed_squares, _ = near_objects(likelihood, smoothed)
-    # Clutter far from every object says nothing about their outlines.
-    least = min(
-        low**2, max(NEARBY**2 * weighted_median(smoothed_squares, pixels), scene.white_sd**2)
-    )
+    # Among real objects, clutter that lies far from an outline says nothing about it.
+    least = (min(scene.white_sd, noise_sd) if scene.relief else low) ** 2
     variances = np.maximum(
         _allowed(squares, pixels, least),
         _allowed(smoothed_squares, pixels / (2 * np.pi * CORRELATION_SCALE**2), least),
