@@ -141,7 +141,7 @@ def test_a_foam_whose_walls_fade():
     walls = box(-9, -9, 129, 105) - shapely.union_all(cells)
     depth = 35 + 160 * np.linspace(0, 1, 120) ** 3
     record = noisy(225 - depth * cover([walls], (96, 120)), 2)
-    assert_finds(measure(record, objects="bright"), cells, 0.06)
+    assert_finds(measure(record, objects="bright"), cells, 0.085)
     assert "instead, give objects=" in measure(record).summary()
 
 

@@ -15,6 +15,7 @@ BAND_GAIN = 0.408  # what is left of smoothed white noise, less that smoothed ag
 # Found on simulated scenes.
 GAP_DOUBT = 0.18  # px
 TEXTURE_DOUBT, TRACING_DOUBT = 0.9, 0.15  # in spreads of the blur
+NARROW = 3  # spreads, the width under which a gap's pixels do not show its depth
 ABSORBED = 0.5  # what the fit hides of a correlated residual, over what it leaves
 
 
@@ -56,7 +57,7 @@ def _tracing_errors(fit: Fit) -> Floats:
         scene.cover * (scene.relief.inner + scene.relief.hidden) if scene.relief else 0
     )
     squares, _ = noise.near_objects(likelihood, within)
-    texture = np.sqrt(np.maximum(squares - scene.white_sd**2, 0)) / np.abs(scene.contrasts)
+    texture = np.sqrt(np.maximum(squares - scene.noise_sd**2, 0)) / np.abs(scene.contrasts)
     seen = likelihood.scene.steps**2 * likelihood.near(likelihood.weights) * outlines.arcs
     seen /= 2 * np.sqrt(np.pi) * spreads[outlines.rings.owner]
     in_view = likelihood.near(fit.readings.view) > 0.5
@@ -75,7 +76,7 @@ def _gap_errors(scene: Scene) -> Floats:
     if scene.relief is None:
         return np.zeros(len(scene.contrasts))
     outlines, heights = scene.outlines, np.abs(scene.heights)
-    beyond = outlines.shifted(2 * scene.blur.spreads[outlines.rings.owner]).pixels(scene.shape)
+    beyond = outlines.shifted(NARROW * scene.blur.spreads[outlines.rings.owner]).pixels(scene.shape)
     narrow = scene.cover[beyond] > 1 - relief.PURE[0]
     narrow[scene.joined().contacts.own] = False
     ground = (scene.background + scene.relief.outer)[outlines.pixels(scene.shape)]
@@ -95,7 +96,8 @@ def _effective_variances(fit: Fit) -> Floats:
         smoothed -= smooth(smoothed, AREA_SCALE)
         smoothed /= BAND_GAIN
     variances = np.maximum(scene.variances, robust_spread(smoothed[plain], 1 / 3) ** 2)
-    return variances + ABSORBED * np.maximum(variances - scene.white_sd**2, 0)
+    absorbed = 0 if scene.relief else ABSORBED  # `_tracing_errors` allows for it there
+    return variances + absorbed * np.maximum(variances - scene.white_sd**2, 0)
 
 
 def misfits(fit: Fit) -> Floats:

@@ -25,7 +25,7 @@ class Steps(NamedTuple):
     joined: int
 
 
-STEPS, FLAT_STEPS = Steps(2, 2), Steps(5, 4)
+STEPS, FLAT_STEPS = Steps(3, 3), Steps(5, 4)
 #: Precisions, for a px of outline under a blur of 1 px. The first was chosen on simulated scenes
 #: and on labelled images kept from the network; the second lets rough labels move by 2 px.
 FOUND_TETHER, GIVEN_TETHER = 6.0, 0.3
