@@ -127,7 +127,7 @@ def measure(
         model,
         size,
         unit,
-        notes.notes(start, fit),
+        notes.notes(start, fit, len(found.objects)),
         phases,
         notes.reversible(start, columns["polygon"]),
         view.area * size[0] * size[1],

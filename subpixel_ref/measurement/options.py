@@ -15,6 +15,8 @@ from subpixel_ref.measurement.fit.scene import Given
 
 MOST_PHASES = 5
 MOST_PIECES = 3  # labels are not in more pieces each, with fewer pixels in a piece, than this
+EXTREME_SIZE = 1e50  # of a pixel, so that an object's second moments stay finite
+MOST_OBLONG = 1000  # outlines grow as the square root of this, when their pixels are made square
 LABEL_IMAGE = "looks like a label image: give it as `labels` (--labels)"
 
 
@@ -69,6 +71,12 @@ def calibration(pixel_size: object, unit: object) -> tuple[tuple[float, float], 
     if sides.shape not in ((), (2,)):
         raise InputError(f"pixel_size must be one number or (height, width), not {pixel_size!r}")
     height, width = (arguments.positive("pixel_size", side) for side in np.broadcast_to(sides, 2))
+    if not (1 / EXTREME_SIZE < min(height, width) and max(height, width) < EXTREME_SIZE):
+        raise InputError(f"pixel_size must be from {1 / EXTREME_SIZE:g} to {EXTREME_SIZE:g}")
+    if max(height, width) > MOST_OBLONG * min(height, width):
+        raise InputError(
+            f"pixel_size's height and width must be within {MOST_OBLONG} times each other"
+        )
     return (height, width), unit or ("px" if height == width == 1 else "units")
 
 

@@ -177,3 +177,23 @@ def test_specks_do_not_drown_the_headline():
     specks = [disc(6 + 8 * n, 6, 1.5) for n in range(7)]
     summary = measure(record_of(shapely.union_all([*specks, disc(30, 30, 12)]), (48, 60))).summary()
     assert "half of that area is in objects of 45" in summary
+
+
+def test_a_sieve_is_a_network_and_a_square_is_as_long_as_its_side():
+    holes = [disc(10 + 16 * x, 10 + 16 * y, 3.5) for x, y in np.ndindex(6, 6)]
+    (sieve,) = exact(box(1, 1, 99, 99) - shapely.union_all(holes)).objects
+    assert sieve.mean_width < 12 and sieve.length > 1000
+    squares = [affinity.rotate(box(20, 20, 60, 60), degrees) for degrees in (0, 13, 45)]
+    assert [o.length for o in exact(*squares).objects] == approx([40] * 3, rel=0.005)
+
+
+@pytest.mark.parametrize("size", [1e-200, 1e200, (1e-6, 1e6)])
+def test_absurd_pixel_sizes_are_refused(size):
+    with pytest.raises(InputError, match="pixel_size"):
+        measure(np.eye(8), pixel_size=size)
+
+
+def test_an_empty_result_names_its_cause():
+    record = record_of(disc(12, 12, 4), (24, 24))
+    assert "`min_area`" in measure(record, min_area=99).summary()
+    assert "every label" in measure(record, labels=np.zeros((24, 24))).summary()

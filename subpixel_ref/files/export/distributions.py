@@ -28,21 +28,21 @@ def distributions_png(by_unit: Mapping[str, Sizes]) -> bytes:
 
     rows, columns = max(len(by_unit), 1), 2 + any(len(each.widths) for each in by_unit.values())
     figure = Figure(figsize=(4.6 * columns, 3.6 * rows))
-    margins = {"left": 0.17 / columns, "right": 0.98, "bottom": 0.16 / rows, "top": 1 - 0.1 / rows}
+    margins = {"left": 0.17 / columns, "right": 0.98, "bottom": 0.16 / rows, "top": 1 - 0.15 / rows}
     grid = figure.add_gridspec(rows, columns, wspace=0.25, hspace=0.4, **margins)
     if not by_unit:
         figure.text(0.5, 0.5, "No objects were found", ha="center")
     for row, (unit, (diameters, widths, lengths)) in enumerate(by_unit.items()):
         areas, size = np.pi * diameters**2 / 4, "equivalent diameter"
         panels = [
-            (diameters, np.ones(len(areas)), size, "objects", f"{len(areas):,} objects"),
-            (diameters, areas, size, f"area ({unit}²)", f"{areas.sum():.5g} {unit}² of area"),
+            (diameters, np.ones(len(areas)), size, "objects", f"count {len(areas):,}"),
+            (diameters, areas, size, f"area ({unit}²)", f"area {areas.sum():.5g} {unit}²"),
             (
                 widths,
                 lengths,
                 "width of filaments",
                 f"length ({unit})",
-                f"{lengths.sum():.5g} {unit} of length",
+                f"length {lengths.sum():.5g} {unit}",
             ),
         ]
         for column, (values, weights, across, up, total) in enumerate(panels):

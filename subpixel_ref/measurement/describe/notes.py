@@ -13,6 +13,8 @@ from subpixel_ref.measurement.fit.fitting import Fit
 from subpixel_ref.measurement.fit.outlines import Polygons
 
 NOTHING = "No objects were found: nothing stands clear of the noise."
+NO_LABELS = "No objects were given: every label in view is 0."
+ALL_SMALL = "Objects were found, but all are smaller than `min_area`."
 NOT_TWO_LEVEL = (
     "This is not a two-level scene: what lies between the objects varies about as much as they "
     "stand out. Look at the overlay, and try a mask, `objects`, `phases` or `labels`."
@@ -39,10 +41,14 @@ STANDING_OUT, HALO = 0.6, 3  # such things have this share of the contrast, this
 MOST_CONTRAST_SD = 0.05  # relative, before widths are in doubt
 TEXTURED = 30  # a record's spread over a few pixels, beside the noise, if it is far from blank
 EVEN_ODDS = 1.5  # log odds, within which either polarity is likely
-FOAM, MAT = 0.7, 4  # the share of the record that cells cover, and the holes in a mat of fibres
+FOAM, MAT = 0.5, 4  # the share of the record that cells cover, and the holes in a mat of fibres
 
 
-def notes(start: Start, fit: Fit | None) -> tuple[str, ...]:
+def notes(start: Start, fit: Fit | None, count: int) -> tuple[str, ...]:
+    if fit is not None and not count:
+        return (ALL_SMALL,)
+    if fit is None and start.labelled is not None:
+        return (NO_LABELS,)
     if start.phases is not None and (fit is None or start.phases.gap < 2 * start.survey.noise_sd):
         return (FEWER_PHASES,)
     if fit is None:

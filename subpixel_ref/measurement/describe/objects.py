@@ -79,7 +79,7 @@ def _along_centrelines(
     side, count = np.sqrt(pixel_size[0] * pixel_size[1]), len(cuts)
     to_square = np.divide(pixel_size[::-1], side)
     parts, whole = shapely.get_parts(columns["polygon"], return_index=True)
-    long_axes = np.exp(-1j * np.radians(columns["angle"]))
+    long_axes = columns.pop("long_axis")
     found = centrelines(
         _scaled(parts, to_square), _scaled(cuts[whole], to_square), long_axes[whole]
     )

@@ -7,11 +7,11 @@ import shapely
 from numpy.typing import NDArray
 
 from subpixel_ref.array_types import Floats
-from subpixel_ref.measurement.fit.outlines import Polygons
+from subpixel_ref.measurement.fit.outlines import Points, Polygons
 
 
 def sizes(polygons: Polygons, cuts: Polygons) -> dict[str, NDArray[Any]]:
-    """Return the columns of `MeasuredObject` that come straight from the outlines.
+    """Return the columns of `MeasuredObject` that come straight from the outlines, and `long_axis`.
 
     `cuts` holds, for each polygon, the part of its outline that lies on the frame.
     """
@@ -23,7 +23,7 @@ def sizes(polygons: Polygons, cuts: Polygons) -> dict[str, NDArray[Any]]:
     centroid = shapely.get_coordinates(shapely.centroid(polygons))
     xx, xy, yy = _second_moments(polygons, centroid) / area
     mean, spread = (xx + yy) / 2, np.hypot((xx - yy) / 2, xy)
-    feret_max, feret_min = _feret_diameters(hulls)
+    feret_max, feret_min, long_axes = _feret_diameters(hulls)
     return {
         "area": area,
         "perimeter": np.maximum(outline - cut, 0),
@@ -33,6 +33,7 @@ def sizes(polygons: Polygons, cuts: Polygons) -> dict[str, NDArray[Any]]:
         "minor_diameter": 4 * np.sqrt(np.maximum(mean - spread, 0)),
         "angle": np.round(np.degrees(np.arctan2(-2 * xy, xx - yy)) / 2, 9) % 180,  # y points down
         "circularity": 4 * np.pi * area / outline**2,
+        "long_axis": long_axes,
         "feret_max": feret_max,
         "feret_min": feret_min,
         "solidity": np.minimum(area / shapely.area(hulls), 1),
@@ -58,8 +59,11 @@ def _second_moments(polygons: Polygons, centroid: Floats) -> Floats:
     return np.array([np.bincount(owner[ring[:-1]], cross * t, len(polygons)) for t in terms])
 
 
-def _feret_diameters(hulls: Polygons) -> tuple[Floats, Floats]:
-    """Return the greatest and least widths of convex polygons, by rotating calipers."""
+def _feret_diameters(hulls: Polygons) -> tuple[Floats, Floats, Points]:
+    """Return the greatest and least widths of convex polygons, by rotating calipers.
+
+    The third value is the calipers' direction at the least, which even a square has for certain.
+    """
     xy, owner = shapely.get_coordinates(hulls, return_index=True)
     points, joined = xy @ [1, 1j], np.diff(owner) == 0
     starts, sides, owner = points[:-1][joined], np.diff(points)[joined], owner[:-1][joined]
@@ -70,7 +74,9 @@ def _feret_diameters(hulls: Polygons) -> tuple[Floats, Floats]:
     firsts = np.searchsorted(owner, np.arange(len(hulls) + 1))
     opposite = np.where(opposite < firsts[owner + 1], opposite, firsts[owner])
     across = starts[order[opposite]] - starts
-    greatest, least = np.zeros(len(hulls)), np.full(len(hulls), np.inf)
-    np.maximum.at(greatest, owner, np.maximum(np.abs(across), np.abs(across - sides)))
-    np.minimum.at(least, owner, (across * sides.conj()).imag / np.abs(sides))
-    return greatest, least
+    spans, widths = (
+        np.maximum(np.abs(across), np.abs(across - sides)),
+        (across / sides).imag * np.abs(sides),
+    )
+    greatest, least = (np.lexsort([each, owner])[firsts[:-1]] for each in (-spans, widths))
+    return spans[greatest], widths[least], sides[least] / np.abs(sides[least])

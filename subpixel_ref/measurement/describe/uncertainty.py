@@ -53,9 +53,9 @@ def _tracing_errors(fit: Fit) -> Floats:
     """
     scene, likelihood = fit.scene, fit.posterior.likelihood
     outlines, spreads = likelihood.outlines, scene.blur.spreads
-    within = fit.residuals.reshape(scene.shape) + (
-        scene.cover * (scene.relief.inner + scene.relief.hidden) if scene.relief else 0
-    )
+    within = fit.residuals.reshape(scene.shape)
+    if scene.relief:
+        within = within + scene.cover * (scene.relief.inner + scene.relief.hidden)
     squares, _ = noise.near_objects(likelihood, within)
     texture = np.sqrt(np.maximum(squares - scene.noise_sd**2, 0)) / np.abs(scene.contrasts)
     seen = likelihood.scene.steps**2 * likelihood.near(likelihood.weights) * outlines.arcs

@@ -10,6 +10,7 @@ from subpixel_ref.measurement.fit.outlines import Polygons
 
 SMALLEST = 0.15  # px², of an object or a hole
 PINHOLE = 0.2  # a hole's area over the square of its object's mean width; chosen on real hyphae
+SIEVE = 0.03  # the share of an object's area in small holes, past which they are its structure
 
 
 def untangled(polygons: Polygons, joinable: Bools | None = None) -> tuple[Polygons, Ints]:
@@ -63,11 +64,12 @@ def pruned(polygons: Polygons, least: Floats, shape: tuple[int, ...]) -> tuple[P
 
 
 def without_pinholes(polygons: Polygons) -> Polygons:
-    """Fill the holes that are much smaller than the strands round them."""
+    """Fill the holes that are much smaller than the strands round them, unless there are many."""
     rings, owner = shapely.get_rings(polygons, return_index=True)
     widths = 2 * shapely.area(polygons) / shapely.length(polygons)
-    kept = shapely.area(shapely.polygons(rings)) > PINHOLE * widths[owner] ** 2
-    kept |= np.diff(owner, prepend=-1) > 0
+    areas = shapely.area(shapely.polygons(rings))
+    small = (areas < PINHOLE * widths[owner] ** 2) & (np.diff(owner, prepend=-1) == 0)
+    kept = ~small | (np.bincount(owner, small * areas) > SIEVE * shapely.area(polygons))[owner]
     return np.asarray(shapely.polygons(rings[kept], indices=owner[kept], out=polygons.copy()))
 
 
