@@ -15,7 +15,7 @@ BAND_GAIN = 0.408  # what is left of smoothed white noise, less that smoothed ag
 # Found on simulated scenes.
 GAP_DOUBT = 0.18  # px
 TEXTURE_DOUBT, TRACING_DOUBT = 0.9, 0.15  # in spreads of the blur
-NARROW = 3  # spreads, the width under which a gap's pixels do not show its depth
+NARROW = 5  # spreads, the width under which a gap's pixels do not show its depth
 ABSORBED = 0.5  # what the fit hides of a correlated residual, over what it leaves
 
 

@@ -17,7 +17,9 @@ from subpixel_ref.measurement.fit.scene import Scene
 
 TWO_LEVEL = 0.8  # the share of the drawn outline that must explain the record, for any to be kept
 FINEST = 0.75  # px, the mean width of an object or a hole that the network can tell from noise
+MIXED_STEPS = traced.Steps(1, 1)  # are enough where the drawing has settled the levels
 COMPACT = 0.9  # the least solidity of the bodies into which a drawn object may be split
+DENT = 1.0  # px², which the half-pixel grid alone may take from a speck
 
 
 def found_scene(fitter: Fitter, first: Survey) -> Scene:
@@ -51,7 +53,7 @@ def found_scene(fitter: Fitter, first: Survey) -> Scene:
     polygons = np.append(outlines[from_drawing], polygons[from_network])
     scene = scene.outlined(polygons)
     if explained.all():  # the objects are flat, so relief would only cost time
-        return traced.roughly(fitter, scene, traced.STEPS)
+        return traced.roughly(fitter, scene, MIXED_STEPS)
     return traced.settled(fitter, scene)
 
 
@@ -69,7 +71,7 @@ def _chosen(
     in_drawing, in_network = (np.bincount(each, minlength=clumps) for each in (of_drawn, of_seen))
     parted = (in_network > in_drawing)[of_seen]
     in_view = shapely.intersection(seen[parted], frame)
-    ragged = shapely.area(in_view) < COMPACT * shapely.area(shapely.convex_hull(in_view))
+    ragged = shapely.area(in_view) + DENT < COMPACT * shapely.area(shapely.convex_hull(in_view))
     bodies = (in_network > in_drawing) & (np.bincount(of_seen[parted], ragged, clumps) == 0)
     network_wins = (in_drawing == 0) | bodies | (np.bincount(of_drawn, ~explained, clumps) > 0)
     return ~network_wins[of_drawn], network_wins[of_seen]

@@ -18,6 +18,8 @@ STEEPEST = 0.995  # the quantile of the slopes past which an edge counts no more
 SKEW = 1.0  # log odds in favour of the side on which the greys stray furthest from their median
 DECISIVE = 4.0  # log odds for one polarity, past which the other is not tried
 SMALL = 14.0  # px, the thickness of objects under which a second view enlarges, and does not bin
+#: Thicknesses in px, and the second view's share at each. The finest specks can pass for lettering.
+TINY, SHARES = (4.0, 5.0), (0.75, 0.5)
 THICKNESS = 3.0  # a disc's diameter is this times its area, over the steps round its core
 MOST_ENLARGED = 400**2  # pixels in a record, past which enlarging would take most of the time
 
@@ -90,15 +92,18 @@ class View:
         """Return the mean of the maps in this view and in a second, whose errors differ."""
         own = self.maps(sign)
         outline = sum(np.count_nonzero(np.diff(own.core > 0.5, axis=k)) for k in (0, 1))
-        if THICKNESS * np.count_nonzero(own.inside > 0.5) > SMALL * network.FINE * outline:
+        thickness = THICKNESS * np.count_nonzero(own.inside > 0.5) / (network.FINE * outline or 1)
+        if thickness > SMALL:
             other, resized = self.binned().maps(sign), _doubled
         elif self.record.size <= MOST_ENLARGED:
             other, resized = self.enlarged().maps(sign), _halved
         else:
             return own
+        share = float(np.interp(thickness, TINY, SHARES))
         rows, cols = own.inside.shape
         inside, core, contact = (
-            (a + resized(b)[:rows, :cols]) / 2 for a, b in zip(own[:3], other[:3], strict=True)
+            a + share * (resized(b)[:rows, :cols] - a)
+            for a, b in zip(own[:3], other[:3], strict=True)
         )
         return own._replace(inside=inside, core=core, contact=contact)
 
