@@ -13,7 +13,7 @@ from subpixel_ref.measurement.fit.scene import Scene
 AREA_SCALE = 2.0  # px, over which correlated noise adds up along an outline
 BAND_GAIN = 0.408  # what is left of smoothed white noise, less that smoothed again: √(1/6)
 # Found on simulated scenes.
-GAP_DOUBT = 0.18  # px
+GAP_DOUBT = 0.22  # px
 TEXTURE_DOUBT, TRACING_DOUBT = 0.9, 0.15  # in spreads of the blur
 NARROW = 5  # spreads, the width under which a gap's pixels do not show its depth
 ABSORBED = 0.5  # what the fit hides of a correlated residual, over what it leaves

@@ -28,7 +28,7 @@ class Steps(NamedTuple):
 STEPS, FLAT_STEPS = Steps(3, 3), Steps(5, 4)
 #: Precisions, for a px of outline under a blur of 1 px. The first was chosen on simulated scenes
 #: and on labelled images kept from the network; the second lets rough labels move by 2 px.
-FOUND_TETHER, GIVEN_TETHER = 6.0, 0.3
+FOUND_TETHER, GIVEN_TETHER = 8.0, 0.3
 SOFTER = 2.5  # times the usual variance of an edge, past which an object is out of focus
 LEAST_CONTRAST = 0.02  # of a typical object's, for a region that does not stand out at all
 
