@@ -56,8 +56,9 @@ def _tracing_errors(fit: Fit) -> Floats:
     within = fit.residuals.reshape(scene.shape)
     if scene.relief:
         within = within + scene.cover * (scene.relief.inner + scene.relief.hidden)
-    squares, _ = noise.near_objects(likelihood, within)
-    texture = np.sqrt(np.maximum(squares - scene.noise_sd**2, 0)) / np.abs(scene.contrasts)
+    squares, pixels = noise.near_objects(likelihood, within)
+    by_chance = scene.noise_sd**2 * (1 + np.sqrt(2 / pixels))
+    texture = np.sqrt(np.maximum(squares - by_chance, 0)) / np.abs(scene.contrasts)
     seen = likelihood.scene.steps**2 * likelihood.near(likelihood.weights) * outlines.arcs
     seen /= 2 * np.sqrt(np.pi) * spreads[outlines.rings.owner]
     in_view = likelihood.near(fit.readings.view) > 0.5

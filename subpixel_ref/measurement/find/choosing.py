@@ -19,6 +19,7 @@ TWO_LEVEL = 0.8  # the share of the drawn outline that must explain the record, 
 FINEST = 0.75  # px, the mean width of an object or a hole that the network can tell from noise
 MIXED_STEPS = traced.Steps(1, 1)  # are enough where the drawing has settled the levels
 COMPACT = 0.9  # the least solidity of the bodies into which a drawn object may be split
+FILLING = 0.8  # and the least share of it that they must fill, or they are mere scraps
 DENT = 1.0  # px², which the half-pixel grid alone may take from a speck
 
 
@@ -73,5 +74,8 @@ def _chosen(
     in_view = shapely.intersection(seen[parted], frame)
     ragged = shapely.area(in_view) + DENT < COMPACT * shapely.area(shapely.convex_hull(in_view))
     bodies = (in_network > in_drawing) & (np.bincount(of_seen[parted], ragged, clumps) == 0)
+    bodies &= np.bincount(of_seen, shapely.area(seen), clumps) > FILLING * np.bincount(
+        of_drawn, shapely.area(drawn), clumps
+    )
     network_wins = (in_drawing == 0) | bodies | (np.bincount(of_drawn, ~explained, clumps) > 0)
     return ~network_wins[of_drawn], network_wins[of_seen]
