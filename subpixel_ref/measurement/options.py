@@ -71,7 +71,7 @@ def calibration(pixel_size: object, unit: object) -> tuple[tuple[float, float], 
     if sides.shape not in ((), (2,)):
         raise InputError(f"pixel_size must be one number or (height, width), not {pixel_size!r}")
     height, width = (arguments.positive("pixel_size", side) for side in np.broadcast_to(sides, 2))
-    if not (1 / EXTREME_SIZE < min(height, width) and max(height, width) < EXTREME_SIZE):
+    if not (min(height, width) > 1 / EXTREME_SIZE and max(height, width) < EXTREME_SIZE):
         raise InputError(f"pixel_size must be from {1 / EXTREME_SIZE:g} to {EXTREME_SIZE:g}")
     if max(height, width) > MOST_OBLONG * min(height, width):
         raise InputError(

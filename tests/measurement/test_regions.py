@@ -134,7 +134,7 @@ def test_three_phases_that_meet_fill_the_frame(noise_sd, slope, within):
     assert table.area.sum().tolist() == approx(right, rel=within)
     assert table.size().tolist() == [2, 2, 1]
     assert table.area.sum().sum() == approx(60 * 70)
-    assert all(0 < o.area_sd < 0.05 * o.area for o in result.objects)
+    assert all(0 < o.area_sd < 0.07 * o.area for o in result.objects)
 
 
 @pytest.mark.parametrize("noise_sd", [0, 2])

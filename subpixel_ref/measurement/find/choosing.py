@@ -17,7 +17,6 @@ from subpixel_ref.measurement.fit.scene import Scene
 
 TWO_LEVEL = 0.8  # the share of the drawn outline that must explain the record, for any to be kept
 FINEST = 0.75  # px, the mean width of an object or a hole that the network can tell from noise
-MIXED_STEPS = traced.Steps(1, 1)  # are enough where the drawing has settled the levels
 COMPACT = 0.9  # the least solidity of the bodies into which a drawn object may be split
 FILLING = 0.8  # and the least share of it that they must fill, or they are mere scraps
 DENT = 1.0  # px², which the half-pixel grid alone may take from a speck
@@ -53,9 +52,8 @@ def found_scene(fitter: Fitter, first: Survey) -> Scene:
         scene = replace(scene, background=seen.background)
     polygons = np.append(outlines[from_drawing], polygons[from_network])
     scene = scene.outlined(polygons)
-    if explained.all():  # the objects are flat, so relief would only cost time
-        return traced.roughly(fitter, scene, MIXED_STEPS)
-    return traced.settled(fitter, scene)
+    # Flat objects need no relief, and the drawing has settled their levels.
+    return scene if explained.all() and from_drawing.any() else traced.settled(fitter, scene)
 
 
 def _chosen(
