@@ -11,7 +11,10 @@ from pathlib import Path
 from cpuinfo import get_cpu_info
 from threadpoolctl import threadpool_limits
 
-TOPICS = ("labelled", "outlines", "frames", "restore", "mean_field", "conformance", "interfaces")
+TOPICS = (
+    *("labelled", "outlines", "frames", "restore", "mean_field"),
+    *("conformance", "grading", "mutation", "interfaces"),
+)
 PAGE = Path(__file__).parent.parent / "docs" / "figures.md"
 
 

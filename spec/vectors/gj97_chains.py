@@ -1,10 +1,12 @@
 """The replay, distribution and outcome levels of Gavin & Jennison."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from itertools import combinations
 
 import numpy as np
 
+from spec.challenge.programs import FAULTS
 from spec.vectors.making import (
     CORNERS,
     LOPSIDED,
@@ -23,7 +25,9 @@ from spec.vectors.making import (
 )
 from subpixel_ref.conformance.cases import Case
 from subpixel_ref.conformance.forms import Json, read_image, read_problem
+from subpixel_ref.conformance.grading.families import load_families
 from subpixel_ref.conformance.targets import Target
+from subpixel_ref.files.results import model_to_json
 from subpixel_ref.reference.examples import Example, Stroke
 from subpixel_ref.stages import gibbs, metropolis
 from subpixel_ref.stages.schedule import Schedule
@@ -32,6 +36,7 @@ from subpixel_ref.stages.stream import uniform
 MARGIN = 1e-6  # by which the uniform of every decision in a replay could be off, to no effect
 FALSE_ALARM = 1e-6  # the chance that a correct sampler fails the whole distribution level
 QUADRATURE = 2e-3  # the error allowed in a probability of Stage 4
+RANKED = 8  # records in a case that ranks energies; with under 6, no ranks could fail
 
 
 def cases() -> Iterator[Case]:
@@ -40,6 +45,7 @@ def cases() -> Iterator[Case]:
     yield from _whole_runs()
     yield from _distributions()
     yield from _outcomes()
+    yield from _rankings()
 
 
 def _stream() -> Iterator[Case]:
@@ -100,6 +106,19 @@ def _scene(shape: tuple[int, int], strokes: Sequence[Stroke], known: Json, sweep
     return {"model": known, "record": record.tolist(), "schedule": schedule, "seed": "7"}
 
 
+def replayed(stages: Sequence[Json]) -> Json:
+    """Return what a replay compares of a whole run, in the order that the run computes it."""
+    return {
+        "stages": [
+            {"stage": stage["stage"]}
+            | ({} if stage["stage"] == 3 else {"sweep_energies": stage["sweep_energies"]})
+            | {"image": {"states": stage["image"]["states"]}}
+            | ({} if stage["stage"] == 4 else {"energy": stage["energy"]})
+            for stage in stages
+        ]
+    }
+
+
 def _whole_runs() -> Iterator[Case]:
     blob = [Stroke([(1.6, 1.4), (4.9, 2.8)], 1.3)]
     for name, known, shape in [
@@ -108,21 +127,14 @@ def _whole_runs() -> Iterator[Case]:
         ("kernel-as-given", model([[0.25, 0.75, 0.125]], noise_sd=0.3, beta=3), (3, 4)),
     ]:
         inputs = _scene(shape, blob, known, sweeps=6)
-        first, second, third, last = PLAIN.restore(**inputs)["stages"]
+        first, second, third, _ = stages = PLAIN.restore(**inputs)["stages"]
         starts = {1: PLAIN.threshold(known, inputs["record"]), 2: first, 4: third}
         for stage, before in starts.items():
             check_margin(stage, before["image"], Schedule(6).temperatures, inputs)
-        stages = [  # members in the order that a run computes them
-            {"stage": stage["stage"]}
-            | ({} if stage is third else {"sweep_energies": stage["sweep_energies"]})
-            | {"image": {"states": stage["image"]["states"]}}
-            | ({} if stage is last else {"energy": stage["energy"]})
-            for stage in (first, second, third, last)
-        ]
         tolerance = dict.fromkeys(("sweep_energies", "energy"), bound(energy_size(inputs)))
         about = ("GJ97 Algorithm 1", "convention", "a stage given the wrong start or schedule")
         yield Level("gj97/replay").case(
-            f"restore-{name}", about, "restore", inputs, tolerance, {"stages": stages}
+            f"restore-{name}", about, "restore", inputs, tolerance, replayed(stages)
         )
 
 
@@ -190,3 +202,18 @@ def _outcomes() -> Iterator[Case]:
         expected = {"stages": [{"stage": number} for number in (1, 2, 3, 4)]}
         inputs, about = _scene(shape, strokes, known, 20), ("GJ97 Algorithm 1", "paper", slip)
         yield Level("gj97/outcome").case(name, about, "restore", inputs, {}, expected)
+
+
+def _rankings() -> Iterator[Case]:
+    """Yield the first records of those families of the challenge that show one fault each."""
+    for family in load_families():
+        if family.name in FAULTS:
+            questions = family.questions[:RANKED]
+            inputs = {"model": model_to_json(questions[0].model)}
+            inputs |= {"records": [question.record for question in questions]}
+            inputs |= {"schedule": asdict(Schedule()), "seed": "7"}
+            expected = {"energies": [question.energies for question in questions]}
+            about = ("GJ97 Algorithm 1", "paper", family.suspect)
+            yield Level("gj97/outcome").case(
+                f"energies-{family.name}", about, "restore", inputs, {}, expected
+            )

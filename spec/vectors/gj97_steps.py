@@ -1,6 +1,7 @@
 """The step level of Gavin & Jennison: each piece of §3, once."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from spec.vectors.making import (
     CORNERS,
@@ -33,6 +34,18 @@ def cases() -> Iterator[Case]:
     yield from _mode_updates()
     yield from _conversions()
     yield from _metropolis_updates()
+
+
+def _with_draw(whole: Case, drawn: str) -> Iterator[Case]:
+    """Yield a case in which u decides. How it does so is ours (D1, D20), so that is a convention.
+
+    If the paper settles the rest, a case without the member `drawn` comes first.
+    """
+    if whole.basis == "paper":
+        expected = {name: value for name, value in whole.expected.items() if name != drawn}
+        yield replace(whole, id=f"{whole.id}-chances", expected=expected)
+        whole = replace(whole, basis="convention", slip="u used in another way")
+    yield whole
 
 
 def _schedules() -> Iterator[Case]:
@@ -79,7 +92,8 @@ def _gibbs_updates() -> Iterator[Case]:
         inputs |= {"pixel": pixel, "temperature": temperature, "u": u}
         tolerance = {"probabilities": bound(energy_size(inputs) / temperature)}
         about = ("GJ97 §3.6.1", basis, slip)
-        yield case(f"gibbs-{stage}-{name}", about, "gibbs_update", inputs, tolerance)
+        whole = case(f"gibbs-{stage}-{name}", about, "gibbs_update", inputs, tolerance)
+        yield from _with_draw(whole, "state")
 
 
 def _mode_updates() -> Iterator[Case]:
@@ -121,7 +135,7 @@ def _metropolis_updates() -> Iterator[Case]:
     for name, known, x, vertex, temperature, proposal, u, basis, slip in [
         ("downhill", model(), RING, 9, 1, 0.5, 0.99, "paper", "α above 1, or Barker's rule"),
         ("uphill-taken", model(), RING, 9, 2.5, 0.93, 0.2, "paper", "T left out of (3.3)"),
-        ("uphill-refused", model(), RING, 9, 0.4, 0.93, 0.9, "paper", "the test u < α reversed"),
+        ("uphill-refused", model(), RING, 9, 0.4, 0.93, 0.9, "paper", "the sign of the rise"),
         ("blur", model(SYMMETRIC), RING, 13, 0.4, 0.05, 0.5, "paper", "two pixels taken apart"),
         ("lopsided", model(LOPSIDED), RING, 6, 0.4, 0.9, 0.5, "convention", "the kernel turned"),
         ("top-frame", model(), CORNERS, 0, 1.6, 0.1, 0.3, "convention", "a pixel beyond the frame"),
@@ -132,4 +146,5 @@ def _metropolis_updates() -> Iterator[Case]:
         size = energy_size(inputs)
         tolerance = {"rise": bound(size), "acceptance": bound(size / temperature)}
         about = ("GJ97 (3.3)", basis, slip)
-        yield case(f"metropolis-{name}", about, "metropolis_update", inputs, tolerance)
+        whole = case(f"metropolis-{name}", about, "metropolis_update", inputs, tolerance)
+        yield from _with_draw(whole, "theta")

@@ -92,7 +92,7 @@ _SHAPES: dict[str, Json | str] = {  # a string is an object's members, and in []
     "model": "foreground background noise_sd beta kernel:grid",
     "schedule": "sweeps start end",
     "trace": "[image energy]",
-    "stages": "[stage image energy sweep_energies?]",
+    "stages": "[stage image energy? sweep_energies?]",
     "fields": "[image:grid shifts:grid]",
     "statistic": {"enum": ["change", "value", "difference", "length", "misfit"]},
     "events": "[statistic sites above probability]",
@@ -155,6 +155,10 @@ def vectors() -> dict[str, Any]:
     }
     for op in ("restore", "settle"):  # their cases fix only a part of the output, or none of it
         del forms[op]["expected"]
+    forms["gibbs_update"]["expected"] = _object("probabilities state?")
+    forms["metropolis_update"]["expected"] = _object("rise acceptance theta?")
+    ranked = _object("model records:frames schedule seed")
+    forms["restore"]["input"] = {"anyOf": [forms["restore"]["input"], ranked]}
     forms["sample"] = {
         "input": _object("stage model record:grid temperature image draws"),
         "expected": _object("events"),

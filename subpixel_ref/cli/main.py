@@ -15,7 +15,10 @@ from subpixel_ref.errors import InputError
 
 #: Each is a module here with `SUMMARY`, `EXAMPLE`, `add_arguments(parser)` and `run(args)`.
 #: They import the library inside `run`, so that `--help` answers at once.
-COMMANDS = ("demo", "restore", "measure", "superresolve", "conform", "adapter", "verify")
+COMMANDS = (
+    *("demo", "restore", "measure", "superresolve"),
+    *("challenge", "grade", "conform", "adapter", "verify"),
+)
 
 
 class _Parser(argparse.ArgumentParser):

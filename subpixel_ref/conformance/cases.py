@@ -14,7 +14,7 @@ from subpixel_ref.workflows.output_folder import OutputFolder, Task
 from subpixel_ref.workflows.record import Key
 
 FORMAT = "subpixel-ref/vectors"
-VERSION = "1.0"  # the major part rises when a case changes its meaning, the minor when one is added
+VERSION = "1.1"  # the major part rises when a case changes its meaning, the minor when one is added
 FOLDER = Path(__file__).with_name("vectors")
 
 PAPERS = ("gj97", "na")

@@ -1,5 +1,6 @@
 """`compare_results`: where two results of Algorithm 1 differ."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
@@ -17,6 +18,7 @@ from subpixel_ref.conformance.checks import (
     same_grid,
 )
 from subpixel_ref.conformance.divergence import Divergence, divergences
+from subpixel_ref.conformance.precision import rounding_error
 from subpixel_ref.files.results import model_to_json
 from subpixel_ref.reference.results import Restoration, Stage
 
@@ -64,7 +66,8 @@ def _same_settings(wanted: Restoration, got: Restoration) -> Check:
 
 def _same_stage(wanted: Stage, got: Stage, audit: Audit) -> Iterator[Check]:
     def same_energies(quantity: str, first: Any, second: Any) -> Check:
-        tolerance = {quantity: audit.bound(float(np.abs(first).max()))}
+        printed = rounding_error(first) + rounding_error(second)
+        tolerance = {quantity: audit.bound(float(np.abs(first).max())) + printed}
         found = next(divergences(first, second, tolerance, quantity), None)
         return Check(f"the same {quantity} in Stage {got.number}", found)
 
@@ -73,7 +76,8 @@ def _same_stage(wanted: Stage, got: Stage, audit: Audit) -> Iterator[Check]:
     name = f"the same states in Stage {got.number}"
     states = same_grid(name, "states", wanted.arrays.states, got.arrays.states)
     yield states
-    if got.number < 4 or states.divergence:
+    is_claimed = not math.isnan(wanted.energy + got.energy)
+    if is_claimed and (got.number < 4 or states.divergence):
         yield same_energies("energy", wanted.energy, got.energy)
 
 
@@ -84,7 +88,8 @@ def _same_finish(
     ours, theirs = last.arrays.all_thetas(), their_last.arrays.all_thetas()
     gaps = abs(ours - theirs)
     widest, rise = gaps.max(initial=0), last.energy - their_last.energy
-    note = f"thetas differ by up to {widest:.3g}, and the energy by {rise:+.3g}"
+    note = f"thetas differ by up to {widest:.3g}"
+    note += "" if math.isnan(rise) else f", and the energy by {rise:+.3g}"
     found = None
     if tolerance is not None and widest > tolerance:
         i = int(gaps.argmax())

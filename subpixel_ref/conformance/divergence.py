@@ -28,6 +28,8 @@ class Divergence:
     got: Any
     bound: float | None = None
     place: Mapping[str, int] = field(default_factory=dict)
+    check: str = ""  # the check of `verify` that found it, if one did
+    hint: str = ""  # what follows from the values themselves, if anything does
 
     def within(self, place: Mapping[str, int]) -> "Divergence":
         return replace(self, place={**place, **self.place})

@@ -1,16 +1,16 @@
 """Put one case to a port, and return the first divergence in its answer, if there is one."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from subpixel_ref.conformance.cases import Case
-from subpixel_ref.conformance.divergence import Divergence, divergences, shown
+from subpixel_ref.conformance.divergence import Divergence, divergences
 from subpixel_ref.conformance.forms import Ask, Json
+from subpixel_ref.conformance.hints import hint
+from subpixel_ref.conformance.outcome import judge_restorer
 from subpixel_ref.conformance.port_na import read_burst
-from subpixel_ref.conformance.verify import verify
-from subpixel_ref.errors import InputError
-from subpixel_ref.files import results
 from subpixel_ref.multiframe.annealing import pixel_order
 from subpixel_ref.multiframe.energy import DX, DY, WHITE
 from subpixel_ref.multiframe.means import pixel_mean, shift_mean
@@ -23,7 +23,7 @@ def judge(case: Case, ask: Ask, seed: int) -> Divergence | None:
 
         found = judge_sampler(case, ask, seed)
     elif case.level == "outcome":
-        found = (_restoration if case.paper == "gj97" else _fixed_point)(case, ask)
+        found = (judge_restorer if case.paper == "gj97" else _fixed_point)(case, ask)
     else:
         found = _comparison(case, ask)
     return found and found.within(_place_of(case.input))
@@ -37,9 +37,11 @@ def _place_of(inputs: Json) -> Mapping[str, int]:
 
 
 def _comparison(case: Case, ask: Ask) -> Divergence | None:
-    found = divergences(case.expected, ask(case.op, case.input), case.tolerance)
+    output = ask(case.op, case.input)
+    found = divergences(case.expected, output, case.tolerance)
     if case.op != "mean_field_sweeps":
-        return next(found, None)
+        first = next(found, None)
+        return first and replace(first, hint=hint(case, output, first))
     turn = {pixel: n for n, pixel in enumerate(pixel_order(read_burst(case.input).sensor))}
 
     def time(divergence: Divergence) -> tuple[int, ...]:
@@ -49,19 +51,6 @@ def _comparison(case: Case, ask: Ask) -> Divergence | None:
         return at("sweep", 0), pixel, at("frame", 0), -at("axis", 0)
 
     return min(found, key=time, default=None)
-
-
-def _restoration(case: Case, ask: Ask) -> Divergence | None:
-    output = ask(case.op, case.input)
-    if malformed := next(divergences(case.expected, output, {}), None):
-        return malformed
-    heading = {"format": results.FORMAT, "version": results.VERSION}
-    stages = [stage | {"stage": int(stage["stage"])} for stage in output["stages"]]  # 4.0 is 4
-    try:
-        report = verify({**heading, **case.input, "stages": stages})
-    except InputError as error:
-        return Divergence("stages", "the stages of a result file", shown(str(error), 200))
-    return next((check.divergence for check in report.checks if check.divergence), None)
 
 
 def _fixed_point(case: Case, ask: Ask) -> Divergence | None:

@@ -3,6 +3,7 @@
 import json
 import shlex
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import groupby
 from typing import Any
@@ -25,11 +26,11 @@ def explanation(outcome: Outcome) -> str:
     fields = {"equation": f"{case.equation} ({case.basis})", "operation": case.op}
     if found:
         bound = "must be equal" if found.bound is None else f"{found.bound:.3g}"
-        fields |= {"at": found.where, "wanted": found.wanted, "got": found.got, "bound": bound}
-        fields["look for"] = case.slip
+        fields |= {"check": found.check, "at": found.where, "wanted": found.wanted}
+        fields |= {"got": found.got, "bound": bound, "hint": found.hint}
     else:
         fields["cause"] = outcome.cause
-    lines = [f"  {name:<10} {value}" for name, value in fields.items()]
+    lines = [f"  {name:<10} {value}" for name, value in fields.items() if value != ""]
     return "\n".join([f"{outcome.verdict.upper()} {case.id}", *lines])
 
 
@@ -62,9 +63,20 @@ def claims(run: Run) -> list[dict[str, Any]]:
     ]
 
 
+def _tally(run: Run, failures: Sequence[Outcome]) -> str:
+    asked = Counter(outcome.case.op for outcome in run.outcomes)
+    counts = Counter(outcome.case.op for outcome in failures)
+    lines = [f"  {op:<18} {count} of {asked[op]}" for op, count in counts.items()]
+    return "\n".join(["cases that did not pass, by operation:", *lines])
+
+
 def text_report(run: Run) -> str:
+    """Only the first failure is in full, since later cases build on earlier ones."""
     quiet = ("passed", "unsupported", "not run")
-    blocks = [_in_full(run, outcome) for outcome in run.outcomes if outcome.verdict not in quiet]
+    failures = [outcome for outcome in run.outcomes if outcome.verdict not in quiet]
+    blocks = [_in_full(run, outcome) for outcome in failures[:1]]
+    if len(failures) > 1:
+        blocks.append(_tally(run, failures))
     missing = {
         outcome.case.op: None for outcome in run.outcomes if outcome.verdict == "unsupported"
     }

@@ -1,6 +1,5 @@
 """`verify`: check a result of Algorithm 1 from any program, on any record."""
 
-import math
 from collections.abc import Iterator
 
 from subpixel_ref import arguments, defaults
@@ -14,14 +13,16 @@ from subpixel_ref.conformance.checks import (
     same_grid,
 )
 from subpixel_ref.conformance.divergence import Divergence
+from subpixel_ref.conformance.energies import Trial
+from subpixel_ref.conformance.scans import SCANS
+from subpixel_ref.conformance.stationarity import pixel_energy
 from subpixel_ref.model.image import HALF
 from subpixel_ref.progress import Progress, no_progress
 from subpixel_ref.reference.restoration import algorithm_1
 from subpixel_ref.reference.results import Restoration, Stage
-from subpixel_ref.vectorised.engine import VectorisedEngine
 
 MAX_SEEDS = 1000
-_FURTHER_SEEDS = 32
+_FURTHER_SEEDS = 4, 32  # on the largest records, and on the smallest
 _LARGE = 2**20  # pixels; over so many, chance averages out and one run stands for all
 
 
@@ -31,8 +32,8 @@ def verify(
     """Return the checks on a result. A file that is not a well-formed result raises `InputError`.
 
     Each image must lie in its space, have the energy claimed, and be a local optimum. The last
-    energy must also be near what the reference reaches with `seeds` seeds: by default 3, or 1
-    past a megapixel. 0 leaves that out.
+    energy must also not be far above what the reference reaches with `seeds` seeds: by default 3,
+    or 1 past a megapixel. 0 leaves that out.
 
     >>> from subpixel_ref.reference.restoration import restore
     >>> record = [[0, 0.1, 0.2, 0], [0.2, 0.9, 1, 0.6], [0.3, 1, 1, 0.7]]
@@ -77,27 +78,33 @@ def _midpoints(stage: Stage) -> Check:
 
 
 def _against_reference(result: Restoration, audit: Audit, seeds: int, progress: Progress) -> Check:
-    """Annealing promises no energy, so only one far above all of the reference's fails.
+    """Pass an energy that a run of ours reaches, and fail one far above them all.
 
-    Before it does, the reference gets further seeds, in case its runs vary more than they seemed.
+    Between the two, one record cannot tell bad luck from a fault. Further runs narrow that gap.
     """
     energy = audit.engine.energy(result.stages[-1].arrays)
-    further = min(max(_LARGE // result.record.size, 2), _FURTHER_SEEDS)
+    further = min(max(_LARGE // result.record.size, _FURTHER_SEEDS[0]), _FURTHER_SEEDS[1])
     reached: list[float] = []
     for n in range(seeds + further):
-        # The result's own seed comes first, so that a rare run of ours is met again.
-        reached.append(_reference_energy(result, (result.seed or 0) ^ n))
+        reached.append(_reference_energy(result, n))
         progress(min(len(reached) / seeds, 1))
-        least, most = min(reached), max(reached)
-        allowance = 3 * (most - least) + most / 20 + 4 * math.sqrt(most) + 4 * audit.pixel_energy
-        if len(reached) >= seeds and energy <= most + allowance:
+        trial = Trial(energy, reached, pixel_energy(result.model))
+        if len(reached) >= seeds and trial.is_reached:
             break
+    name, least, most = "near the reference", min(reached), max(reached)
     note = f"{energy - least:+.6f} from the best of {len(reached)}, which span {most - least:.6f}"
-    found = Divergence("energy", most, energy, allowance, {"stage": 4})
-    return Check("near the reference", found if energy > most + allowance else None, note)
+    if trial.is_reached:
+        return Check(name, note=note)
+    if found := trial.far_above():
+        return Check(name, found, note)
+    advice = "one record cannot show whether that is chance, and `subpixel-ref grade` can"
+    return Check(name, note=f"{note}; {advice}", has_verdict=False)
 
 
-def _reference_energy(result: Restoration, seed: int) -> float:
-    """Run Algorithm 1 on the model as it stands. `restore` would scale the kernel again."""
-    engine = VectorisedEngine(result.record, result.model, seed)
+def _reference_energy(result: Restoration, n: int) -> float:
+    """Run Algorithm 1 on the model as it stands. `restore` would scale the kernel again.
+
+    Run 0 has the result's own seed and our own scan, so that a rare run of ours is met again.
+    """
+    engine = SCANS[n % len(SCANS)](result.record, result.model, (result.seed or 0) ^ n)
     return algorithm_1(engine, result.schedule)[-1].energy
