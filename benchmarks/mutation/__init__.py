@@ -42,17 +42,22 @@ def section() -> str:
         counts[fate, mutant.is_mean_field] += 1
         if fate != CAUGHT:
             print(fate, mutant, case, sep="\t", file=sys.stderr, flush=True)
+    return _text(counts)
+
+
+def _text(counts: Counter[tuple[str, bool]]) -> str:
     rows = [(fate, f"{counts[fate, False]:,}", f"{counts[fate, True]:,}") for fate in FATES]
     return (
         "## Blind spots of the kit\n\n"
         f"Vectors {VERSION} on {counts.total():,} mutants of the plain engines. Each makes one "
-        "change to a line that some request runs: another operator, comparison or constant; a name "
-        "taken for its twin, as rows for columns; a pair swapped; a loop reversed, cut short or run "
-        "once; or a step left out. A mutant is caught if it fails a case, crashes or times out. The "
-        "statistical cases are left out, and could only catch more. A mutant that passes the "
-        f"first three levels gets {len([*all_probes()]):,} random requests, rich in ties and oblong "
-        "kernels. It changes a result if an answer differs from ours by more than the kit's "
-        "tolerance, or a finish ends off a local optimum. That is evidence, and not a proof. "
-        "Protocol 1 has no request for several sweeps at one temperature, nor for boundaries, so "
-        "the tracing of boundaries is not mutated.\n\n"
+        "change to a constant, or to a line that some request runs: another operator, comparison "
+        "or number; a name taken for its twin, as rows for columns; a pair swapped; a loop "
+        "reversed, cut short or run once; or a step left out. A mutant is caught if it fails a "
+        "case, crashes or times out. The statistical cases are left out, and could only catch "
+        f"more. A mutant that passes the first three levels gets {len([*all_probes()]):,} random "
+        "requests, rich in ties and oblong kernels. It changes a result if an answer differs from "
+        "ours by more than the kit's tolerance, or a finish ends off a local optimum. That is "
+        "evidence, and not a proof. Protocol 1 has no request for several sweeps at one "
+        "temperature, nor for boundaries, whose tracing is therefore not judged. The run takes "
+        "about half an hour, and lists the survivors.\n\n"
     ) + table(("Mutants", "Gavin & Jennison", "Numnonda & Andrews"), rows)

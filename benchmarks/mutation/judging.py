@@ -1,14 +1,14 @@
 """Put cases to a mutated copy of the package. The judge is the package as it stands. POSIX only."""
 
+import gc
 import os
 import pickle
 import resource
 import signal
 import sys
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from importlib.machinery import SourceFileLoader
 from types import CodeType, FrameType
@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 
 from benchmarks.mutation.mutants import PACKAGE, Mutant
+from benchmarks.report import timed
 from subpixel_ref.conformance.cases import Case
 from subpixel_ref.conformance.runner import run_in_process
 
@@ -59,14 +60,17 @@ def _plain_port(mutant: Mutant | None = None) -> object:
 
 
 def profiled(cases: Sequence[Case]) -> list[Profiled]:
-    """Return the cases, quickest first. Each runs on a fresh copy, so that no cache hides a line."""
-    found = []
+    """Return the cases, quickest first."""
+    port, found = _plain_port(), []
+    caches = [item for item in gc.get_objects() if type(item) is type(_compiled)]
+    caches = [item for item in caches if item.__module__.startswith(PACKAGE.name)]
     for case in cases:
         lines: set[tuple[str, int]] = set()
-        port, start = _plain_port(), time.process_time()
-        if (outcome := run_in_process(case, port)).verdict != "passed":
+        outcome, seconds = timed(partial(run_in_process, case, port))
+        if outcome.verdict != "passed":
             raise AssertionError(f"the plain engine fails {case.id}: {outcome.cause}")
-        seconds, port = time.process_time() - start, _plain_port()
+        for function in caches:  # a cache would hide lines
+            function.cache_clear()
 
         def trace(frame: FrameType, *_: object, lines: Any = lines) -> Any:
             lines.add((frame.f_code.co_filename, frame.f_lineno))

@@ -78,7 +78,8 @@ def all_mutants() -> Iterator[Mutant]:
         tree = ast.parse(path.read_text("utf-8"))
         only = FUNCTIONS.get(path.relative_to(PACKAGE).as_posix())
         for top in tree.body:
-            if not only or getattr(top, "name", "") in only:
+            is_type = isinstance(top, ast.AnnAssign) and ast.unparse(top.annotation) == "TypeAlias"
+            if not is_type and (not only or getattr(top, "name", "") in only):
                 for node, names in _nodes(top, None):
                     for new in _changes(node, names or set()):
                         yield Mutant(path, node.lineno, names is not None, node, new, tree)

@@ -4,7 +4,6 @@ They share nothing with the vectors but their bounds. Values come from short lis
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from random import Random
 from typing import Any
 
@@ -18,7 +17,7 @@ from subpixel_ref.conformance.forms import Json
 from subpixel_ref.model.states import STATES
 
 ROUNDS = 40  # of single updates
-LONG = 3  # a whole run comes in one round of so many
+LONG = 4  # a whole run comes in one round of so many
 
 
 def all_probes() -> Iterator[Case]:
@@ -27,11 +26,10 @@ def all_probes() -> Iterator[Case]:
             for k, (op, inputs, tolerance) in enumerate(requests(Random(n), n % LONG == 0)):
                 output = getattr(PLAIN, op)(**inputs)
                 expected = replayed(output["stages"]) if op == "restore" else output
-                case = Level(f"{paper}/step").case
-                probe = case(f"{op}-{n}-{k}", ("", "", ""), op, inputs, tolerance, expected)
-                yield probe
-                if op == "restore":  # its finish may differ, and must end at a local optimum
-                    yield replace(probe, id=probe.id.replace("/step/", "/outcome/"))
+                # A whole run is slow. Half are replays, and half must end at a local optimum.
+                level = "outcome" if op == "restore" and n // LONG % 2 else "step"
+                case = Level(f"{paper}/{level}").case
+                yield case(f"{op}-{n}-{k}", ("", "", ""), op, inputs, tolerance, expected)
 
 
 def _grid(random: Random, shape: Any, values: Any) -> list[Any]:

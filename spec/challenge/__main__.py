@@ -1,4 +1,4 @@
-"""Rewrite `conformance/grading/families.json`. Then run `python -m spec.vectors`, which reads it."""
+"""Rewrite `conformance/grading/families.json`. Then run `spec.vectors`, which reads it."""
 
 import json
 

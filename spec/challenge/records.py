@@ -5,15 +5,23 @@ and size was found by trying a grid of them against the faults in `programs.py`.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import count, islice, product
 from random import Random
 from typing import Any
 
 import numpy as np
 
-from spec.challenge.programs import FAULTS, Program
+from spec.challenge.programs import (
+    CONVERSION,
+    COOLING,
+    FIRST_STAGE,
+    PRIOR,
+    SECOND_STAGE,
+    SPLITTING,
+    Program,
+)
 from subpixel_ref.array_types import Floats
 from subpixel_ref.conformance.energies import Trial
 from subpixel_ref.conformance.grading.outlines import Outline, rings_of
@@ -62,14 +70,16 @@ def cold(ratio: float) -> Model:
     return Model(foreground=240, background=30, noise_sd=0.7, beta=round(ratio * 90_000))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Recipe:
     name: str
     suspect: str
-    shape: tuple[int, int]
+    shape: tuple[int, int] = (10, 15)
     scene: Scene
-    noise_sd: float  # of the record, which a cold model understates
+    noise_sd: float  # of the record, which a model need not state truly
     model: Model
+    shows: Mapping[str, Program] = field(default_factory=dict)
+    hides: Mapping[str, Program] = field(default_factory=dict)  # lest they be blamed on `suspect`
 
     def record(self, number: int) -> Floats:
         options = model_to_json(self.model) | {"noise_sd": self.noise_sd}
@@ -84,8 +94,7 @@ class Recipe:
         return [self.energy(Program(SCANS[seed % len(SCANS)]), record, seed) for seed in seeds]
 
     def is_telling(self, record: Floats) -> bool:
-        """Whether this family's faults show on a record, and those of later families do not."""
-        if self.name not in FAULTS:
+        if not self.shows:
             return True
         pilot = self.energies(record, range(FIRST_PILOT, FIRST_PILOT + PILOT_RUNS))
 
@@ -93,10 +102,8 @@ class Recipe:
             energy = self.energy(program, record, FAULTY_SEED)
             return Trial(energy, pilot, pixel_energy(self.model)).scores()[0] / PILOT_RUNS
 
-        own, *later = list(FAULTS.values())[list(FAULTS).index(self.name) :]
-        return all(abs(score(program)) == 1 for program in own.values()) and all(
-            abs(score(program)) < HIDDEN for faults in later for program in faults.values()
-        )
+        is_shown = all(abs(score(program)) == 1 for program in self.shows.values())
+        return is_shown and all(abs(score(program)) < HIDDEN for program in self.hides.values())
 
     def questions(self) -> Iterator[dict[str, Any]]:
         for record in islice(filter(self.is_telling, map(self.record, count())), RECORDS):
@@ -104,39 +111,73 @@ class Recipe:
 
 
 RECIPES = [
-    Recipe("conversion", "Stage 3", (10, 15), specks(1.1, 1.9), 4, cold(0.25)),
-    Recipe("splitting", "Stage 2's split pixels", (10, 15), specks(0.8, 1.1), 4, cold(0.04)),
     Recipe(
-        "prior",
-        "β or the edge length in the Gibbs sampler of Stages 1 and 2",
-        (10, 15),
-        specks(0.9, 1.2),
-        4,
-        cold(0.1),
+        name="conversion",
+        suspect="Stage 3",
+        scene=specks(1.1, 1.9),
+        noise_sd=4,
+        model=cold(0.25),
+        shows=CONVERSION,
+        hides=SPLITTING | PRIOR | COOLING,
     ),
     Recipe(
-        "cooling",
-        "the annealing of Stages 1 and 2: its temperatures, its sweeps or its draws",
-        (10, 15),
-        specks(1.2, 1.8),
-        0.1,
-        Model(foreground=1, background=0, noise_sd=0.15, beta=20),
+        name="splitting",
+        suspect="Stage 2's split pixels",
+        scene=specks(0.8, 1.1),
+        noise_sd=4,
+        model=cold(0.04),
+        shows=SPLITTING,
+        hides=PRIOR | COOLING,
     ),
     Recipe(
-        "noisy",
-        "the frame, or a foreground that is darker than the background, in Stages 1 to 3",
-        (20, 26),
-        arms(inset=-2),
-        0.3,
-        Model(foreground=0, background=1, noise_sd=0.3, beta=3),
+        name="prior",
+        suspect="β or the edge length in the Gibbs sampler of Stages 1 and 2",
+        scene=specks(0.9, 1.2),
+        noise_sd=4,
+        model=cold(0.1),
+        shows=PRIOR,
+        hides=COOLING,
     ),
     Recipe(
-        "blurred",
-        "the blur in Stages 1 to 3",
-        (20, 26),
-        arms(inset=4.5),  # how the margin starts is our convention, so it stays empty
-        2,
-        Model(
+        name="cooling",
+        suspect="the annealing of Stages 1 and 2: its temperatures, its sweeps or its draws",
+        scene=specks(1.2, 1.8),
+        noise_sd=0.1,
+        model=Model(foreground=1, background=0, noise_sd=0.15, beta=20),
+        shows=COOLING,
+    ),
+    Recipe(
+        name="rod",
+        suspect="the annealing of Stage 1",
+        scene=specks(0.8, 1.1, length=2.5),
+        noise_sd=0.1,
+        model=Model(foreground=1, background=0, noise_sd=0.17, beta=15),
+        shows=FIRST_STAGE,
+        hides=SECOND_STAGE,
+    ),
+    Recipe(
+        name="hair",
+        suspect="the annealing of Stage 2",
+        scene=specks(0.35, 0.5, length=3),
+        noise_sd=0.03,
+        model=Model(foreground=1, background=0, noise_sd=0.05, beta=20),
+        shows=SECOND_STAGE,
+    ),
+    Recipe(
+        name="noisy",
+        suspect="the frame, or a foreground that is darker than the background, in Stages 1 to 3",
+        shape=(20, 26),
+        scene=arms(inset=-2),
+        noise_sd=0.3,
+        model=Model(foreground=0, background=1, noise_sd=0.3, beta=3),
+    ),
+    Recipe(
+        name="blurred",
+        suspect="the blur in Stages 1 to 3",
+        shape=(20, 26),
+        scene=arms(inset=4.5),  # how the margin starts is our convention, so it stays empty
+        noise_sd=2,
+        model=Model(
             foreground=240,
             background=30,
             noise_sd=2,

@@ -1,4 +1,4 @@
-"""Our versions of Figures 2, 3, 5 and 6, each drawn from the objects that it explains."""
+"""Our versions of Figures 2, 3, 5 and 6, and the margin, each drawn from what it explains."""
 
 from collections.abc import Sequence
 from itertools import product
@@ -7,9 +7,11 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 
 from spec.experiments.drawing import ACCENT, INK, draw_grid, draw_shape, panels, save
 from subpixel_ref import Image, Model, Omega2Image, OmegaImage, Problem
+from subpixel_ref.model.blur import Blur
 from subpixel_ref.model.states import CORNERS, OPPOSITE, STATES, end_colours
 from subpixel_ref.stages import conversion, metropolis, start
 
@@ -79,23 +81,59 @@ def converting() -> Figure:
     return figure
 
 
+def _dimension(ax: Axes, name: str, start: tuple[float, float], end: tuple[float, float]) -> None:
+    arrow = {"arrowstyle": "<->", "shrinkA": 0, "shrinkB": 0, "linewidth": 0.8}
+    ax.annotate("", end, start, arrowprops=arrow, annotation_clip=False)
+    box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+    ax.text(*np.mean([start, end], axis=0), name, ha="center", va="center", bbox=box, zorder=6)
+
+
 def sliding() -> Figure:
-    x = OmegaImage([[12, 12]], [0.5, 0.7, 0.35])
+    x = OmegaImage([[12, 12]], [0.55, 0.75, 0.45])
     c, a, d = (vertex.point for vertex in x.vertices)
-    b = x.with_theta(1, 0.2).vertices[1].point
-    figure, [ax] = panels([""], (1, 2), 1, (4.4, 2.2))
+    b = x.with_theta(1, 0.3).vertices[1].point
+    figure, [ax] = panels([""], (1, 2), 1, (5.6, 2.9))
     draw_shape(ax, x)
     draw_grid(ax, x.shape)
     for anchor, hatch in ((c, "//"), (d, "\\\\")):
         ax.fill(*np.transpose([anchor, a, b]), fill=False, hatch=hatch, edgecolor=ACCENT)
-    for name, point, offset in zip("ABCD", (a, b, c, d), (-14, 6, 6, 6), strict=True):
+    for name, point, offset in zip("ABCD", (a, b, c, d), (-14, 6, -12, -12), strict=True):
         ax.plot(*point, "o", color=ACCENT, clip_on=False, zorder=5)
-        shift = {"C": -14, "D": 6}.get(name, 4), offset
+        shift = {"A": -4, "B": -12, "C": -12, "D": 5}[name], offset
         colour = "white" if name == "A" else "black"
         ax.annotate(name, point, shift, textcoords="offset points", color=colour, weight="bold")
+    _dimension(ax, "θ", (0.84, 0), (0.84, b[1]))
+    _dimension(ax, "θ₀", (1.12, 0), (1.12, a[1]))
+    for number, (x, y), beside in (("₁", c, -0.16), ("₂", d, 2.16)):
+        _dimension(ax, f"a{number}", (beside, 0), (beside, y))
+        _dimension(ax, f"b{number}", (x, -0.1), (1, -0.1))
+    for (x, y), to in ((b, 0.8), (a, 1.16), (c, -0.2), (d, 2.2), ((-0.2, 0), 2.2)):
+        ax.plot([x, to], [y, y], color="black", linewidth=0.5)
+    ax.set(xlim=(-0.25, 2.25), ylim=(1.03, -0.18), frame_on=False)
+    return figure
+
+
+def margin() -> Figure:
+    blur = Blur([[(u, v) for v in range(5)] for u in range(3)], record_shape=(3, 4))
+    (m, n), (rows, cols), (height, width) = blur.margin, blur.record_shape, blur.scene_shape
+    figure, [ax] = panels([""], blur.scene_shape, 1, (5.8, 3.7))
+    draw_grid(ax, blur.scene_shape)
+    ax.add_patch(Rectangle((n, m), cols, rows, color=INK, alpha=0.25, linewidth=0))
+    ax.add_patch(Rectangle((n, m), 1, 1, color=ACCENT, alpha=0.4, linewidth=0))
+    ax.add_patch(Rectangle((0, 0), 2 * n + 1, 2 * m + 1, fill=False, color=ACCENT, lw=2, zorder=3))
+    for (r, c), (u, v) in blur.row((0, 0)):
+        ax.text(c + 0.5, r + 0.5, f"k[{u}, {v}]", ha="center", va="center", size=8)
+    for name, row in (("record", m + rows - 0.5), ("margin", height - 0.5)):
+        ax.text(width / 2 - 0.5, row, name, ha="center", va="center", size=9, style="italic")
+    for name, low, high in (("n", 0, n), ("C", n, n + cols), ("n", n + cols, width)):
+        _dimension(ax, name, (low, -0.3), (high, -0.3))
+    for name, low, high in (("m", 0, m), ("R", m, m + rows), ("m", m + rows, height)):
+        _dimension(ax, name, (-0.3, low), (-0.3, high))
+    ax.set(xlim=(-0.55, width + 0.05), ylim=(height + 0.05, -0.55), frame_on=False)
     return figure
 
 
 def draw(folder: Path) -> None:
     for number, make in {2: states, 3: lengths, 5: converting, 6: sliding}.items():
         save(make(), folder / f"figure-{number}.png")
+    save(margin(), folder / "margin.png")

@@ -6,7 +6,6 @@ from itertools import combinations
 
 import numpy as np
 
-from spec.challenge.programs import FAULTS
 from spec.vectors.making import (
     CORNERS,
     LOPSIDED,
@@ -37,6 +36,7 @@ MARGIN = 1e-6  # by which the uniform of every decision in a replay could be off
 FALSE_ALARM = 1e-6  # the chance that a correct sampler fails the whole distribution level
 QUADRATURE = 2e-3  # the error allowed in a probability of Stage 4
 RANKED = 8  # records in a case that ranks energies; with under 6, no ranks could fail
+RANKED_FAMILIES = ("conversion", "splitting", "prior", "cooling")  # more would tire a slow port
 
 
 def cases() -> Iterator[Case]:
@@ -127,7 +127,7 @@ def _whole_runs() -> Iterator[Case]:
         ("kernel-as-given", model([[0.25, 0.75, 0.125]], noise_sd=0.3, beta=3), (3, 4)),
     ]:
         inputs = _scene(shape, blob, known, sweeps=6)
-        first, second, third, _ = stages = PLAIN.restore(**inputs)["stages"]
+        first, _, third, _ = stages = PLAIN.restore(**inputs)["stages"]
         starts = {1: PLAIN.threshold(known, inputs["record"]), 2: first, 4: third}
         for stage, before in starts.items():
             check_margin(stage, before["image"], Schedule(6).temperatures, inputs)
@@ -205,9 +205,9 @@ def _outcomes() -> Iterator[Case]:
 
 
 def _rankings() -> Iterator[Case]:
-    """Yield the first records of those families of the challenge that show one fault each."""
+    """Yield the first records of some families of the challenge."""
     for family in load_families():
-        if family.name in FAULTS:
+        if family.name in RANKED_FAMILIES:
             questions = family.questions[:RANKED]
             inputs = {"model": model_to_json(questions[0].model)}
             inputs |= {"records": [question.record for question in questions]}

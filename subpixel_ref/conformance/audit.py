@@ -89,4 +89,4 @@ class Audit:
             excess[at] += own
         tied = (lead == 0) & (abs(excess) <= 4 * (NEAR_TIE * abs(c1 - c2) + self._grey_error))
         free = sum(tied[at] * np.uint8(bit) for bit, at in points.items())
-        return states & ~free | route & free
+        return np.asarray(states & ~free | route & free, np.uint8)

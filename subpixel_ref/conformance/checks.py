@@ -87,7 +87,7 @@ def _as_printed(document: Any) -> Restoration:
 def _completed(entry: dict[str, Any]) -> dict[str, Any]:
     inside = {0.0: CLEARANCE, 1.0: 1 - CLEARANCE}
     match entry.get("image"):
-        case {"thetas": list(printed)} as image:
+        case {"thetas": list(printed), **image}:
             thetas = [inside.get(theta, theta) if is_number(theta) else theta for theta in printed]
             entry = entry | {"image": {**image, "thetas": thetas}}
     return entry | {"energy": 0} if entry.get("energy") is None else entry

@@ -17,7 +17,7 @@ Sweeps = Iterator[tuple[ArrayImage, float]]
 
 
 class BackwardScan(VectorisedEngine):
-    """Stages 1 and 2 go from the last pixel to the first: a raster scan of the scene turned over."""
+    """Stages 1 and 2 go from the last pixel to the first, by scanning the scene turned round."""
 
     def __init__(self, record: Floats, model: Model, seed: int) -> None:
         super().__init__(record, model, seed)
@@ -39,7 +39,7 @@ class BackwardScan(VectorisedEngine):
 
 
 def _half_turn(x: ArrayImage) -> ArrayImage:
-    z = x.states[::-1, ::-1]
+    z: np.ndarray = x.states[::-1, ::-1]
     return x._replace(states=(z << 2 | z >> 2) & 15)  # each corner's bit goes to the opposite one
 
 

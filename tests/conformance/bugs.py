@@ -166,17 +166,17 @@ BUGS = {
     ),
     "T multiplies the energy": (
         {"weights": lambda s, energies, t: Port.weights(s, energies, 1 / t)},
-        "gj97/step/gibbs-1-temperature",
+        "gj97/step/gibbs-1-temperature-chances",
         "probabilities at stage 1, row 0, col 1",
     ),
     "only the pixel's own element under blur": (
         {"energies": _own_element_only},
-        "gj97/step/gibbs-1-blur",
+        "gj97/step/gibbs-1-blur-chances",
         "probabilities at stage 1, row 1, col 2",
     ),
     "exp underflows": (
         {"weights": lambda s, energies, t: [math.exp(-e / t) + 1e-300 for e in energies]},
-        "gj97/step/gibbs-2-sharp",
+        "gj97/step/gibbs-2-sharp-chances",
         "probabilities at stage 2, row 1, col 1",
     ),
     "a move on a tie": (
@@ -189,10 +189,14 @@ BUGS = {
         "gj97/step/mode-2-tie-first",
         "state at stage 2, row 0, col 1",
     ),
-    "Barker's rule": (BARKER, "gj97/step/metropolis-downhill", "acceptance at stage 4, vertex 9"),
+    "Barker's rule": (
+        BARKER,
+        "gj97/step/metropolis-downhill-chances",
+        "acceptance at stage 4, vertex 9",
+    ),
     "T left out of (3.3)": (
         {"acceptance": lambda s, rise, t: Port.acceptance(s, rise, 1)},
-        "gj97/step/metropolis-uphill-taken",
+        "gj97/step/metropolis-uphill-taken-chances",
         "acceptance at stage 4, vertex 9",
     ),
     "the stream's index in 32 bits": (

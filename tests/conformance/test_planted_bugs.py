@@ -1,9 +1,17 @@
 """Each planted bug is caught and located, and each correct variant passes what it should."""
 
+from types import SimpleNamespace
+
+import numpy as np
 import pytest
 
+import subpixel_ref as sr
+from spec.challenge.programs import COOLING, Program
 from subpixel_ref.conformance.cases import load_cases
+from subpixel_ref.conformance.forms import write_image
+from subpixel_ref.conformance.reports import explanation
 from subpixel_ref.conformance.runner import run_in_process
+from subpixel_ref.conformance.scans import InterleavedScan
 from subpixel_ref.testing.cases import check_case, each_case
 from tests.conformance import bugs
 from tests.conformance.bugs import BUGS, BURST_BUGS, burst_variant, variant
@@ -53,9 +61,76 @@ def test_another_order_of_summation_passes(case):
     check_case(case, variant(**bugs.OTHER_SUMS))
 
 
-@each_case(paper="gj97", level=["distribution", "outcome"])
+@each_case(id=["gj97/distribution/*", "gj97/outcome/[!e]*"])  # but for the long `energies-*`
 def test_another_generator_and_a_shuffled_scan_pass(case):
     check_case(case, variant(**bugs.OWN_GENERATOR, **bugs.SHUFFLED))
+
+
+def test_another_use_of_u_fails_only_conventions():
+    def gibbs(self, *given):
+        return Port.gibbs(self, *given[:-1], 1 - given[-1])
+
+    def metropolis(self, *given):
+        return Port.metropolis(self, *given[:-1], 1 - given[-1])
+
+    port = variant(gibbs=gibbs, metropolis=metropolis)
+    outcomes = [run_in_process(case, port) for case in load_cases(paper="gj97", level="step")]
+    failed = [outcome for outcome in outcomes if outcome.verdict != "passed"]
+    assert {(o.case.op, o.case.basis) for o in failed} == {
+        ("gibbs_update", "convention"),
+        ("metropolis_update", "convention"),
+    }
+    assert all(" u " in outcome.divergence.hint for outcome in failed)
+
+
+@pytest.mark.parametrize(
+    ("methods", "level", "hint"),
+    [
+        (bugs.scaled_beta(-1), "model", "βL has the wrong sign"),
+        (bugs.scaled_beta(1.1), "model", ""),
+        (
+            {"weights": lambda s, energies, t: Port.weights(s, [-e for e in energies], t)},
+            "step",
+            "ΔE / T has the wrong sign",
+        ),
+        (bugs.BARKER, "step", "the rise is right, so look at how it becomes α"),
+        (
+            BUGS["a finish of one pass"][0],
+            "replay",
+            "every sweep and the best are right, so look at the finish",
+        ),
+    ],
+)
+def test_a_hint_follows_from_the_answer(methods, level, hint):
+    cases = load_cases(paper="gj97", level=level)
+    assert first_failure(variant(**methods), cases).divergence.hint == hint
+
+
+def last_stage_alone(program):
+    """A port that prints six decimals of Stage 4, and no energy."""
+
+    def restore(model, record, schedule, seed):
+        image = write_image(program.run(np.array(record), sr.Model(**model), int(seed)))
+        return {"stages": [{"stage": 4, "image": image | {"thetas": np.round(image["thetas"], 6)}}]}
+
+    return SimpleNamespace(restore=restore)
+
+
+@pytest.mark.parametrize("fault", [None, *COOLING])
+def test_the_outcome_level_shows_the_annealing(fault):
+    [case] = load_cases(id="gj97/outcome/energies-cooling")
+    outcome = run_in_process(case, last_stage_alone(COOLING.get(fault, Program(InterleavedScan))))
+    assert outcome.verdict == ("failed" if fault else "passed")
+    assert not fault or "annealing" in outcome.divergence.hint
+
+
+def test_the_outcome_level_names_the_check_that_failed():
+    def finish_pass(self, stage, *given):
+        return stage != 2 and Port.finish_pass(self, stage, *given)
+
+    port = variant(finish_pass=finish_pass, schedule=lambda s, **_: {"temperatures": []})
+    outcome = first_failure(port, load_cases(id="gj97/outcome/ring"))
+    assert "check      Stage 2 ends at a local optimum" in explanation(outcome)
 
 
 def test_a_checkerboard_passes_where_there_is_no_blur():

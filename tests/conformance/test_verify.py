@@ -144,6 +144,47 @@ def test_a_tampered_result_fails(name, document, command):
     assert said in text
 
 
+@pytest.mark.parametrize("form", [".6f", ".4f", ".3f", "g"])
+def test_printed_precision_is_allowed_for(form, honest, document):
+    last = document["stages"][3]["image"]
+    assert min(last["thetas"]) < 1e-8
+    last["thetas"] = [float(format(theta, form)) for theta in last["thetas"]]
+    for stage in document["stages"]:
+        stage["energy"] = float(format(stage["energy"], form))
+    assert verify(document, seeds=1)
+    assert compare_results(document, honest)
+    nudged(document)
+    assert "FAILED  Stage 4 ends at a local optimum" in str(verify(document, seeds=0))
+
+
+def test_the_energy_is_optional(honest, document, command):
+    for stage in document["stages"]:
+        del stage["energy"]
+    status, text = command(document, against=honest)
+    assert (status, text.count("no verdict"), "nan" in text) == (0, 4, False)
+
+
+@pytest.mark.parametrize(("grey", "is_tied"), [(0.2, True), (0.201, False)])
+def test_a_near_tie_in_stage_3_may_go_either_way(grey, is_tied):
+    """The doubles 0.2 and 0.8 add up to just over 1, but to 1 once the sum is rounded."""
+    model = {"foreground": 1, "background": 0, "noise_sd": 0.1, "beta": 1, "kernel": [[1]]}
+    document = result_to_json(sr.restore([[grey, 0.8]], **model, sweeps=0))
+    for route, wanted in (("6f", True), ("06", is_tied)):
+        images = {2: "0f", 4: route}
+        document["stages"] = [{"stage": n, "image": {"states": [images[n]]}} for n in images]
+        assert ("passed  Stage 4 has Algorithm 2's" in str(verify(document, seeds=0))) == wanted
+
+
+def test_an_energy_that_no_run_of_ours_reaches_does_not_pass():
+    record = sr.examples.EXAMPLE_5.record()[:12, :14]
+    options = {**sr.examples.EXAMPLE_5.options, "sweeps": 5}
+    result = sr.restore(record, **options)
+    thetas = result.stages[3].arrays.thetas
+    worse = result.stages[3].arrays._replace(thetas=0.8 * thetas + 0.1)
+    result = replace(result, stages=[replace(result.stages[3], held=worse)])
+    assert str(verify(result).checks[-1]).startswith("no verdict  near the reference: +")
+
+
 def test_a_small_lie_about_the_energy_fails(document):
     document["stages"][3]["energy"] -= 1e-5
     assert not verify(document, seeds=0)

@@ -1,1 +1,1 @@
-"""Judge a program by its outlines alone: `challenge` sets records, and `grade` marks the answers."""
+"""Judge a program by its outlines alone: `challenge` sets questions, and `grade` marks them."""

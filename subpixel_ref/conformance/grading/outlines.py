@@ -130,7 +130,7 @@ class Outline:
         change = np.zeros(self._size[::-1] + 2)
         np.add.at(change, (y, x), height * (1 - right))
         np.add.at(change, (y, x + 1), height * right)
-        return change.cumsum(axis=1)[:-2, :-2]
+        return np.cumsum(change[:-2, :-2], axis=1)
 
     def _snapped(self, points: Floats) -> Floats:
         return np.where(abs(points - points.round()) <= self.error, points.round(), points)
