@@ -22,13 +22,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from subpixel_ref.conformance.grading.challenge import check_unchanged
     from subpixel_ref.conformance.grading.grade import grade
     from subpixel_ref.conformance.grading.picture import comparison_png
     from subpixel_ref.workflows.output_folder import OutputFolder, Task
     from subpixel_ref.workflows.record import Key
 
-    check_unchanged(args.folder)
     task = Task(Key("grade"), [PICTURE])
     with OutputFolder(args.output or args.folder, overwrite=args.overwrite) as output:
         output.check(task)

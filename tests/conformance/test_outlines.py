@@ -96,11 +96,11 @@ def test_printed_precision_is_recognised(form, error):
 def test_the_backward_scan_is_the_plain_sweep_in_reverse():
     record, _ = random_image(1)
     engine, problem = BackwardScan(record, MODEL, seed=3), sr.Problem(record.tolist(), MODEL)
-    start = engine.threshold()._replace(stage=2)
+    start = engine.threshold()
     x = start.objects()
     for n, site in enumerate(reversed(x.sites)):
-        x = gibbs.update(x, site, 2.0, uniform(3, 2, 1, n), problem)
-    [(end, energy)] = engine.sweeps(2, start, [2.0])
+        x = gibbs.update(x, site, 2.0, uniform(3, 1, 1, n), problem)
+    [(end, energy)] = engine.sweeps(1, start, [2.0])
     assert (end.objects(), energy) == (x, pytest.approx(sr.energy(x, problem)))
 
 

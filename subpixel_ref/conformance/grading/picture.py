@@ -25,7 +25,7 @@ def comparison_png(question: Question, rings: Rings) -> bytes:
     energies = dict.fromkeys(drawn, "not in Ω")
     for colour, outline in drawn.items():
         with suppress(InvariantError):
-            energies[colour] = f"energy {Outline(outline, engine.problem).energy:,.1f}"
+            energies[colour] = f"energy {Outline(outline, engine.problem).energy:,.0f}"
     panels = {
         f"Yours: {energies[THEIRS]}": [THEIRS],
         f"Ours: {energies[OURS]}": [OURS],
@@ -33,14 +33,14 @@ def comparison_png(question: Question, rings: Rings) -> bytes:
     }
     rows, cols = question.record.shape
     figure = Figure(figsize=(13, 4.2), layout="constrained")
-    span = f"{min(question.energies):,.1f} to {max(question.energies):,.1f}"
+    span = f"{min(question.energies):,.0f} to {max(question.energies):,.0f}"
     figure.suptitle(f"{question.name}: our {len(question.energies)} runs end at {span}")
     for ax, (title, colours) in zip(figure.subplots(1, 3), panels.items(), strict=True):
         ax.imshow(question.record, cmap="gray", extent=(0, cols, rows, 0))
         for colour in colours:
             for ring in drawn[colour]:
                 closed = np.concatenate([ring, ring[:1]]).clip(-FURTHEST, FURTHEST)
-                ax.plot(*closed.T, color=colour, linewidth=2 if colour == colours[0] else 1)
+                ax.plot(*closed.T, "-" if colour == colours[0] else ":", color=colour, linewidth=2)
         ax.set(title=title, xlim=(-1, cols + 1), ylim=(rows + 1, -1))
         ax.locator_params(integer=True)
     file = io.BytesIO()
