@@ -20,7 +20,8 @@ from benchmarks.report import timed
 from subpixel_ref.conformance.cases import Case
 from subpixel_ref.conformance.runner import run_in_process
 
-PATIENCE = 10  # times what a case takes, and one second more; then the mutant has timed out
+PATIENCE = 100  # times what a case takes, and one second more; then the mutant has timed out
+LONGEST = 10  # seconds, for any case
 MEMORY = 2**31  # bytes
 
 
@@ -88,10 +89,10 @@ def first_failure(mutant: Mutant, cases: Sequence[Profiled]) -> str:
 
     def work() -> str:
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
-        signal.setitimer(signal.ITIMER_PROF, PATIENCE)  # its signal ends the process
+        signal.setitimer(signal.ITIMER_PROF, LONGEST)  # its signal ends the process
         port = _plain_port(mutant)
         for case, seconds, _ in reaching:
-            signal.setitimer(signal.ITIMER_PROF, 1 + PATIENCE * seconds)
+            signal.setitimer(signal.ITIMER_PROF, min(1 + PATIENCE * seconds, LONGEST))
             if run_in_process(case, port).verdict != "passed":
                 return case.id
         return ""

@@ -47,7 +47,9 @@ def _gj97(random: Random, long: bool) -> Iterator[tuple[str, Json, Json]]:
     noise = abs(c1 - c2) * pick([1, 0.25, 0.125, 2**-7])
     model = {"foreground": c1, "background": c2, "noise_sd": noise, "kernel": kernel.tolist()}
     model["beta"] = pick([0, 0.5, 1, 4, 25])
-    greys = [kernel.sum() * c2 + (c1 - c2) * k / 8 for k in (0, 0, 1, 3, 4, 4, 5, 7, 8, 8)]
+    # With tenths, rounding breaks the ties. Far from zero it would decide them, as any port's may.
+    whole = 8 if c2 == 2**20 else pick([8, 10])
+    greys = [kernel.sum() * c2 + (c1 - c2) * k / whole for k in (0, 0, 1, 3, 4, 4, 5, 7, 8, 8)]
     posed = {"model": model, "record": _grid(random, shape, greys)}
     size, temperature = energy_size(posed), pick([0.1, 0.7, 5])
     close = dict.fromkeys(("energy", "sweep_energies", "rise", "record"), bound(size))
@@ -71,6 +73,9 @@ def _gj97(random: Random, long: bool) -> Iterator[tuple[str, Json, Json]]:
         ("uniform", {"seed": seed, "stage": 2, "sweep": 9, "sites": [random.getrandbits(30)]}),
         ("validate", {"stage": 4, "image": {**route, "thetas": [*thetas, 0.5]}}),
     ]
+    for i in {0, len(thetas) // 2, len(thetas) - 1} if thetas else ():
+        broken = [*thetas[:i], pick([0, 1, -0.5, 1.5]), *thetas[i + 1 :]]
+        requests.append(("validate", {"stage": 4, "image": {**route, "thetas": broken}}))
     for stage, image in images.items():
         given = {**posed, "image": image}
         requests += [("proportions", {"image": image}), ("length", {"image": image})]
@@ -121,12 +126,5 @@ def _na(random: Random, long: bool) -> Iterator[tuple[str, Json, Json]]:
         reach, step = pick([(0.3, 0.1), (0.5, 0.25), (0.7, 0.25), (0.1, 0.1)])
         whole = constants | cooling | {"cooling": 0.3, "shift_range": reach, "shift_step": step}
         yield "mean_field", whole, close
-
-
-def steady_state_probes() -> Iterator[Case]:
-    """Yield runs with several sweeps at each temperature, for which protocol 1 has no request."""
-    whole = [probe for probe in all_probes() if probe.op == "mean_field"]
-    for probe, tolerance in zip(whole, (0.1, 0.03, 0.01, 0.003, 0.001) * 2, strict=False):
-        inputs = {**probe.input, "sweeps": 4, "tolerance": tolerance}
-        about, case = ("", "", ""), Level("na/step").case
-        yield case(probe.id, about, probe.op, inputs, probe.tolerance, PLAIN.mean_field(**inputs))
+        steady = {"sweeps": 4, "tolerance": pick([0.1, 0.03, 0.01, 0.003, 0.001])}
+        yield "mean_field", whole | steady, close

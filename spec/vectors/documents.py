@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from spec.vectors import gj97_chains, gj97_model, gj97_steps, na, schemas
-from subpixel_ref.conformance.cases import FORMAT, VERSION
+from subpixel_ref.conformance.cases import EXTRA, FORMAT, VERSION
 
 
 def documents() -> dict[str, dict[str, Any]]:
@@ -13,10 +13,16 @@ def documents() -> dict[str, dict[str, Any]]:
         "gj97": [*gj97_model.cases(), *gj97_steps.cases(), *gj97_chains.cases()],
         "na": list(na.cases()),
     }
+    extra = {"gj97": [], "na": list(map(asdict, na.extra_cases()))}
     heading = {"$schema": "vectors.schema.json", "format": FORMAT, "version": VERSION}
     return {
         **{
-            f"{name}.json": {**heading, "cases": list(map(asdict, papers[name]))} for name in papers
+            f"{name}.json": {
+                **heading,
+                "cases": list(map(asdict, papers[name])),
+                EXTRA: extra[name],
+            }
+            for name in papers
         },
         "vectors.schema.json": schemas.vectors(),
         "protocol.schema.json": schemas.protocol(),
@@ -30,7 +36,7 @@ def text(document: dict[str, Any]) -> str:
         return json.dumps(value, separators=(",", ":"))
 
     def lines(value: Any) -> str:
-        if isinstance(value, list):
+        if value and isinstance(value, list):
             return "[\n" + ",\n".join(map(line, value)) + "\n]"
         if isinstance(value, dict):
             return "{\n" + ",\n".join(f'"{name}":{line(value[name])}' for name in value) + "\n}"

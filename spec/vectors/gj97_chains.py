@@ -42,6 +42,7 @@ RANKED_FAMILIES = ("conversion", "splitting", "prior", "cooling")  # more would 
 def cases() -> Iterator[Case]:
     yield from _stream()
     yield from _single_stages()
+    yield from _best_images()
     yield from _whole_runs()
     yield from _distributions()
     yield from _outcomes()
@@ -98,6 +99,28 @@ def _single_stages() -> Iterator[Case]:
         about = ("GJ97 Algorithm 3" if stage == 4 else "GJ97 §3.6.1", "convention", slip)
         tolerance = {"energy": bound(energy_size(inputs))}
         yield Level("gj97/replay").case(f"stage-{stage}-{name}", about, "anneal", inputs, tolerance)
+
+
+def _best_images() -> Iterator[Case]:
+    """Yield runs in which the choice of the best image, or a long finish, is all that matters."""
+    free = model(foreground=1, background=0, noise_sd=0.125, beta=0)
+    tied = [[0.5 + 1e-13, 1]]  # the first pixel's two colours differ in energy by under 1e-11
+    # A line that costs more than it explains, and wears away by one pixel in each pass.
+    line, worn = [[0] * 30, [0.51] * 29 + [0], [0] * 30], free | {"beta": 1}
+    line[1][0] = 9
+    for name, known, record, rows, temperatures, slip in [
+        ("tie-with-start", free, tied, "0f", [0.1] * 6, "a tie that replaces the best image"),
+        ("tie-of-sweeps", free, tied, "00", [0.1] * 6, "the last of equally good sweeps"),
+        ("long-finish", worn, line, f"{'0' * 30} {'f' * 29}0 {'0' * 30}", [], "a limit on passes"),
+    ]:
+        inputs = {"stage": 1, "model": known, "record": record, "image": image(rows)}
+        inputs |= {"temperatures": temperatures, "seed": "2024"}
+        check_margin(1, inputs["image"], temperatures, inputs)
+        about, tolerance = (
+            ("GJ97 §3.6.1", "convention", slip),
+            {"energy": bound(energy_size(inputs))},
+        )
+        yield Level("gj97/replay").case(f"stage-1-{name}", about, "anneal", inputs, tolerance)
 
 
 def _scene(shape: tuple[int, int], strokes: Sequence[Stroke], known: Json, sweeps: int) -> Json:
@@ -191,12 +214,14 @@ def _outcomes() -> Iterator[Case]:
     ring = [Stroke([(5.1, 4.4)], 3.9), Stroke([(5.4, 4.2)], 1.7, foreground=False)]
     arm = [Stroke([(-1, 1.6), (5.5, 4.2)], 1.5)]
     microscope = model(SYMMETRIC, foreground=240, background=30, noise_sd=2, beta=450)
+    taut = model(noise_sd=1, beta=60)  # one vertex at a time straightens a long edge slowly
     dark = model(foreground=-1, background=3, noise_sd=0.4, beta=6)
     for name, shape, strokes, known, slip in [
         ("ring", (9, 10), ring, model(noise_sd=0.5, beta=8), "no finish, or a hole lost"),
         ("blur", (6, 8), arm, microscope, "an energy kept up by sums that drift, or overflow"),
         ("dark-objects", (6, 8), arm, dark, "the foreground taken to be brighter"),
         ("blank", (3, 4), [], model(noise_sd=0.5, beta=8), "Stage 4 with no vertex"),
+        ("long-edge", (3, 24), [Stroke([(-9, -1), (33, 0)], 2)], taut, "a finish that stops early"),
         ("one-row", (1, 5), [Stroke([(0, 0.5)], 2.3)], dark, "neighbours beyond the frame"),
     ]:
         expected = {"stages": [{"stage": number} for number in (1, 2, 3, 4)]}

@@ -43,6 +43,7 @@ def _validity() -> Iterator[Case]:
         ("omega-downwards", 4, image("9 f"), "not comparing corners across a horizontal side"),
         ("omega-count", 4, image(diamond, [0.5] * 3), "not counting the thetas"),
         ("omega-theta-0", 4, image(diamond, [0.5, 0, 0.5, 0.5]), "an edge through a corner"),
+        ("omega-first-theta", 4, image(diamond, [1.5, 0.5, 0.5, 0.5]), "the first θ unchecked"),
         ("omega-theta-1", 4, image(diamond, [0.5, 0.5, 0.5, 1]), "an edge through a corner"),
     ]:
         about = ("GJ97 §2.3, §3.1.1", "paper", slip)
@@ -75,6 +76,7 @@ def _blur() -> Iterator[Case]:
     for name, variance, radius, slip in [
         ("example-5", 0.75, 1, "variance taken for standard deviation, or no scaling to sum 1"),
         ("wide", 2.0, 2, "the Gaussian integrated over pixels"),
+        ("one-weight", 0.3, 0, "a radius of 0 refused"),
     ]:
         about, inputs = ("GJ97 §4.1", "convention", slip), {"variance": variance, "radius": radius}
         yield case(f"kernel-{name}", about, "gaussian_kernel", inputs, {"kernel": 1e-12})
@@ -83,9 +85,11 @@ def _blur() -> Iterator[Case]:
         ("margin", model(SYMMETRIC), "paper", "a record as large as the scene"),
         ("convolution", model(LOPSIDED), "convention", "correlation for convolution"),
         ("oblong", model(WIDE), "convention", "one radius for both axes, or a transposed kernel"),
+        ("tall", model([[w] for w in WIDE[0]]), "convention", "a margin of at most one row"),
         ("unscaled", model([[1], [2], [1]]), "convention", "the kernel scaled a second time"),
     ]:
-        about, given = ("GJ97 (2.3)", basis, slip), {"model": known, "image": RING}
+        x = RING if len(known["kernel"]) < 5 else image("03f f90 4c8 0f0 6d1 f00")
+        about, given = ("GJ97 (2.3)", basis, slip), {"model": known, "image": x}
         yield case(f"predict-{name}", about, "predict", given, {"record": bound(30)})
 
 

@@ -51,6 +51,7 @@ def _with_draw(whole: Case, drawn: str) -> Iterator[Case]:
 def _schedules() -> Iterator[Case]:
     for name, sweeps, basis, slip in [
         ("geometric", 8, "paper", "t / N for (t - 1) / (N - 1), or a linear fall"),
+        ("two-sweeps", 2, "paper", "a guard for N = 1 that catches N = 2"),
         ("one-sweep", 1, "convention", "0 / 0 when N = 1"),
         ("no-sweep", 0, "convention", "a sweep when N = 0"),
     ]:
@@ -61,6 +62,11 @@ def _schedules() -> Iterator[Case]:
 def _thresholds() -> Iterator[Case]:
     record, dark = numbers(4, (3, 4), 1, 8), model(foreground=2, background=7)
     off_centre = [[0.1, 0.1, 0.3], [0.3, 0.1, 0], [0, 0.1, 0]]
+    # Every element differs from those beside it, so that taking a wrong one shows.
+    chequered = [[(2, 7)[(r + c) % 2] for c in range(7)] for r in range(6)]
+    flat, hollow = [[1 / 16] * 5] * 3, [[1 / 8] * 3, [0] * 3, [0] * 3, [0] * 3, [1 / 8] * 3]
+    cross = [[0, 0, 0.25, 0, 0], [0, 0.25, 0, 0.25, 0], [0, 0, 0.25, 0, 0]]
+    mixed = numbers(14, (6, 7), 1, 8)
     for name, known, y, basis, slip in [
         ("levels", model(), record, "paper", "a threshold of 1/2 whatever the levels"),
         ("dark-objects", dark, record, "paper", "the foreground taken to be brighter"),
@@ -68,6 +74,9 @@ def _thresholds() -> Iterator[Case]:
         ("dark-tie", dark, [[4.5, 4.75, 4.25]], "convention", "half way taken as foreground"),
         ("margin", model(SYMMETRIC), record, "convention", "a margin that starts as background"),
         ("own-element", model(off_centre), record, "convention", "nearest for greatest weight"),
+        ("own-nearest", model(flat), chequered, "convention", "the margins of two axes swapped"),
+        ("own-first", model(cross), mixed, "convention", "the last of equally near elements"),
+        ("own-tall", model(hollow), mixed, "convention", "distance measured along one axis"),
     ]:
         inputs = {"model": known, "record": y}
         yield case(f"threshold-{name}", ("GJ97 §3.3", basis, slip), "threshold", inputs)
@@ -109,6 +118,16 @@ def _mode_updates() -> Iterator[Case]:
         inputs = {"stage": stage, "model": unit, "record": [[0, value, 1]], "image": image(rows)}
         about = ("GJ97 §3.6.1", basis, slip)
         yield case(f"mode-{stage}-{name}", about, "mode_update", inputs | {"pixel": (0, 1)})
+    for name, base, gain, slip in [
+        ("near-tie", 0, 1e-11, "a move for a gain that rounding could have made"),
+        ("small-gain", 0, 1e-5, "a tolerance for ties that is far too wide"),
+        ("far-from-zero", 2**20, 1e-2, "a tolerance that grows too fast with the grey levels"),
+    ]:
+        known = unit | {"foreground": base + 1, "background": base}
+        record = [[base, base + 0.5 + gain * unit["noise_sd"] ** 2, base + 1]]
+        inputs = {"stage": 1, "model": known, "record": record, "image": image("00f")}
+        about = ("GJ97 §3.6.1", "convention", slip)
+        yield case(f"mode-1-{name}", about, "mode_update", inputs | {"pixel": (0, 1)})
 
 
 def _conversions() -> Iterator[Case]:
@@ -118,11 +137,17 @@ def _conversions() -> Iterator[Case]:
         return {"model": unit, "record": record, "image": image(rows)}
 
     knock_on = flat("fb0 714 06b", [[1, 0.7, 0.1], [0.8, 0.5, 0.4], [0.1, 0.6, 0.8]])
+    # All splits are even, and the record leaves the first pixel and one off the diagonal chequered.
+    greys = [[0.9, 0, 0.9, 0.8, 0.1], [0, 1.3, 0.1, 0, 0.8], [0.9, 0.1, 0, 1.6, 0]]
+    chequers = flat("f0f0f 0f0f0 f0f0f", greys)
+    tall = flat("f0f 0f0 f0f 0f0 f0f", [list(column) for column in zip(*greys, strict=True)])
     for name, inputs, basis, slip in [
         ("unchanged", posed(model(), {"states": RING["states"]}, 6), "paper", "a needless change"),
         ("majority", flat("00 04 f3", [[1, 1], [1, 1], [1, 0.2]]), "paper", "the record overrules"),
         ("even-split", flat("f0f f0f", [[1, 0.3, 0.6], [0.6, 0.2, 0.6]]), "paper", "no average"),
         ("south-east", knock_on, "paper", "the wrong corner switched in Sweep 2, or no knock-on"),
+        ("chequers", chequers, "paper", "a pixel that Sweep 2 passes over"),
+        ("chequers-tall", tall, "paper", "rows taken for columns in Sweep 2"),
         ("mosaic", posed(model(), MOSAIC, 6), "paper", "lattice points on the frame mishandled"),
         ("tie", flat("0f0 0f0", [[0, 1, 0], [0, 1, 0]]), "convention", "half way as foreground"),
         ("exact-mean", flat("0f", [[0.1, 0.9]]), "convention", "an average that is rounded"),

@@ -50,6 +50,14 @@ def _burst(scale: int = 2, pad: int = 1, c: float = 0.001, lambda_: float = 0.05
     return {"frames": frames, **constants, "image": guess, "shifts": SHIFTS}
 
 
+def _lone(grey: float, level: float, tall: bool = False) -> dict[str, Any]:
+    """Return a frame of two pixels over a flat image. Pixel (2, 2) is best at 4 grey − 3 level."""
+    frame, image = np.full((1, 2), float(grey)), np.full((4, 6), float(level))
+    frame, image = (frame.T, image.T) if tall else (frame, image)
+    constants = {"scale": 2, "pad": 1, "c": 0.001, "lambda_": 0.0, "shifts": [[0.0, 0.0]]}
+    return {"frames": [frame.tolist()], **constants, "image": image.tolist()}
+
+
 def _model() -> Iterator[Case]:
     case = Level("na/model").case
     for name, scale, pad, shift, basis, slip in [
@@ -69,6 +77,10 @@ def _model() -> Iterator[Case]:
         inputs = {"scale": scale, "pad": pad, "image": scene, "shift": shift}
         about, expected = ("NA (1), (2)", basis, slip), _exactly("observe", inputs)
         yield case(f"observe-{name}", about, "observe", inputs, {"frame": bound(WHITE)}, expected)
+    inputs = {"scale": 2, "pad": 1, "image": numbers(10, (10, 4), 0, WHITE, 0), "shift": [0.3, 0.1]}
+    about = ("NA (1), (2)", "convention", "the image's width taken for its height")
+    expected = _exactly("observe", inputs)
+    yield case("observe-tall", about, "observe", inputs, {"frame": bound(WHITE)}, expected)
     for name, inputs, basis, slip in [
         ("misfit", _burst(lambda_=0.0), "paper", "c left out, or a factor 1/2"),
         ("roughness", _burst(), "convention", "each pair of neighbours once, or eight neighbours"),
@@ -84,6 +96,9 @@ def _steps() -> Iterator[Case]:
     about = ("NA, experimental results", "paper", "T_0 left out, or a temperature below T_min")
     expected = _exactly("cooling", inputs)
     yield case("cooling", about, "cooling", inputs, {"temperatures": bound(150)}, expected)
+    inputs = {"t_initial": 2.0, "cooling": 0.5, "t_min": 0.25}
+    about = ("NA, the algorithm", "convention", "a last sweep at T_min itself")
+    yield case("cooling-to-the-end", about, "cooling", inputs, {"temperatures": bound(2)})
 
     bare = _burst(lambda_=0.0)
     black, white = ({**bare, "frames": np.full((3, 2, 3), y).tolist()} for y in (0.0, 255.0))
@@ -102,6 +117,12 @@ def _steps() -> Iterator[Case]:
             "paper",
             "a frame pixel missed in (10)",
         ),
+        ("unseen", _lone(90, 60), [0, 5], 1.0, "convention", "0 / 0 where no frame sees a pixel"),
+        ("unseen-tall", _lone(90, 60, tall=True), [5, 0], 1.0, "convention", "rows for columns"),
+        ("above-white", _lone(100, 16), [2, 2], 0.02, "paper", "two values of erfc that cancel"),
+        ("erfc-underflows", _lone(0, 9), [2, 2], 5.5e-5, "paper", "erfc used where it underflows"),
+        ("deep-tail", _lone(0, 2), [2, 2], 1e-6, "paper", "a test of the tail in the wrong units"),
+        ("flat", _lone(0, 0), [2, 2], 3e5, "paper", "a Gaussian far wider than the range"),
     ]:
         inputs = {**burst, "pixel": pixel, "temperature": temperature}
         about, expected = ("NA (9), (10)", basis, slip), _exactly("pixel_mean", inputs)
@@ -155,3 +176,28 @@ def _outcomes() -> Iterator[Case]:
         inputs |= {"temperature": temperature, "sweeps": 100}
         about, tolerance = ("NA (9), (12)", "convention", slip), {"image": 1e-3, "shifts": 1e-5}
         yield Level("na/outcome").case(f"steady-{name}", about, "settle", inputs, tolerance, {})
+
+
+def extra_cases() -> Iterator[Case]:
+    """Yield what a port could pass vectors 1.0 without: more than doubles, and a steady state."""
+    case = Level("na/extra").case
+    for name, burst, temperature, slip in [
+        ("wider-than-doubles", _lone(40, 30), 1e15, "differences that cancel when b − a is tiny"),
+        ("deeper-than-doubles", _lone(0, 255), 1e-8, "too few digits far into the tail"),
+    ]:
+        inputs = {**burst, "pixel": [2, 2], "temperature": temperature}
+        about, expected = ("NA (9)", "paper", slip), _exactly("pixel_mean", inputs)
+        yield case(f"pixel-{name}", about, "pixel_mean", inputs, {"mean": GREY}, expected)
+    for name, lambda_, step, tolerance in [
+        ("loose", 0.05, 0.25, 0.03),
+        ("tight", 0.05, 0.25, 0.006),
+        ("pixels", 0.001, 0.5, 0.01),
+        ("shifts", 0.5, 0.125, 0.003),
+        ("falling", 0.001, 0.125, 0.1),
+    ]:
+        inputs = {key: _burst(lambda_=lambda_)[key] for key in ("frames", "scale", "c", "lambda_")}
+        inputs |= {"t_initial": 2.0, "cooling": 0.2, "t_min": 0.01}
+        inputs |= {"shift_range": 0.5, "shift_step": step, "sweeps": 6, "tolerance": tolerance}
+        about = ("NA, the algorithm", "convention", "another test for a steady state")
+        bounds, expected = {"image": GREY, "shifts": SHIFT}, _rounded(PLAIN.mean_field(**inputs))
+        yield case(f"steady-{name}", about, "mean_field", inputs, bounds, expected)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from subpixel_ref.conformance.cases import BASES, FORMAT, LEVELS, PAPERS
+from subpixel_ref.conformance.cases import BASES, EXTRA, FORMAT, LEVELS, PAPERS
 from subpixel_ref.conformance.forms import Json
 
 _BURST = "frames scale pad c lambda_ image:grid shifts:grid"
@@ -39,7 +39,7 @@ OPERATIONS = {
     "shift_mean": (f"{_BURST} frame axis candidates temperature", "mean"),
     "mean_field_sweeps": (f"{_BURST} candidates temperatures", "sweeps:fields"),
     "mean_field": (
-        "frames scale c lambda_ t_initial cooling t_min shift_range shift_step",
+        "frames scale c lambda_ t_initial cooling t_min shift_range shift_step sweeps? tolerance?",
         "image:grid shifts:grid",
     ),
     "settle": (f"{_BURST} candidates temperature sweeps", "image:grid shifts:grid"),
@@ -140,7 +140,10 @@ def protocol() -> dict[str, Any]:
 
 def vectors() -> dict[str, Any]:
     members = {
-        "id": {**_TEXT, "pattern": f"^({'|'.join(PAPERS)})/({'|'.join(LEVELS)})/[a-z0-9-]+$"},
+        "id": {
+            **_TEXT,
+            "pattern": f"^({'|'.join(PAPERS)})/({'|'.join(LEVELS)}|{EXTRA})/[a-z0-9-]+$",
+        },
         "equation": _TEXT,
         "slip": _TEXT,
         "basis": {"enum": list(BASES)},
@@ -177,6 +180,7 @@ def vectors() -> dict[str, Any]:
             "format": {"const": FORMAT},
             "version": {**_TEXT, "pattern": r"^1\.[0-9]+$"},
             "cases": _list(_named("case")),
+            EXTRA: _list(_named("case")),
         },
         "required": ["format", "version", "cases"],
         "$defs": {"case": case, **_definitions()},

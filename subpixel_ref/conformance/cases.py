@@ -19,6 +19,7 @@ FOLDER = Path(__file__).with_name("vectors")
 
 PAPERS = ("gj97", "na")
 LEVELS = ("model", "step", "replay", "distribution", "outcome")
+EXTRA = "extra"  # a level that asks more than vectors 1.0 did, and so runs only when it is named
 BASES = ("paper", "convention")
 
 
@@ -57,11 +58,12 @@ def load_cases(
     ['length']
     """
     papers = [arguments.one_of("paper", name, PAPERS) for name in _several(paper)] or PAPERS
-    levels = [arguments.one_of("level", name, LEVELS) for name in _several(level)] or LEVELS
+    known = (*LEVELS, EXTRA)
+    unasked = known if any(f"/{EXTRA}/" in pattern for pattern in _several(id)) else LEVELS
+    levels = [arguments.one_of("level", name, known) for name in _several(level)] or unasked
     bases = [arguments.one_of("basis", name, BASES) for name in _several(basis)] or BASES
-    every = [
-        Case(**entry) for name in PAPERS for entry in read_json(FOLDER / f"{name}.json")["cases"]
-    ]
+    files = [read_json(FOLDER / f"{name}.json") for name in PAPERS]
+    every = [Case(**entry) for file in files for entry in file["cases"] + file[EXTRA]]
     for pattern in _several(id):
         if not any(fnmatchcase(case.id, pattern) for case in every):
             raise InputError(f"no case has the id {pattern!r}")

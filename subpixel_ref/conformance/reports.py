@@ -46,7 +46,8 @@ def _in_full(run: Run, outcome: Outcome) -> str:
 
 def claims(run: Run) -> list[dict[str, Any]]:
     """Return the tally of each level. One is claimed only if all its cases were run and passed."""
-    totals = Counter((case.paper, case.level) for case in cases.load_cases())
+    every = cases.load_cases(level=[*cases.LEVELS, cases.EXTRA])
+    totals = Counter((case.paper, case.level) for case in every)
     tallies: dict[tuple[str, str], dict[str, str]] = {}
     for outcome in run.outcomes:
         case = outcome.case

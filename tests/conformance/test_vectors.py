@@ -39,7 +39,8 @@ def test_the_files_are_not_stale():
     assert sorted(fresh) == sorted(path.name for path in FOLDER.iterdir())
     for name, document in fresh.items():
         old = stored(name)
-        for new, before in zip(document.get("cases", ()), old.get("cases", ()), strict=True):
+        lists = ([*each.get("cases", ()), *each.get("extra", ())] for each in (document, old))
+        for new, before in zip(*lists, strict=True):
             # The last digits of exp and pow differ from one machine to the next.
             rounding = {member: bound / 10 for member, bound in new["tolerance"].items()}
             rounding["probability"] = 1.5e-6
@@ -96,7 +97,12 @@ def test_ids_are_distinct_and_filters_combine():
             load_cases(**filters)
 
 
-@each_case(level=["model", "step", "replay", "outcome"])
+def test_the_extra_level_runs_only_when_it_is_named():
+    assert not [case for case in CASES + load_cases(id="na/*") if case.level == "extra"]
+    assert load_cases(id="na/extra/*") == load_cases(level="extra") != []
+
+
+@each_case(level=["model", "step", "replay", "outcome", "extra"])
 def test_the_vectorised_engine_passes(case):
     check_case(case, ReferencePort())
 
