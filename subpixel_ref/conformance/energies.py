@@ -17,6 +17,7 @@ from subpixel_ref.conformance.divergence import Divergence
 RISK = 5e-6  # that one test, on one side, fails an honest program
 UNLIKE = 0.1  # the share of an honest program's runs that may be unlike ours in any way at all
 SAME = 0.01  # of `pixel_energy`: energies this close are one optimum, finished or printed otherwise
+FINISH = 1e-4  # of `pixel_energy`: what a hundred vertices may keep after a finish that passes
 MISHAP = 4  # wrong pixels: the cost of a rare turn that none of the reference's runs took
 
 
@@ -35,7 +36,7 @@ class Trial(NamedTuple):
     @property
     def is_reached(self) -> bool:
         """Whether one of the reference's runs ended as high."""
-        return self.energy <= max(self.reference) + SAME * self.pixel_energy
+        return self.energy <= max(self.reference) + FINISH * self.pixel_energy
 
     def far_above(self) -> Divergence | None:
         """Hold the energy to Student's prediction limit, which needs two runs."""
