@@ -107,6 +107,12 @@ def test_other_coordinates_are_named(change, number, answered):
     assert grade_answers(moved).failure.suspect == f"the coordinates: {list(REPAIRS)[number]}"
 
 
+def test_an_outline_of_the_background_is_named(answered):
+    q, frame = FAMILIES["noisy"].questions[0], np.array([[0, 0], [26, 0], [26, 20], [0, 20]])
+    report = grade_answers({q: [frame, *read_answer(answered / "answers", q.name)]})
+    assert "enclose the background" in report.failure.suspect
+
+
 @pytest.mark.parametrize("recipe", RECIPES, ids=lambda recipe: recipe.name)
 def test_the_stored_energies_are_not_stale(recipe):
     """Run `python -m spec.challenge`, and raise the challenge's VERSION if a record changed."""

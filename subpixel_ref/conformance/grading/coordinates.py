@@ -13,15 +13,28 @@ from subpixel_ref.vectorised.blur import ArrayProblem
 
 TRIED = 8  # answers that a repair must all mend
 
-Repair = Callable[[Floats, ArrayProblem], Floats]
+Repair = Callable[[Rings, ArrayProblem], Rings]
+
+
+def _moving(move: Callable[[Floats, ArrayProblem], Floats]) -> Repair:
+    return lambda rings, problem: [move(ring, problem) for ring in rings]
+
+
+def _inverted(rings: Rings, problem: ArrayProblem) -> Rings:
+    frame = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * np.flip(problem.blur.scene_shape)
+    return [*rings, frame - np.flip(problem.blur.margin)]
+
 
 REPAIRS: Mapping[str, Repair] = {
-    "x and y are swapped": lambda xy, _: xy[:, ::-1],
-    "y runs up, and must run down": lambda xy, p: xy * (1, -1) + (0, len(p.record)),
-    "the first pixel's centre is at 0, and must be at 0.5": lambda xy, _: xy + 0.5,
-    "the first pixel's centre is at 1, and must be at 0.5": lambda xy, _: xy - 0.5,
-    "the first pixel's corner is at 1, and must be at 0": lambda xy, _: xy - 1,
-    "the margin starts at 0, where the record must": lambda xy, p: xy - np.flip(p.blur.margin),
+    "x and y are swapped": _moving(lambda xy, _: xy[:, ::-1]),
+    "y runs up, and must run down": _moving(lambda xy, p: xy * (1, -1) + (0, len(p.record))),
+    "the first pixel's centre is at 0, and must be at 0.5": _moving(lambda xy, _: xy + 0.5),
+    "the first pixel's centre is at 1, and must be at 0.5": _moving(lambda xy, _: xy - 0.5),
+    "the first pixel's corner is at 1, and must be at 0": _moving(lambda xy, _: xy - 1),
+    "the margin starts at 0, where the record must": _moving(
+        lambda xy, p: xy - np.flip(p.blur.margin)
+    ),
+    "they enclose the background, and must enclose the foreground": _inverted,
 }
 
 
@@ -31,7 +44,7 @@ def wrong_coordinates(failed: Mapping[Question, Rings]) -> str:
     def mends(repair: Repair, question: Question) -> bool:
         problem = ArrayProblem(question.record, question.model)
         try:
-            outline = Outline([repair(ring, problem) for ring in failed[question]], problem)
+            outline = Outline(repair(failed[question], problem), problem)
         except InvariantError:
             return False
         return not outline.vertices().check("").divergence

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from subpixel_ref.conformance.checks import Check
 from subpixel_ref.conformance.divergence import Divergence
 from subpixel_ref.conformance.energies import judge_energies
 from subpixel_ref.conformance.grading.answers import SUFFIXES, read_answer
@@ -147,7 +146,7 @@ def _energies(outlines: Mapping[Question, Outline]) -> Iterator[Finding]:
         if answered := {q: outlines[q] for q in family.questions if q in outlines}:
             name = f"the energies on {len(answered)} {family.name} records"
             trials = [question.trial(outline.energy) for question, outline in answered.items()]
-            check: Check = judge_energies(name, trials)
+            check = judge_energies(name, trials)
             worst = _least_like_ours(answered)
             yield Finding(name, not check.divergence, check.note, worst, family.suspect)
 

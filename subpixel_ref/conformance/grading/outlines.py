@@ -50,9 +50,8 @@ class Outline:
         self.error = max([LEAST_ERROR, *map(rounding_error, telling)])
         loops = [self._vertices_along(ring) for ring in self._boundary(rings)]
         self._start = np.concatenate([np.zeros((0, 2)), *loops])
-        numbers = np.split(
-            np.arange(len(self._start)), np.cumsum([len(v) for v in loops], dtype=int)
-        )
+        ends = np.cumsum(list(map(len, loops)), dtype=int)
+        numbers = np.split(np.arange(len(self._start)), ends)
         self._next, self._previous = (
             np.concatenate([np.roll(loop, step) for loop in numbers]) for step in (-1, 1)
         )
