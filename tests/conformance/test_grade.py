@@ -154,7 +154,7 @@ TABLE = "ring,x,y\n" + "".join(f"7,{x},{y}\n" for x, y in SQUARE)
         ("geojson", json.dumps({"type": "FeatureCollection", "features": [FEATURE]})),
         ("geojson", json.dumps([FEATURE, FEATURE | {"geometry": None}])),
         ("geojson", json.dumps({"type": "LineString", "coordinates": [[*p, 0] for p in SQUARE]})),
-        ("csv", TABLE),
+        ("CSV", TABLE),
         ("csv", "\ufeffMy outlines\r\n\r\n" + TABLE.upper().replace("\n", "\r\n") + ",,\r\n"),
         ("csv", TABLE.replace(",", ";").replace(".", ",")),
         ("csv", "# " + TABLE.replace(",", " ")),

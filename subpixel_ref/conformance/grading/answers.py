@@ -26,19 +26,20 @@ _DEPTHS = {"Polygon": 1, "MultiPolygon": 2, "LineString": 0, "MultiLineString": 
 
 def read_answer(folder: Path, name: str) -> Rings | None:
     """Return the rings in NAME.geojson or NAME.csv, or None if there is neither."""
-    match [path for suffix in SUFFIXES if (path := folder / (name + suffix)).exists()]:
+    paths = [path for path in folder.glob(f"{name}.*") if path.stem == name]
+    match sorted(path for path in paths if path.suffix.lower() in SUFFIXES):
         case []:
             return None
-        case [first, second]:
+        case [first, second, *_]:
             raise InputError(f"{first}: {second.name} answers the same case: remove one of them")
-        case paths:
-            return _read(paths[0])
+        case found:
+            return _read(found[0])
 
 
 def _read(path: Path) -> Rings:
     if not path.is_file() or path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path}: an answer must be a file of at most {MAX_BYTES:,} bytes")
-    is_table = path.suffix == ".csv"
+    is_table = path.suffix.lower() == ".csv"
     document = None if is_table else parse_json(path.read_bytes(), str(path))
     try:
         return _table(cells.read_lines(path, MAX_BYTES)) if is_table else _geojson(document)
