@@ -35,8 +35,8 @@ from subpixel_ref.stages.stream import uniform
 MARGIN = 1e-6  # by which the uniform of every decision in a replay could be off, to no effect
 FALSE_ALARM = 1e-6  # the chance that a correct sampler fails the whole distribution level
 QUADRATURE = 2e-3  # the error allowed in a probability of Stage 4
-RANKED = 8  # records in a case that ranks energies; with under 6, no ranks could fail
-RANKED_FAMILIES = ("conversion", "splitting", "prior", "cooling")  # more would tire a slow port
+#: How many records of a family show its fault nearly always. More would tire a slow port.
+RANKED = {"conversion": 8, "splitting": 8, "prior": 8, "cooling": 16, "hair": 12}
 
 
 def cases() -> Iterator[Case]:
@@ -232,8 +232,8 @@ def _outcomes() -> Iterator[Case]:
 def _rankings() -> Iterator[Case]:
     """Yield the first records of some families of the challenge."""
     for family in load_families():
-        if family.name in RANKED_FAMILIES:
-            questions = family.questions[:RANKED]
+        if family.name in RANKED:
+            questions = family.questions[: RANKED[family.name]]
             inputs = {"model": model_to_json(questions[0].model)}
             inputs |= {"records": [question.record for question in questions]}
             inputs |= {"schedule": asdict(Schedule()), "seed": "7"}

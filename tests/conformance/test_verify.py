@@ -161,7 +161,11 @@ def test_the_energy_is_optional(honest, document, command):
     for stage in document["stages"]:
         del stage["energy"]
     status, text = command(document, against=honest)
-    assert (status, text.count("no verdict"), "nan" in text) == (0, 4, False)
+    assert (status, text.count("no verdict"), "nan" in text) == (
+        0,
+        5,
+        False,
+    )  # four, and one in comparing
 
 
 @pytest.mark.parametrize(("grey", "is_tied"), [(0.2, True), (0.201, False)])
