@@ -129,7 +129,8 @@ class Outline:
         change = np.zeros(self._size[::-1] + 2)
         np.add.at(change, (y, x), height * (1 - right))
         np.add.at(change, (y, x + 1), height * right)
-        return np.cumsum(change[:-2, :-2], axis=1)
+        proportions: Floats = change[:-2, :-2].cumsum(axis=1)
+        return proportions
 
     def _snapped(self, points: Floats) -> Floats:
         return np.where(abs(points - points.round()) <= self.error, points.round(), points)
