@@ -115,7 +115,8 @@ class Outline:
             straight = shapely.LineString([*vertices, *vertices[:2]])
             near = shapely.dwithin(shapely.points(others), straight, 3 * self.error)
             self._refuse("edge-in-pixel", others[~near])
-        return vertices[(vertices != np.roll(vertices, 1, axis=0)).any(axis=1)]
+        distinct: Floats = vertices[(vertices != np.roll(vertices, 1, axis=0)).any(axis=1)]
+        return distinct
 
     def _check_one_edge(self) -> None:
         inside = np.floor(self._middle[(self._middle % 1 != 0).all(axis=1)])
