@@ -1,6 +1,7 @@
 """The replay, distribution and outcome levels of Gavin & Jennison."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from itertools import combinations
 
 import numpy as np
@@ -23,7 +24,9 @@ from spec.vectors.making import (
 )
 from subpixel_ref.conformance.cases import Case
 from subpixel_ref.conformance.forms import Json, read_image, read_problem
+from subpixel_ref.conformance.grading.families import load_families
 from subpixel_ref.conformance.targets import Target
+from subpixel_ref.files.results import model_to_json
 from subpixel_ref.reference.examples import Example, Stroke
 from subpixel_ref.stages import gibbs, metropolis
 from subpixel_ref.stages.schedule import Schedule
@@ -32,14 +35,18 @@ from subpixel_ref.stages.stream import uniform
 MARGIN = 1e-6  # by which the uniform of every decision in a replay could be off, to no effect
 FALSE_ALARM = 1e-6  # the chance that a correct sampler fails the whole distribution level
 QUADRATURE = 2e-3  # the error allowed in a probability of Stage 4
+#: How many records of a family show its fault nearly always. More would tire a slow port.
+RANKED = {"conversion": 8, "splitting": 8, "prior": 8, "cooling": 16, "hair": 12}
 
 
 def cases() -> Iterator[Case]:
     yield from _stream()
     yield from _single_stages()
+    yield from _best_images()
     yield from _whole_runs()
     yield from _distributions()
     yield from _outcomes()
+    yield from _rankings()
 
 
 def _stream() -> Iterator[Case]:
@@ -94,10 +101,45 @@ def _single_stages() -> Iterator[Case]:
         yield Level("gj97/replay").case(f"stage-{stage}-{name}", about, "anneal", inputs, tolerance)
 
 
+def _best_images() -> Iterator[Case]:
+    """Yield runs in which the choice of the best image, or a long finish, is all that matters."""
+    free = model(foreground=1, background=0, noise_sd=0.125, beta=0)
+    tied = [[0.5 + 1e-13, 1]]  # the first pixel's two colours differ in energy by under 1e-11
+    # A line that costs more than it explains, and wears away by one pixel in each pass.
+    line, worn = [[0] * 30, [0.51] * 29 + [0], [0] * 30], free | {"beta": 1}
+    line[1][0] = 9
+    for name, known, record, rows, temperatures, slip in [
+        ("tie-with-start", free, tied, "0f", [0.1] * 6, "a tie that replaces the best image"),
+        ("tie-of-sweeps", free, tied, "00", [0.1] * 6, "the last of equally good sweeps"),
+        ("long-finish", worn, line, f"{'0' * 30} {'f' * 29}0 {'0' * 30}", [], "a limit on passes"),
+    ]:
+        inputs = {"stage": 1, "model": known, "record": record, "image": image(rows)}
+        inputs |= {"temperatures": temperatures, "seed": "2024"}
+        check_margin(1, inputs["image"], temperatures, inputs)
+        about, tolerance = (
+            ("GJ97 §3.6.1", "convention", slip),
+            {"energy": bound(energy_size(inputs))},
+        )
+        yield Level("gj97/replay").case(f"stage-1-{name}", about, "anneal", inputs, tolerance)
+
+
 def _scene(shape: tuple[int, int], strokes: Sequence[Stroke], known: Json, sweeps: int) -> Json:
     record = Example(shape, strokes, dict(known)).record()
     schedule = {"sweeps": sweeps, "start": 5, "end": 0.1}
     return {"model": known, "record": record.tolist(), "schedule": schedule, "seed": "7"}
+
+
+def replayed(stages: Sequence[Json]) -> Json:
+    """Return what a replay compares of a whole run, in the order that the run computes it."""
+    return {
+        "stages": [
+            {"stage": stage["stage"]}
+            | ({} if stage["stage"] == 3 else {"sweep_energies": stage["sweep_energies"]})
+            | {"image": {"states": stage["image"]["states"]}}
+            | ({} if stage["stage"] == 4 else {"energy": stage["energy"]})
+            for stage in stages
+        ]
+    }
 
 
 def _whole_runs() -> Iterator[Case]:
@@ -108,21 +150,14 @@ def _whole_runs() -> Iterator[Case]:
         ("kernel-as-given", model([[0.25, 0.75, 0.125]], noise_sd=0.3, beta=3), (3, 4)),
     ]:
         inputs = _scene(shape, blob, known, sweeps=6)
-        first, second, third, last = PLAIN.restore(**inputs)["stages"]
+        first, _, third, _ = stages = PLAIN.restore(**inputs)["stages"]
         starts = {1: PLAIN.threshold(known, inputs["record"]), 2: first, 4: third}
         for stage, before in starts.items():
             check_margin(stage, before["image"], Schedule(6).temperatures, inputs)
-        stages = [  # members in the order that a run computes them
-            {"stage": stage["stage"]}
-            | ({} if stage is third else {"sweep_energies": stage["sweep_energies"]})
-            | {"image": {"states": stage["image"]["states"]}}
-            | ({} if stage is last else {"energy": stage["energy"]})
-            for stage in (first, second, third, last)
-        ]
         tolerance = dict.fromkeys(("sweep_energies", "energy"), bound(energy_size(inputs)))
         about = ("GJ97 Algorithm 1", "convention", "a stage given the wrong start or schedule")
         yield Level("gj97/replay").case(
-            f"restore-{name}", about, "restore", inputs, tolerance, {"stages": stages}
+            f"restore-{name}", about, "restore", inputs, tolerance, replayed(stages)
         )
 
 
@@ -179,14 +214,31 @@ def _outcomes() -> Iterator[Case]:
     ring = [Stroke([(5.1, 4.4)], 3.9), Stroke([(5.4, 4.2)], 1.7, foreground=False)]
     arm = [Stroke([(-1, 1.6), (5.5, 4.2)], 1.5)]
     microscope = model(SYMMETRIC, foreground=240, background=30, noise_sd=2, beta=450)
+    taut = model(noise_sd=1, beta=60)  # one vertex at a time straightens a long edge slowly
     dark = model(foreground=-1, background=3, noise_sd=0.4, beta=6)
     for name, shape, strokes, known, slip in [
         ("ring", (9, 10), ring, model(noise_sd=0.5, beta=8), "no finish, or a hole lost"),
         ("blur", (6, 8), arm, microscope, "an energy kept up by sums that drift, or overflow"),
         ("dark-objects", (6, 8), arm, dark, "the foreground taken to be brighter"),
         ("blank", (3, 4), [], model(noise_sd=0.5, beta=8), "Stage 4 with no vertex"),
+        ("long-edge", (3, 24), [Stroke([(-9, -1), (33, 0)], 2)], taut, "a finish that stops early"),
         ("one-row", (1, 5), [Stroke([(0, 0.5)], 2.3)], dark, "neighbours beyond the frame"),
     ]:
         expected = {"stages": [{"stage": number} for number in (1, 2, 3, 4)]}
         inputs, about = _scene(shape, strokes, known, 20), ("GJ97 Algorithm 1", "paper", slip)
         yield Level("gj97/outcome").case(name, about, "restore", inputs, {}, expected)
+
+
+def _rankings() -> Iterator[Case]:
+    """Yield the first records of some families of the challenge."""
+    for family in load_families():
+        if family.name in RANKED:
+            questions = family.questions[: RANKED[family.name]]
+            inputs = {"model": model_to_json(questions[0].model)}
+            inputs |= {"records": [question.record for question in questions]}
+            inputs |= {"schedule": asdict(Schedule()), "seed": "7"}
+            expected = {"energies": [question.energies for question in questions]}
+            about = ("GJ97 Algorithm 1", "paper", family.suspect)
+            yield Level("gj97/outcome").case(
+                f"energies-{family.name}", about, "restore", inputs, {}, expected
+            )

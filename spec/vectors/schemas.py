@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from subpixel_ref.conformance.cases import BASES, FORMAT, LEVELS, PAPERS
+from subpixel_ref.conformance.cases import BASES, EXTRA, FORMAT, LEVELS, PAPERS
 from subpixel_ref.conformance.forms import Json
 
 _BURST = "frames scale pad c lambda_ image:grid shifts:grid"
@@ -39,7 +39,7 @@ OPERATIONS = {
     "shift_mean": (f"{_BURST} frame axis candidates temperature", "mean"),
     "mean_field_sweeps": (f"{_BURST} candidates temperatures", "sweeps:fields"),
     "mean_field": (
-        "frames scale c lambda_ t_initial cooling t_min shift_range shift_step",
+        "frames scale c lambda_ t_initial cooling t_min shift_range shift_step sweeps? tolerance?",
         "image:grid shifts:grid",
     ),
     "settle": (f"{_BURST} candidates temperature sweeps", "image:grid shifts:grid"),
@@ -92,7 +92,7 @@ _SHAPES: dict[str, Json | str] = {  # a string is an object's members, and in []
     "model": "foreground background noise_sd beta kernel:grid",
     "schedule": "sweeps start end",
     "trace": "[image energy]",
-    "stages": "[stage image energy sweep_energies?]",
+    "stages": "[stage image energy? sweep_energies?]",
     "fields": "[image:grid shifts:grid]",
     "statistic": {"enum": ["change", "value", "difference", "length", "misfit"]},
     "events": "[statistic sites above probability]",
@@ -140,7 +140,10 @@ def protocol() -> dict[str, Any]:
 
 def vectors() -> dict[str, Any]:
     members = {
-        "id": {**_TEXT, "pattern": f"^({'|'.join(PAPERS)})/({'|'.join(LEVELS)})/[a-z0-9-]+$"},
+        "id": {
+            **_TEXT,
+            "pattern": f"^({'|'.join(PAPERS)})/({'|'.join(LEVELS)}|{EXTRA})/[a-z0-9-]+$",
+        },
         "equation": _TEXT,
         "slip": _TEXT,
         "basis": {"enum": list(BASES)},
@@ -155,6 +158,10 @@ def vectors() -> dict[str, Any]:
     }
     for op in ("restore", "settle"):  # their cases fix only a part of the output, or none of it
         del forms[op]["expected"]
+    forms["gibbs_update"]["expected"] = _object("probabilities state?")
+    forms["metropolis_update"]["expected"] = _object("rise acceptance theta?")
+    ranked = _object("model records:frames schedule seed")
+    forms["restore"]["input"] = {"anyOf": [forms["restore"]["input"], ranked]}
     forms["sample"] = {
         "input": _object("stage model record:grid temperature image draws"),
         "expected": _object("events"),
@@ -173,6 +180,7 @@ def vectors() -> dict[str, Any]:
             "format": {"const": FORMAT},
             "version": {**_TEXT, "pattern": r"^1\.[0-9]+$"},
             "cases": _list(_named("case")),
+            EXTRA: _list(_named("case")),
         },
         "required": ["format", "version", "cases"],
         "$defs": {"case": case, **_definitions()},
