@@ -82,4 +82,4 @@ class Vertices:
         excess = -(imbalance @ prior) / (prior @ prior)
         if np.square(imbalance + excess * prior).sum() >= GOOD_FIT * np.square(imbalance).sum():
             return ""
-        return f"the vertices would be stationary if βσ² were {1 + excess:.2f} times as large"
+        return f"the vertices lie as if the program's βσ² were {1 + excess:.2f} times as large"

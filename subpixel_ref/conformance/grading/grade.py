@@ -133,7 +133,7 @@ def _usual_hint(failed: Mapping[Question, Divergence]) -> str:
         return hints[len(hints) // 2]
     if all(len(question.model.kernel) > 1 for question in failed):
         return "its energy under blur, since only blurred records fail"
-    return "its finish stops early, or its energy is not (3.1)"
+    return "its finish stops early, its energy is not (3.1), or it prints too few decimals"
 
 
 def _coordinates(failed: Mapping[Question, object], answers: Mapping[Question, Rings]) -> str:
