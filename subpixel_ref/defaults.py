@@ -13,6 +13,10 @@ END_TEMPERATURE = 0.1
 # `superresolve` and `mean_field`.
 SCALE = 2
 
+# `superresolve`: the kinds of motion, from the simplest, and the name that leaves the choice to it.
+MOTIONS = ("shift", "affine", "perspective", "local")
+AUTO = "auto"
+
 # `mean_field`: the constants of NA, and our test for a steady state (decision M9).
 C = 0.001
 LAMBDA = 0.0001

@@ -1,9 +1,9 @@
-"""`superresolve`: one finer image from shifted frames, with no parameters.
+"""`superresolve`: one finer image from several frames, with no parameters.
 
 Start at `superresolve.py`, which has three steps. docs/superresolve.md describes the method.
 
-1. `register` finds shifts, exposures, outliers and noise.
-2. `blur` decides on the lens blur.
+1. `register` finds each frame's motion, exposure and focus, the noise and the outliers.
+2. `blur` decides on the lens blur, and whether the model fits at all.
 3. `solve` finds the image.
 
 `stack` holds the types that the steps pass on. NA is Numnonda & Andrews.

@@ -1,93 +1,116 @@
-"""The lens blur, accepted only when the frames leave little doubt of it.
+"""The blur that all frames share: the one with which they best predict frames that are withheld.
 
-No data can tell a blurred view of a sharp scene from a sharp view of a smooth one. So the blur is
-the amount by which the finest detail falls short of what scenes with edges have, and it counts as
-none unless that amount is large and the scene does have edges. Undoing a blur that is not there
-does far more harm than leaving one that is.
+Too narrow a blur leaves the image free to fit noise, and too wide a one cannot fit the frames.
 
-A shortfall that is not put down to the lens is the scene's own softness. The solver allows for it,
-since its prior would otherwise turn smooth slopes into steps.
+No data can tell a blurred view of a sharp scene from a sharp view of a smooth one, and undoing a
+blur that is not there does far more harm than leaving one that is. So the blur is put down to the
+lens only if it predicts clearly better and the scene has edges. Otherwise it is the scene's own
+softness. The solver allows for that, since its prior would turn smooth slopes into steps.
 """
 
 import math
 from dataclasses import replace
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import ndimage
 
-from subpixel_ref.array_types import Floats
-from subpixel_ref.fusion.register.likelihood import Fit, fit_likelihood
-from subpixel_ref.fusion.register.spectrum import BLUR_VARIANCE
-from subpixel_ref.fusion.solve.plan import Blur, Level
-from subpixel_ref.fusion.solve.tiles import reconstruct
-from subpixel_ref.fusion.stack import Stack
+from subpixel_ref.array_types import Floats, Singles
+from subpixel_ref.fusion.solve.camera import Camera, Scene, padding
+from subpixel_ref.fusion.solve.plan import Blur, trial_levels
+from subpixel_ref.fusion.solve.prior import Prior
+from subpixel_ref.fusion.solve.solver import solve
+from subpixel_ref.fusion.solve.tiles import window
+from subpixel_ref.fusion.stack import Samples, Stack
+from subpixel_ref.imaging.motion import LANCZOS, gaussian, inside, local_mean, sample
 
-EDGE_EXPONENT = 2.6  # of the power law that sharp scenes follow at high frequencies
-LEAST_BLUR = 0.35  # pixels; sharp photographs of soft things seem to have up to about 0.3
-LEAST_BLUR_IF_ALIASED = 0.6  # one or two views cannot separate the band beyond their own
 MOST_BLUR, MOST_SOFTNESS = 8.0, 1.0
-TRIAL = [Level(cells=4, rounds=5, steps=10, registers=False)]
+BLURS = np.append(0, 0.28 * 1.25 ** np.arange(13))  # sds in pixels, up to 4
+PATCH = 36  # the side of the square on which they are tried
+#: Errors of prediction are in noise variances. In trials a lens of 0.35 px or more gained at least
+#: 0.045, and JPEG or video compression at most 0.02.
+CLEAR_GAIN = 0.035
+TURNED = 0.05  # a rise that ends the trials
+AS_GOOD = 0.01  # a rise that does not count against a softer scene
+WIDER = 1.08  # the prior favours soft edges, so the best trial is 0 to 20% narrower than the lens
+SOFTNESS_KEPT = 0.9  # too much softness would erase detail, so some is left out
+WORSE = 1.05  # times the average's error, at which the model has failed
+GAUSSIAN_FIELD = 1.35  # the most unevenness that smooth random scenes showed
 
 
-def choose_blur(fit: Fit, lens_sd: float | None) -> Blur:
-    """Return the lens blur, as given or estimated, and the softness of the scene itself."""
-    apparent = math.sqrt(fit.spectrum[BLUR_VARIANCE])
-    if lens_sd is not None and apparent < 1.5 * lens_sd:
-        return Blur(lens_sd)
-    seen = _roll_off(fit, apparent)
-    if lens_sd is None:
-        lens_sd = seen if seen and len(fit.shifts) > 1 and _has_edges(fit, seen) else 0
-    # The rest belongs to the scene. Too much softness would erase detail, so some is left out.
-    total = min(0.8 * seen, MOST_SOFTNESS)
-    return Blur(lens_sd, math.sqrt(max(total**2 - lens_sd**2, 0)))
+class Trials(NamedTuple):
+    """Mean square errors on the withheld frames, in noise variances."""
+
+    errors: Floats  # for the first few of `BLURS`
+    of_average: float  # if the other frames are simply aligned and averaged
+
+    @classmethod
+    def run(cls, stack: Stack, noise_sd: float) -> Self:
+        """Withhold every third frame of the busiest patch, and widen the blur until it fails."""
+        withheld = np.flatnonzero(stack.trust.any(axis=(1, 2)))[1::3]
+        kept = ~np.isin(np.arange(len(stack.trust)), withheld)
+        average = replace(stack, trust=stack.trust * kept[:, None, None]).average()
+        rows, cols = _busiest(average)
+        size, samples = (rows.stop - rows.start, cols.stop - cols.start), stack.samples(rows, cols)
+        scored = ~kept[samples.frame] & inside((samples.x, samples.y), size, 1)
+        if not scored.any():
+            return cls(np.zeros(1), math.inf)
+        given, test = (Samples(*(a[at] for a in samples)) for at in (kept[samples.frame], scored))
+
+        def error(predicted: Singles) -> float:
+            return float(np.mean(test.weights * (test.values - predicted) ** 2)) / noise_sd**2
+
+        scene, errors, prior = window(Scene(average, 1), rows, cols, 0), [], Prior.suited_to(stack, noise_sd)
+        of_average = error(sample(scene.fine, (test.x[None], test.y[None]), LANCZOS)[0])
+        for sd in BLURS.tolist():
+            start = window(scene, slice(0, size[0]), slice(0, size[1]), padding(sd))
+            scene = solve(given, stack.defocus, sd, prior.behind(sd), start, trial_levels(sd))
+            camera = Camera(test, stack.defocus, sd, scene.cells, scene.fine.shape)
+            errors.append(error(camera.observe(scene.fine)))
+            if errors[-1] > min(errors) + TURNED:
+                break
+        if DEBUG: print((np.array(errors)-errors[0]).round(3), errors[0], of_average)
+        return cls(np.array(errors), of_average)
+
+    @property
+    def model_fits(self) -> bool:
+        """Return False if aligning and averaging predicts clearly better than any trial."""
+        return bool(self.errors.min() < WORSE * self.of_average)
+
+    def blur(self, draft: Scene, lens_sd: float | None) -> Blur:
+        """Return the lens blur, as given or estimated, and the softness of the scene itself."""
+        gains = self.errors[0] - self.errors
+        if lens_sd is None:
+            clear = gains.max() > CLEAR_GAIN and _unevenness(draft) > GAUSSIAN_FIELD
+            lens_sd = WIDER * self._best() if clear else 0.0
+        softest = SOFTNESS_KEPT * BLURS[np.flatnonzero(gains > gains.max() - AS_GOOD)[-1]]
+        return Blur(lens_sd, min(math.sqrt(max(softest**2 - lens_sd**2, 0)), MOST_SOFTNESS))
+
+    def _best(self) -> float:
+        """Return the blur at the foot of a parabola through the best trial and its neighbours."""
+        best = int(self.errors.argmin())
+        if best == len(self.errors) - 1:
+            return float(BLURS[best])
+        near = slice(best - 1, best + 2)
+        curvature, slope, _ = np.polyfit(BLURS[near] ** 2, self.errors[near], 2)
+        return math.sqrt(-slope / (2 * curvature))
 
 
-def _roll_off(fit: Fit, apparent: float) -> float:
-    """Return the Gaussian blur that the spectrum shows, or 0 if it is slight or in doubt."""
-    least = LEAST_BLUR if _views(fit.shifts) > 2.05 else LEAST_BLUR_IF_ALIASED
-    if min(fit.patches.pixels.shape[2:]) < 12 or apparent < least:
-        return 0
-    wide, error = _fit_above(fit, min(0.14 / apparent, 0.25), apparent)
-    if wide < max(least + error, 8 * error):
-        return 0
-    # The higher the band, the less it depends on the scene's layout, until noise drowns it.
-    narrow, error = _fit_above(fit, min(0.2 / wide, 0.4), wide)
-    blur = min(max(narrow, 0.85 * wide), 1.15 * wide) if error < 0.06 * wide else wide
-    return min(blur, MOST_BLUR)
+def _busiest(image: Singles) -> tuple[slice, slice]:
+    """Return the square with the most slope, away from the edges where there is room."""
+    slope = local_mean(np.hypot(*np.gradient(gaussian(image, 1))), PATCH)
+    sides = [min(PATCH, n) for n in image.shape]
+    first = [(n - side) // 8 for n, side in zip(image.shape, sides, strict=True)]
+    choices = slope[*(slice(k + s // 2, n - k - (s - 1) // 2) for k, s, n in zip(first, sides, image.shape, strict=True))]
+    top, left = np.add(np.unravel_index(choices.argmax(), choices.shape), first).tolist()
+    return slice(top, top + sides[0]), slice(left, left + sides[1])
 
 
-def _views(shifts: Floats) -> float:
-    """Return about how many different places within a pixel the shifts amount to."""
-    alike = np.cos(np.pi * (shifts[:, None] - shifts)).prod(axis=2) ** 6
-    return float((1 / alike.sum(axis=1)).sum())
+def _unevenness(draft: Scene) -> float:
+    """Return the mean square slope over the square of its mean.
 
-
-def _fit_above(fit: Fit, frequency: float, blur: float) -> tuple[float, float]:
-    """Return the blur that the band above this frequency shows, and its standard error."""
-    # A short taper would leak more power into the band than a wide blur leaves there.
-    band = replace(
-        fit.patches, fractions=fit.shifts, lowest=frequency, taper=16 * blur, budget=18_000
-    )
-    refit = fit_likelihood(band, 0.9 * fit.noise_sd, exponent=EDGE_EXPONENT)
-    sd = math.sqrt(refit.spectrum[BLUR_VARIANCE]) + 1e-3
-    return sd, refit.spectrum_sd[BLUR_VARIANCE] / (2 * sd)
-
-
-def _has_edges(fit: Fit, blur: float) -> bool:
-    """Return False for smooth random texture, and for waves, which stay smooth when sharpened."""
-    frames = fit.patches.pixels[0]
-    if _unevenness(ndimage.gaussian_filter(frames.mean(axis=0), 0.5), 2 * max(frames.shape)) < 1.31:
-        return False
-    whole = np.ones(frames.shape, bool)
-    stack = Stack(frames, fit.shifts.clip(-0.99, 0.99), whole, whole, np.ones(frames.shape))
-    sharpened = reconstruct(stack, fit.noise_sd, Blur(blur), TRIAL, scale=4).image
-    return _unevenness(sharpened, round(24 * max(1, blur))) > 1.6
-
-
-def _unevenness(image: Floats, window: int) -> float:
-    """Return the mean square slope over the square of its mean within a window.
-
-    It is 4/π = 1.27 for a Gaussian field, a little less for waves, and more where there are edges.
+    It is 4/π = 1.27 for a Gaussian field, which any blur leaves Gaussian. It is less for waves, and
+    more where there are edges.
     """
-    slope = np.hypot(*np.gradient(image))
-    return float(np.sum(slope**2) / (np.sum(slope * ndimage.uniform_filter(slope, window)) + 1e-30))
+    slope = np.hypot(*np.gradient(gaussian(draft.cropped(), draft.cells / 3)))
+    return float(np.mean(slope**2) / (np.mean(slope) ** 2 + 1e-30))
+import os; DEBUG = os.environ.get("DBG2")

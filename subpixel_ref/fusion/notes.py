@@ -8,32 +8,42 @@ from subpixel_ref.array_types import Bools, Ints
 from subpixel_ref.fusion.register.survey import Survey
 from subpixel_ref.fusion.result import NOTABLE_SHARE
 
+#: Pixels of jitter. Sound bursts stayed under 0.05, and the image gains little from 0.2.
+NOTABLE_JITTER = 0.2
+SAME_PLACE = 0.05  # pixels
 
-def describe(survey: Survey, source: Ints) -> Iterator[str]:
+
+def describe(survey: Survey, source: Ints, reference: int, *, averaged: bool) -> Iterator[str]:
     """Yield what the user should know. Frame i of the burst is frame `source[i]` of the survey."""
-    alignment = survey.alignment
-    unlike = alignment.set_aside & ~survey.unmatched & ~survey.distorted
+    in_use, on_grid = ~survey.set_aside, survey.compared().any(axis=(1, 2))
     repeats = np.ones(len(source), bool)
     repeats[np.unique(source, return_index=True)[1]] = False
     for frames, reason in (
-        (survey.unmatched[source], "no detail in common with the rest"),
-        (survey.distorted[source], "the motion is not a plain shift (rotation, zoom or warping)"),
-        (unlike[source], "too unlike the rest (covered, blurred or noisy)"),
+        (~survey.matched, "no detail in common with the rest"),
+        (survey.matched & ~on_grid, "outside the reference frame's view"),
+        (on_grid & ~in_use, "too unlike the rest (covered, blurred or noisy)"),
     ):
         if frames.any():
-            yield f"Set aside {_named(frames)}: {reason}."
+            yield f"Set aside {_named(frames[source])}: {reason}."
     if repeats.any():
         yield f"Counted {_named(repeats)} with earlier frames that are exactly the same."
-    partly = ~alignment.set_aside & (alignment.ignored.mean(axis=(1, 2)) > NOTABLE_SHARE)
+    partly = in_use & (((survey.trust == 0) & survey.valid).mean(axis=(1, 2)) > NOTABLE_SHARE)
     if partly.any():
         yield f"Ignored parts of {_named(partly[source])} that disagree with the rest."
-    if survey.unmatched[0]:
-        yield f"The image is on the grid of frame {np.argmin(survey.unmatched[source])}."
-    shifts = alignment.shifts[~alignment.set_aside]
-    if len(shifts) == 1:
+    if survey.anchor != source[reference]:
+        yield f"The image is on the grid of frame {np.argmax(source == survey.anchor)}."
+    places = (np.stack(survey.motions[i].places(survey.shape)) for i in np.flatnonzero(in_use))
+    if in_use.sum() == 1:
         yield "The image is enlarged from a single frame, so it holds no new detail."
-    elif abs(shifts - shifts[0] - np.rint(shifts - shifts[0])).max() < 0.05:
+    elif averaged:
+        yield "No model of the camera fits the frames, so they are only aligned and averaged."
+    elif all(abs(at % 1 - 0.5).max() < SAME_PLACE for at in places):
         yield "The frames are not shifted by fractions of a pixel, so they add little new detail."
+    elif survey.noise.jitter > NOTABLE_JITTER:
+        yield (
+            "The frames disagree on fine detail, as under compression or turbulence, so the image "
+            "is little sharper than their aligned average."
+        )
 
 
 def _named(frames: Bools) -> str:

@@ -1,92 +1,79 @@
-"""Frames brought onto one grid and one exposure, as far as that needs no interpolation."""
+"""Frames at one exposure, with all that the solver must know of how each sees the scene."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from subpixel_ref.array_types import Bools, Floats, Ints
+from subpixel_ref.array_types import Bools, Floats, Ints, Singles
+from subpixel_ref.imaging.motion import CUBIC, NEAREST, Motion, centres, gaussian, inside, sample
 
 
-@dataclass(frozen=True, eq=False)
-class Alignment:
-    """How each frame sees the scene: frame(y, x) = gain * scene(y + dy, x + dx) + offset."""
+class Samples(NamedTuple):
+    """The pixels of all frames that fall on one rectangle of the reference, in flat arrays."""
 
-    shifts: Floats  # (P, 2) as (dy, dx)
-    gains: Floats  # (P,)
-    offsets: Floats  # (P,)
-    set_aside: Bools  # (P,): frames that take no part
-    ignored: Bools  # (P, rows, cols), each on its own frame's grid: pixels that take no part
-
-    @classmethod
-    def plain(cls, shifts: Floats, foreign: Bools, shape: tuple[int, ...]) -> Self:
-        """Return an alignment with equal exposures that leaves out only the `foreign` frames."""
-        ignored = np.broadcast_to(foreign[:, None, None], shape)
-        return cls(shifts, np.ones(len(shifts)), np.zeros(len(shifts)), foreign, ignored)
-
-    def patched(self, frames: Floats, stand_ins: Floats) -> Floats:
-        """Return the frames with their ignored pixels taken from planes on the stack's grid."""
-        own = moved(np.broadcast_to(stand_ins, frames.shape), -self.whole_shifts, extend=True)
-        exposed = self.gains[:, None, None] * own + self.offsets[:, None, None]
-        return np.where(self.ignored, exposed, frames)
-
-    @property
-    def whole_shifts(self) -> Ints:
-        return np.rint(self.shifts).astype(np.intp)
+    x: Singles  # from the rectangle's corner
+    y: Singles
+    values: Singles
+    trust: Singles
+    weights: Singles  # trust over variance
+    frame: Ints
 
 
 @dataclass(frozen=True, eq=False)
 class Stack:
-    """Frames moved by the whole pixels of their shifts, with their gains and offsets undone."""
-
-    frames: Floats  # (P, rows, cols)
-    fractions: Floats  # (P, 2): what is left of the shifts, within ±1/2
-    seen: Bools  # (P, rows, cols): False where a frame does not reach
-    usable: Bools  # (P, rows, cols): seen, and not ignored
-    weights: Floats  # (P, rows, cols): 1 for a pixel with the usual noise, 0 for one left out
-
-    @classmethod
-    def of(cls, frames: Floats, alignment: Alignment) -> Self:
-        whole = alignment.whole_shifts
-        gains, offsets = alignment.gains[:, None, None], alignment.offsets[:, None, None]
-        seen = moved(np.ones(frames.shape, bool), whole)
-        usable = moved(~alignment.ignored, whole)
-        levelled = moved((frames - offsets) / gains, whole, extend=True)
-        trust = np.where(alignment.set_aside, 0, alignment.gains**2)
-        return cls(levelled, alignment.shifts - whole, seen, usable, usable * trust[:, None, None])
+    frames: Singles  # (P, rows, cols), each on its own grid
+    trust: Singles  # (P, rows, cols): 1 for a sound pixel, 0 for one left out
+    variance: Singles  # (rows, cols) of the reference: the noise's, over the usual
+    motions: Sequence[Motion]
+    defocus: Floats  # (P,): the variance of each frame's blur beyond that of the sharpest
 
     @property
-    def depth(self) -> float:
-        """Return the mean number of frames that bear on a pixel, and at least 1."""
-        return max(float(self.weights.sum(axis=0).mean()), 1)
+    def shape(self) -> tuple[int, ...]:
+        return self.frames.shape[1:]
 
-    @property
-    def anchor(self) -> int:
-        """Return the first frame that is in use and not mostly ignored. Its shift is held fixed."""
-        share = (self.weights > 0).sum(axis=(1, 2)) / self.seen.sum(axis=(1, 2)).clip(1)
-        return int(np.argmax(share >= 0.4 * share.max()))
+    def samples(self, rows: slice, cols: slice) -> Samples:
+        """Return the pixels in use whose centres lie within half a pixel of this rectangle."""
+        size = rows.stop - rows.start, cols.stop - cols.start
+        outline = np.meshgrid(*(np.linspace(s.start, s.stop, 5, dtype="f4") for s in (cols, rows)))
+        parts = []
+        for i, motion in enumerate(self.motions):
+            across, down = motion.backward((outline[0], outline[1]))
+            box = _around(down, self.shape[0]), _around(across, self.shape[1])
+            x, y = motion.forward(centres(*box))
+            trust = self.trust[i][box]
+            weights = trust / sample(self.variance, (x, y))
+            x, y = x - cols.start, y - rows.start
+            used = inside((x, y), size, -0.5) & (trust > 0)
+            planes = x, y, self.frames[i][box], trust, weights, np.full(x.shape, i)
+            parts.append([plane[used] for plane in planes])
+        return Samples(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def part(self, which: Ints | slice, rows: slice, cols: slice) -> Self:
-        """Return a rectangle of some of the frames."""
-        box = which, rows, cols
-        planes = self.seen[box], self.usable[box], self.weights[box]
-        return type(self)(self.frames[box], self.fractions[which], *planes)
+    def average(self, scale: int = 1) -> Singles:
+        """Return the weighted mean of the frames, each interpolated onto the reference's grid."""
+        x, y = centres(slice(scale * self.shape[0]), slice(scale * self.shape[1]))
+        total, weight = np.zeros((2, y.size, x.size), np.float32)
+        for frame, trust, motion in zip(self.frames, self.trust, self.motions, strict=True):
+            sources = motion.backward((x / scale, y / scale))
+            share = sample(trust, sources, NEAREST) * inside(sources, self.shape)
+            total += share * sample(filled(frame, trust > 0), sources, CUBIC)
+            weight += share
+        return filled(total / np.maximum(weight, 1e-12), weight > 1e-12)
 
-    def mean(self) -> Floats:
-        """Return the weighted mean frame. Where no frame has weight, all count alike."""
-        mean: Floats = np.average(self.frames, axis=0, weights=self.weights + 1e-9)
-        return mean
+
+def filled(image: Singles, known: Bools) -> Singles:
+    """Return the image with each unknown pixel given the mean of the nearest known ones."""
+    image, sd = np.where(known, image, 0), 0.7
+    while known.any() and not known.all():
+        share = gaussian(known, sd)
+        reached = ~known & (share > 1e-3)
+        image = np.where(reached, gaussian(image, sd) / np.maximum(share, 1e-3), image)
+        known, sd = known | reached, 2 * sd
+    return image
 
 
-def moved(planes: NDArray[Any], steps: Ints, *, extend: bool = False) -> NDArray[Any]:
-    """Return each plane moved down and right by its (dy, dx), with zeros or its edge `extend`ed."""
-    result = np.empty_like(planes)
-    rows, cols = planes.shape[1:]
-    for i, (dy, dx) in enumerate(steps):
-        down, across = np.arange(rows) - dy, np.arange(cols) - dx
-        result[i] = planes[i].take(down, axis=0, mode="clip").take(across, axis=1, mode="clip")
-        if not extend:
-            result[i, (down < 0) | (down >= rows)] = 0
-            result[i, :, (across < 0) | (across >= cols)] = 0
-    return result
+def _around(points: Singles, size: int) -> slice:
+    """Return the pixels that hold the points and two more each way: at least one, in the frame."""
+    start = int(np.clip(points.min() - 2, 0, size - 1))
+    return slice(start, int(np.clip(points.max() + 3, start + 1, size)))

@@ -4,8 +4,11 @@ import math
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
 from subpixel_ref.array_types import Floats
+
+SPILLS = 12  # carry the excess about two frame pixels
 
 
 def valid_range(burst: Floats, dtype: np.dtype[Any]) -> tuple[float, float]:
@@ -18,11 +21,22 @@ def valid_range(burst: Floats, dtype: np.dtype[Any]) -> tuple[float, float]:
     """
     if dtype.kind in "iu" and dtype.itemsize <= 2:
         return np.iinfo(dtype).min, np.iinfo(dtype).max
-    low, high = burst.min(), burst.max()
+    low, high = np.nanmin(burst), np.nanmax(burst)
     if low < 0:
         return -math.inf, math.inf
     if high <= 1:
         return 0, 1
-    if high <= 65535 and (burst == np.rint(burst)).all():
-        return 0, 255 if high <= 255 else 65535
-    return 0, math.inf
+    if high <= 255 and not (burst % 1 > 0).any():
+        return 0, 255
+    return 0, 65535 if high == 65535 else math.inf
+
+
+def confined(image: Floats, low: float, high: float, scale: int) -> Floats:
+    """Return the image within the range. What is cut off spills to its neighbours, to keep flux."""
+    for _ in range(SPILLS):
+        kept = image.clip(low, high)
+        excess = image - kept
+        if not excess.any():
+            break
+        image = kept + ndimage.gaussian_filter(excess, scale / 2, axes=(0, 1))
+    return image.clip(low, high)

@@ -19,16 +19,19 @@ class Reconstruction:
     Attributes
     ----------
     image : (scale * rows, scale * cols) array, with a last axis for colour frames
-        On frame 0's grid, in the frames' grey levels.
+        On the reference frame's grid, in the frames' grey levels.
     shifts : (P, 2) array
-        (dy, dx) in frame pixels: frame_i(y, x) = scene(y + dy, x + dx). The first is (0, 0).
+        (dy, dx) in frame pixels: frame_i(y, x) = scene(y + dy, x + dx). The reference's is (0, 0).
     first_frame : (rows, cols) array
-        Frame 0 as given, for before-and-after pictures.
+        The reference frame as given, for before-and-after pictures.
+    reference : int
+        The number of that frame. It is always 0 for `mean_field`.
     """
 
     image: Floats = field(repr=False)
     shifts: Floats = field(repr=False)
     first_frame: Floats = field(repr=False)
+    reference: int = field(default=0, repr=False)
 
     @property
     def scale(self) -> int:
@@ -44,13 +47,13 @@ class Reconstruction:
         return {"dy": self.shifts[:, 0], "dx": self.shifts[:, 1]}
 
 
-def check_frames(frames: ArrayLike, *, colour: bool = False) -> Floats:
+def check_frames(frames: ArrayLike, *, colour: bool = False, allow_nan: bool = False) -> Floats:
     """Return a burst as a (P, rows, cols) array of doubles, or (P, rows, cols, 3) if `colour`."""
     if isinstance(frames, list | tuple):
         _check_count(len(frames))
-        _check_sizes([real_array(f"frames[{i}]", g, (1, 2, 3)).shape for i, g in enumerate(frames)])
+        _check_sizes([real_array(f"frames[{i}]", g, (1, 2, 3), allow_nan=allow_nan).shape for i, g in enumerate(frames)])
         frames = np.ma.stack(frames) if any(hasattr(g, "mask") for g in frames) else frames
-    burst = real_array("frames", frames, (3, 4) if colour else (3,))
+    burst = real_array("frames", frames, (3, 4) if colour else (3,), allow_nan=allow_nan)
     _check_count(len(burst))
     if burst.ndim == 4 and burst.shape[3] != 3:
         raise InputError(f"colour frames must have 3 channels, but their shape is {burst.shape}")

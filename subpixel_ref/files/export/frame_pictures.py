@@ -1,4 +1,4 @@
-"""Frame 0 beside the finer image: as a matplotlib figure, or as a PNG without matplotlib."""
+"""The reference frame beside the finer image: as a matplotlib figure, or as a PNG without matplotlib."""
 
 from typing import TYPE_CHECKING
 
@@ -17,7 +17,7 @@ _GAP, _CAPTION = 8, 26
 
 
 def plot_frames(result: Reconstruction) -> "Figure":
-    """Return a figure of frame 0 and the finer image, on shared axes in frame pixels."""
+    """Return a figure of the reference frame and the finer image, on shared axes in frame pixels."""
     from matplotlib import pyplot
 
     rows, cols = result.first_frame.shape[:2]
@@ -55,6 +55,9 @@ def before_after_png(result: Reconstruction) -> bytes:
 
 def _panels(result: Reconstruction) -> list[tuple[str, Floats]]:
     """Return each panel's title and its values, on one scale from 0 to 1."""
-    low, high = display_range(np.append(result.first_frame, result.image))
-    panels = ("Frame 0", result.first_frame), (f"Result at scale {result.scale}", result.image)
-    return [(title, ((values - low) / (high - low)).clip(0, 1)) for title, values in panels]
+    panels = {
+        f"Frame {result.reference}": np.nan_to_num(result.first_frame, nan=result.image.min()),
+        f"Result at scale {result.scale}": result.image,
+    }
+    low, high = display_range(np.append(*panels.values()))
+    return [(title, ((values - low) / (high - low)).clip(0, 1)) for title, values in panels.items()]

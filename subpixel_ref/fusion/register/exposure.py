@@ -1,75 +1,104 @@
-"""Each frame's gain and offset, from a straight line through its greys and those expected."""
+"""Each frame's exposure and focus, by regression on what it is expected to show.
 
-from dataclasses import replace
-from typing import NamedTuple
+Gain and offset are planes over the reference's grid. Their slopes take up vignetting, which moves
+over the scene as the camera does, and changes in the glow of a sky.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from subpixel_ref.array_types import Bools, Floats
-from subpixel_ref.fusion.stack import Alignment
-from subpixel_ref.imaging.robust import robust_spread, tukey_weights
+from subpixel_ref.array_types import Bools, Floats, Singles
+from subpixel_ref.fusion.solve.camera import RUNGS
+from subpixel_ref.imaging.motion import Points, gaussian
+from subpixel_ref.imaging.robust import weighted_median
 
-BLOCKS = 20  # along each side; the line is fitted to their means, which hold little aliasing
-LEAST_SPREAD = 0.01  # of those means about the line, as a share of their contrast
+SMOOTHING = 1.5  # pixels: exposure is fitted to frames this blurred, which hold little aliasing
+SAMPLES = 3000
+LEAST_ERROR = 0.003  # of a blurred frame, as a share of its contrast
+#: The prior sd of a step in the offset and its two slopes, the gain and its slopes, and defocus.
+STEP_SDS = np.array([1, 0.1, 0.1, 0.2, 0.02, 0.02, 0.3])
+MOST_STEP = 8  # the factor by which a gain may change at once
+SAME_FOCUS = 0.012  # px²: frames of equal focus seem to differ by up to about this
 
 
-class _Line(NamedTuple):
-    x: float  # the line goes through (x, y)
-    y: float
-    slope: float
-    variance: float  # of the slope
+@dataclass(frozen=True, eq=False)
+class Exposures:
+    """frame = gain · scene + offset. Each is held as its value at the centre and two slopes."""
+
+    offsets: Floats  # (P, 3)
+    gains: Floats  # (P, 3)
+
+    @classmethod
+    def equal(cls, count: int) -> Self:
+        return cls(np.zeros((count, 3)), np.tile([1.0, 0, 0], (count, 1)))
+
+    def planes(self, i: int, places: Points) -> tuple[Singles, Singles]:
+        """Return the offset and the gain at each pixel of frame i."""
+        x, y = _centred(places)
+        offset, gain = (a + b * x + c * y for a, b, c in (self.offsets[i].tolist(), self.gains[i].tolist()))
+        return offset, np.maximum(gain, float(self.gains[i, 0]) / 4)
+
+    def stepped(self, steps: Floats, anchor: int) -> Self:
+        """Return the exposures after the (P, 6) steps of `exposure_step`. The anchor's stays."""
+        offsets, gains = steps[:, :3], steps[:, 3:] + [1, 0, 0]
+        gains[:, 0] = gains[:, 0].clip(1 / MOST_STEP, MOST_STEP)
+        gains = (gains - gains[anchor] * [0, 1, 1]) / gains[anchor, 0]
+        offsets = offsets - gains[:, :1] * offsets[anchor]
+        before = self.gains[:, :1]
+        return type(self)(self.offsets + before * offsets, self.gains + before * (gains - [1, 0, 0]))
 
 
-def match_exposures(
-    alignment: Alignment, observed: Floats, expected: Floats, valid: Bools, *, aliasing: float
-) -> Alignment:
-    """Return the alignment with new gains and offsets: 1 and 0 for the first frame in use.
+def exposure_step(
+    residuals: Singles, expected: Singles, laplacian: Singles, variance: Singles, places: Points, seen: Bools
+) -> tuple[Floats, Singles]:
+    """Return a step in the offset's plane and the gain's, and the residuals that are then left."""
+    every = max(2, math.ceil(math.sqrt(seen.size / SAMPLES))) if min(seen.shape) > 16 else 1
+    share, r, e, curved, spread = (
+        gaussian(plane * seen, SMOOTHING)[::every, ::every].ravel().astype(float)
+        for plane in (np.float32(1), residuals, expected, laplacian, variance)
+    )
+    x, y = _centred(places)
+    u, v = x[::every, ::every].ravel(), y[::every, ::every].ravel()
+    terms = np.stack([share, share * u, share * v, e, e * u, e * v, curved / 2])
+    contrast = (e - share * e.sum() / (share.sum() + 1e-9)) ** 2
+    precision = (share > 0.5) / (spread / (4 * math.pi * SMOOTHING**2) + LEAST_ERROR**2 * contrast + 1e-12)
+    step = np.zeros(len(terms))
+    for _ in range(4):
+        squares = (r - step @ terms) ** 2 * precision
+        usual = max(weighted_median(squares, precision * (contrast + contrast.mean()) + 1e-12), 0.5)
+        weighted = terms * (precision / usual / (1 + (squares / (9 * usual)) ** 2))
+        step = np.linalg.solve(weighted @ terms.T + np.diag(STEP_SDS**-2), weighted @ r)
+    a, b, c, d, f, g, _ = step.tolist()
+    return step[:6], (residuals - (a + b * x + c * y) - expected * (d + f * x + g * y)) * seen
 
-    `observed` holds the frames of the alignment's stack, and `expected` what they should show.
-    `aliasing` is the error that it may leave in a slope.
+
+def defocus_step(residuals: Singles, laplacian: Singles, weights: Singles) -> tuple[float, float]:
+    """Return a step in a frame's blur variance, and the square of one too small to matter.
+
+    That is one within three standard errors, or that changes the frame's detail by a third of its noise.
     """
-    lines = [
-        _fit_line(_block_means(x, where), _block_means(y, where))
-        for x, y, where in zip(*np.broadcast_arrays(expected, observed, valid), strict=True)
-    ]
-    x, y, slopes, variances = np.transpose(lines)
-    y, slopes = alignment.gains * y + alignment.offsets, alignment.gains * slopes
-    # If only the exposure changes, the ratio of brightness is the gain, and is far more precise
-    # than the slope. So slopes count only if they differ from it by well over their errors: in
-    # most frames, or in one frame by twice as much.
-    bright = abs(x) > 0.2 * expected.std() + 1e-9
-    ratios = np.divide(y, x, out=np.ones_like(x), where=bright).clip(0.1, 10)
-    scatter = np.maximum((slopes - ratios) ** 2 / (variances + aliasing**2), 1e-9)
-    evidence = np.maximum(scatter / 2**2, np.median(scatter[~alignment.set_aside]))
-    gains = ratios + (slopes - ratios) * (1 - 6 / evidence).clip(0)
-    offsets = y - gains * x
-    first = np.argmin(alignment.set_aside)
-    gains /= gains[first]
-    return replace(alignment, gains=gains, offsets=offsets - gains * offsets[first])
+    weighted = weights * laplacian / 2
+    parts = (weighted * laplacian / 2).astype(float)
+    information = float(parts.sum()) + STEP_SDS[-1] ** -2
+    telling = float(parts.sum() ** 2 / (np.vdot(parts, parts) + 1e-30))  # about how many pixels
+    slight = max(3**2, telling / 3**2) / information
+    return float(np.vdot(weighted, residuals)) / information, slight
 
 
-def _block_means(plane: Floats, valid: Bools) -> Floats:
-    sums = np.stack([plane * valid, valid])
-    for axis, size in enumerate(plane.shape, start=1):
-        sums = np.add.reduceat(sums, np.arange(0, size, max(size // BLOCKS, 2)), axis=axis)
-    total, count = sums[:, sums[1] > sums[1].max() / 2]
-    means: Floats = total / count
-    return means
+def relative_defocus(estimates: Floats, slight: Floats, in_use: Bools) -> Floats:
+    """Return each frame's defocus beyond the sharpest's, with differences in doubt left out."""
+    excess = estimates - np.median(estimates[in_use])
+    doubt = slight + SAME_FOCUS**2
+    if np.mean((excess**2 / doubt)[in_use]) < 1:
+        return np.zeros_like(estimates)
+    defocus: Floats = (estimates - (estimates + np.sqrt(doubt) / 2)[in_use].min()).clip(0, RUNGS[-1])
+    return defocus
 
 
-def _fit_line(x: Floats, y: Floats) -> _Line:
-    """Return a fit that outliers cannot pull. With too few points, exposures count as equal."""
-    line = _Line(0.0, 0.0, 1.0, 1.0)
-    if x.size < 6:
-        return line
-    spread = np.inf
-    for _ in range(6):
-        residuals = y - line.y - line.slope * (x - line.x)
-        spread = min(spread, robust_spread(residuals, 1 / 6) + 1e-6 + LEAST_SPREAD * x.std())
-        weights = tukey_weights(residuals, 4 * spread) + 1e-12
-        x_mean, y_mean = weights @ x / weights.sum(), weights @ y / weights.sum()
-        lever = weights * (x - x_mean)
-        leverage = lever @ x + spread**2
-        slope = min(max((lever @ y + spread**2) / leverage, 0.1), 10)
-        line = _Line(x_mean, y_mean, slope, spread**2 / leverage)
-    return line
+def _centred(places: Points) -> Points:
+    """Return the places as -1 to 1 over the reference's grid."""
+    rows, cols = places[0].shape
+    return (2 / cols * places[0] - 1).clip(-1, 1), (2 / rows * places[1] - 1).clip(-1, 1)

@@ -1,27 +1,103 @@
-"""Bounds on the noise, for the bursts in which the likelihood cannot tell it from fine detail."""
+"""The variance of a pixel about what the scene predicts for it."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
+from scipy.optimize import nnls
 
-from subpixel_ref.array_types import Floats
+from subpixel_ref.array_types import Bools, Floats, Singles
+from subpixel_ref.imaging.motion import local_mean
+from subpixel_ref.imaging.noise import pixel_noise
 from subpixel_ref.imaging.robust import ROUNDING_SD, robust_spread, roughness
 
-FEW_FRAMES = 3
+FEW_FRAMES = 3  # an image can fit all the noise of so few
+SAMPLES = 30_000  # give each term to a few percent
+FIRST_JITTER = 0.1  # pixels: about what registration in pairs leaves
+WILD = 5  # sds at which a residual is cut
+LEAST_FREEDOM = 0.2  # below this, the share of noise left in the residuals is too rough to use
+
+
+@dataclass(frozen=True)
+class Noise:
+    """Read noise, photon noise that grows with the level, and jitter that grows with the slope.
+
+    Jitter stands for all that the camera's model leaves out, which shows most on fine detail.
+    """
+
+    sd: float  # of read and photon noise together, at the usual level
+    least: float  # the sd below which no estimate goes
+    jitter: float = 0  # in pixels
+    photon: float = 0  # variance for each grey level
+    usual: float = 0  # the median level
+    darkest: float = 0  # the level below which the noise falls no further
+    correlation: float = 1  # see `_correlation`
+
+    @classmethod
+    def guessed(cls, frame: Singles, valid: Bools, least: float) -> Self:
+        return cls(max(pixel_noise(np.where(valid, frame, np.nan)), least), least, FIRST_JITTER)
+
+    @property
+    def effective_sd(self) -> float:
+        """Return the sd of white noise that would do as much harm."""
+        return self.sd * math.sqrt(self.correlation)
+
+    def variance(self, levels: Singles, detail: Singles, slack: float = 0) -> Singles:
+        """Return the variance at these levels and mean square slopes, with `slack` more jitter."""
+        photons = self.photon * (np.maximum(levels, self.darkest) - self.usual)
+        return self.sd**2 + photons + (self.jitter**2 + slack**2) * detail
+
+    def refitted(
+        self, residuals: Singles, levels: Singles, detail: Singles, used: Bools, freedom: float
+    ) -> Self:
+        """Return the likeliest noise, if a fit has left the share `freedom` of it in the residuals."""
+        at = np.flatnonzero(used)
+        at = at[:: 1 + len(at) // SAMPLES * 2]
+        squares = residuals.ravel()[at].astype(float) ** 2 / max(freedom, LEAST_FREEDOM)
+        level = levels.ravel()[at]
+        darkest, usual = np.quantile(level, (0.02, 0.5)).tolist()
+        terms = np.c_[np.ones(len(at)), (level - darkest).clip(0), detail.ravel()[at]]
+        variances = np.full(len(at), squares.mean() + self.least**2)
+        for _ in range(6):  # Fisher scoring for a gamma regression with no negative term
+            scaled = terms / variances[:, None]
+            normal = scaled.T @ scaled
+            root = np.linalg.cholesky(normal + 1e-6 * np.diag(normal.diagonal() + 1e-9))
+            ratios = (squares / variances).clip(max=WILD**2)
+            found, _ = nnls(root.T, np.linalg.solve(root, scaled.T @ ratios))
+            # Shadows that are clipped to black must not seem to have no noise at all.
+            found[0] = max(found[0], self.least**2, found[1] * (usual - darkest) / 20)
+            variances = terms @ found
+        read, photon, jitter = found.tolist()
+        sd = math.sqrt(read + photon * (usual - darkest))
+        noise = type(self)(sd, self.least, math.sqrt(jitter), photon, usual, darkest)
+        return replace(noise, correlation=noise._correlation(residuals, levels, detail, used))
+
+    def of_few(self, frames: Singles, valid: Bools) -> Self:
+        """Return the noise that the smoothest parts of a few frames show.
+
+        With one frame those may be all texture, and keeping some noise is better than losing that.
+        """
+        rough = roughness(np.where(valid, frames, np.nan))
+        rough = rough[~np.isnan(rough)]
+        sd = robust_spread(rough, 1 / 4) / (2 if len(frames) == 1 else 1) if rough.size else 0
+        return type(self)(max(sd, self.least), self.least)
+
+    def _correlation(self, residuals: Singles, levels: Singles, detail: Singles, used: Bools) -> float:
+        """Return how many times more the residuals vary in 2×2 means than white noise would.
+
+        Compression and demosaicing spread an error over its neighbours, so it averages out slowly.
+        """
+        of_means, of_pixels = 0.0, 1e-12
+        for i, plane in enumerate(residuals):
+            scores = (plane / np.sqrt(self.variance(levels[i], detail[i]))).clip(-WILD, WILD) * used[i]
+            of_means += 4 * float(np.square(local_mean(scores, 2)).sum())
+            of_pixels += float(np.square(scores).sum())
+        return max(of_means / of_pixels, 1)
 
 
 def rounding_noise(frames: Floats) -> float:
     """Return the sd of rounding to the frames' grey levels, or 0 if they are too few to tell."""
     levels = np.unique(frames.ravel()[:: 1 + frames.size // 1_000_003])
+    levels = levels[~np.isnan(levels)]
     return float(np.diff(levels).min() * ROUNDING_SD) if len(levels) > 16 else 0
-
-
-def bounded_noise(fitted: float, pixels: Floats, least: float) -> float:
-    """Return the noise sd to work with, given the (patches, P, rows, cols) it was fitted to.
-
-    A few frames pass off aliased detail as noise, so their smoothest parts set an upper bound. With
-    one frame the bound may be all texture, and keeping some noise is better than losing that.
-    """
-    count = pixels.shape[1]
-    if count > FEW_FRAMES:
-        return fitted
-    bound = robust_spread(roughness(pixels), 1 / 4)
-    return max(bound / 2 if count == 1 else min(fitted, bound), least)

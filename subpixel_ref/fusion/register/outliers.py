@@ -1,96 +1,154 @@
 """Which pixels and frames do not belong, judged by their residuals beside the other frames'."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 from scipy import ndimage
 
-from subpixel_ref.array_types import Bools, Floats
-from subpixel_ref.fusion.register.consensus import middle_values
-from subpixel_ref.fusion.stack import Alignment, Stack, moved
+from subpixel_ref.array_types import Bools, Floats, Singles
+from subpixel_ref.imaging.motion import NEAREST, Motion, inside, local_mean, sample
+from subpixel_ref.imaging.robust import weighted_median
 
 # Each of these is a multiple of the usual mean square residual.
 REGION = 10  # over 3×3 pixels, it marks a region
 RIM = 3.3  # over 3×3 pixels, it extends a region
 SPECK = 40  # at one pixel, it marks that pixel
 DISPUTE = 30  # in most frames at once, it marks a region on which they cannot agree
-NOISY_FRAME = 3  # over a whole frame, it sets the frame aside
+NOISY_FRAME = 12  # over a whole frame, it sets the frame aside
+DOUBT = 1.8  # over 5×5 pixels, it starts to lower the weight
 
 LEAST_KEPT = 0.2  # the share of a frame's detail below which the rest is no use
+GROSS = 6  # noise sds
+FIXED = 4  # standard errors at which a residual common to all frames is the sensor's
+SAMPLES = 1500
+MEDIAN_SQUARE = 0.455  # of a standard normal variable
+DISPUTED_JITTER = 0.4  # pixels: an error like this is no worse than enlarging one frame
+TINY_BURST = 150  # pixels in all; in so few even a sound fit is rough
 
 
-def screen(
-    alignment: Alignment,
-    stack: Stack,
-    residuals: Floats,
-    foreign: Bools,
-    *,
-    noise_sd: float,
-    aliasing: float,
-) -> Alignment:
-    """Return the alignment with its ignored pixels and set-aside frames chosen afresh.
+class Verdict(NamedTuple):
+    trust: Singles  # (P, rows, cols): a factor for each pixel's weight; 0 if it is ignored
+    set_aside: Bools  # (P,)
+    confidence: Singles  # (rows, cols) of the reference: a factor that falls where all frames fit badly
 
-    `foreign` frames stay out whatever their residuals. `aliasing` is the share of the frames'
-    finest detail that the residuals may hold through no fault of a frame.
+
+def robust_weights(residuals: Singles, detail: Singles, precision: Singles) -> Singles:
+    """Return weights for fitting one frame, with which the greater part of its detail decides."""
+    local = local_mean(residuals**2 * precision, 3)
+    step = 1 + local.size // SAMPLES * 2
+    usual = max(weighted_median(local.ravel()[::step], (detail * precision).ravel()[::step] + 1e-12), 1)
+    return precision / (usual * (1 + (local / (4 * usual)) ** 2))
+
+
+class Overlay:
+    """Moves planes between the frames' grids and the reference's, by the nearest pixel."""
+
+    def __init__(self, motions: Sequence[Motion], shape: tuple[int, ...]) -> None:
+        self.motions, self.shape = motions, shape
+
+    def medians(self, planes: Singles, present: Bools) -> tuple[Singles, Singles, Bools]:
+        """Return the lower and upper medians on the reference's grid, and where two or more vote."""
+        moved = np.empty_like(planes)
+        for i, motion in enumerate(self.motions):
+            sources = motion.sources(self.shape)
+            plane = sample(np.where(present[i], planes[i], np.inf), sources, NEAREST)
+            moved[i] = np.where(inside(sources, self.shape), plane, np.inf)
+        count = np.isfinite(moved).sum(axis=0, keepdims=True)
+        moved.sort(axis=0)
+        low, high = (np.take_along_axis(moved, k.clip(0), 0)[0] for k in ((count - 1) // 2, count // 2))
+        return np.where(count[0], low, 0), np.where(count[0], high, 0), count[0] > 1
+
+    def seen_by(self, i: int, *planes: Singles | Bools) -> Sequence[Singles]:
+        """Return planes of the reference's grid on that of frame i."""
+        places = self.motions[i].places(self.shape)
+        return [sample(plane.astype(np.float32, copy=False), places, NEAREST) for plane in planes]
+
+
+def gross_outliers(frames: Singles, used: Bools, overlay: Overlay, anchor: int, noise_sd: float) -> Bools:
+    """Return the pixels far outside all that the median frame shows nearby.
+
+    This needs no draft, which such pixels would spoil. Aliasing cannot set it off.
     """
-    voters = stack.seen & ~foreign[:, None, None]
-    first = np.arange(len(foreign)) == np.argmin(alignment.set_aside)
-    squares, detail = np.where(stack.seen, residuals**2, 0), _finest_detail(stack)
-    local = ndimage.uniform_filter(squares, 3, axes=(1, 2))
-    typical = middle_values(local, voters)[0]
-    floor = max(float(np.median(typical)), noise_sd**2)
-    usual = np.maximum(typical, floor) + aliasing * detail
-    usual *= 1 + (150 / usual.size) ** 2  # in a tiny frame even a sound shift is rough
-
-    stray = _regions(local > REGION * usual, local > RIM * usual) | (squares > SPECK * usual)
-    stray &= voters.sum(axis=0) > 1
-    # Where most frames disagree, as on something that moves, only the first is believed.
-    stray = np.where(_disputed(typical, floor, detail), ~first[:, None, None], stray)
-
-    kept = stack.seen & ~stray
-    misfit = np.average(squares, axis=(1, 2), weights=kept + 1e-12)
-    noisy = misfit > NOISY_FRAME * max(np.median(misfit[~foreign]), np.mean(usual))
-    # A blurred frame is wrong at every edge, and what is left of it cannot even tell its shift.
-    detail_kept, detail_seen = ((detail * where).sum(axis=(1, 2)) for where in (kept, stack.seen))
-    useless = foreign | (detail_kept < LEAST_KEPT * detail_seen)
-    if (useless | noisy).all():
-        useless, noisy, stray[first] = ~first, ~first, False
-    ignored = moved(stray & stack.seen, -alignment.whole_shifts, extend=True)
-    return replace(alignment, ignored=ignored | useless[:, None, None], set_aside=useless | noisy)
+    low, high, voted = overlay.medians(frames, used)
+    median = np.where(used[anchor], frames[anchor].clip(low, high), low)
+    square = np.ones((3, 3), np.uint8)
+    least, most = cv2.erode(median, square), cv2.dilate(median, square)
+    allowed = np.where(voted, (most - least) + GROSS * noise_sd, np.inf)
+    wild = np.empty_like(used)
+    for i, frame in enumerate(frames):
+        middle, reach = overlay.seen_by(i, (least + most) / 2, allowed)
+        wild[i] = abs(frame - middle) > reach
+    return wild
 
 
-def confidence(stack: Stack, residuals: Floats, noise_sd: float) -> Floats:
-    """Return a weight of at most 1 for each pixel, which falls where a draft fits it badly.
+def screen(squares: Singles, detail: Singles, compared: Bools, overlay: Overlay, anchor: int) -> Verdict:
+    """Return the trust in each pixel and frame, chosen afresh.
 
-    Real cameras depart from the model most on fine detail. At full weight, the solver would answer
-    with ripples there.
+    `squares` and `detail` are the squared residuals and slopes, over each pixel's variance.
     """
-    local = ndimage.uniform_filter(residuals**2 * stack.usable, 5, axes=(1, 2))
-    local = np.maximum(local, middle_values(local, stack.weights > 0)[1])
-    allowed = 1.5 * noise_sd**2 + 0.02 * _finest_detail(stack)
-    weights: Floats = (allowed / np.maximum(local, allowed)) ** 2
-    return weights
+    noisiness = _noisiness(squares, compared)
+    local = np.stack([local_mean(s / n, 3) for s, n in zip(squares, noisiness, strict=True)])
+    typical, upper, voted = overlay.medians(local, compared)
+    slopes = overlay.medians(detail, compared)[0]
+    # Where most frames disagree, as on something that moves, only the reference is believed.
+    certain = local_mean(typical, 5) > DISPUTE + DISPUTED_JITTER**2 * slopes
+    disputed = _regions(certain, typical > RIM + DISPUTED_JITTER**2 / 2 * slopes)
+    tiny = 1 + (TINY_BURST / squares.size) ** 2
+    usual = np.where(voted, np.maximum(typical, 1) * tiny, np.inf)
+
+    trust, kept = np.empty_like(squares), np.empty(len(squares))
+    for i in range(len(squares)):
+        own, (limit, in_dispute) = squares[i] / noisiness[i], overlay.seen_by(i, usual, disputed)
+        stray = _regions(local[i] > REGION * limit, local[i] > RIM * limit) | (own > SPECK * limit)
+        stray = np.where(in_dispute > 0, i != anchor, stray) & compared[i]
+        trust[i] = ~stray * _confidence(local_mean(own * ~stray, 5) / limit) / noisiness[i]
+        wanted = (detail[i] + 1e-6) * compared[i]
+        kept[i] = wanted[~stray].sum() / (wanted.sum() + 1e-30)
+    set_aside = (noisiness > NOISY_FRAME) | (kept < LEAST_KEPT)
+    if set_aside.all():
+        set_aside[anchor], trust[anchor] = False, 1
+    return Verdict(trust, set_aside, _confidence(local_mean(upper, 3)))
 
 
-def _disputed(typical: Floats, floor: float, detail: Floats) -> Bools:
-    """Return where the typical frame is off by more than enlarging one frame would be."""
-    certain = ndimage.uniform_filter(typical, 5) > DISPUTE * floor + detail / 2
-    return _regions(certain[None], typical[None] > RIM * floor + detail / 5)
+def _noisiness(squares: Singles, compared: Bools) -> Singles:
+    """Return how many times the usual frame's variance each frame has, and at least 1."""
+    misfits = np.zeros(len(squares), np.float32)
+    for i in np.flatnonzero(present := compared.any(axis=(1, 2))):
+        values = squares[i][compared[i]]
+        misfits[i] = np.median(values[:: 1 + values.size // SAMPLES // 4 * 2])
+    return np.maximum(misfits / max(float(np.median(misfits[present])), MEDIAN_SQUARE), 1)
 
 
-def _finest_detail(stack: Stack) -> Floats:
-    """Return the local mean square of what aliasing or a slightly wrong shift could disturb."""
-    smooth = ndimage.gaussian_filter(stack.frames, 1, axes=(1, 2))
-    squares = middle_values((stack.frames - smooth) ** 2, stack.weights > 0)[1]
-    down, across = np.gradient(ndimage.gaussian_filter(stack.mean(), 1))
-    detail: Floats = ndimage.uniform_filter(1.5 * squares + (down**2 + across**2) / 3, 5)
-    return detail
+def _confidence(misfit: Singles) -> Singles:
+    """Return a factor for the weight. At full weight, the solver would answer a misfit with ripples."""
+    return (DOUBT / np.maximum(misfit, DOUBT)) ** 2
+
+
+def shows_fixed_pattern(shifts: Floats) -> bool:
+    """Return whether enough frames move far enough to tell the sensor's pattern from the scene."""
+    travel = np.hypot(*np.subtract(*np.quantile(shifts, (0.8, 0.2), axis=0)))
+    return bool(len(shifts) > 3 and travel > 1)
+
+
+def fixed_pattern(residuals: Singles, noise_sd: Singles) -> Singles:
+    """Return what the sensor adds to every frame: stuck pixels, dead columns, dust and captions.
+
+    It is the part of the residuals that nearly all frames share at the same pixel of the sensor.
+    """
+    ordered = np.sort(residuals, axis=0)
+    count = len(ordered)
+    low, middle, high = (ordered[round(q * (count - 1))] for q in (0.25, 0.5, 0.75))
+    # The quartiles of a Gaussian are 1.35 sds apart, and its median has 1.25 times a mean's error.
+    error = np.maximum((high - low) / 1.35, noise_sd) * (1.25 / count**0.5)
+    return middle * (1 - (FIXED * error) ** 2 / (middle**2 + 1e-30)).clip(0)
 
 
 def _regions(certain: Bools, likely: Bools) -> Bools:
     """Return the likely regions that hold a certain pixel, with gaps closed and a rim added."""
-    regions = np.zeros_like(certain)
-    for i in np.flatnonzero(certain.any(axis=(1, 2))):
-        grown = ndimage.binary_propagation(certain[i], mask=likely[i])
-        regions[i] = ndimage.minimum_filter(ndimage.maximum_filter(grown, 7), 5)
+    if not certain.any():
+        return certain
+    grown = ndimage.binary_propagation(certain, mask=likely)
+    regions: Bools = ndimage.minimum_filter(ndimage.maximum_filter(grown, 7), 5)
     return regions

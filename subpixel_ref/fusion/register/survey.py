@@ -1,127 +1,175 @@
-"""What must be known before the final solve: shifts, exposures, outliers and noise."""
+"""What must be known before the final solve: motion, exposure, focus, noise and outliers.
 
-from dataclasses import dataclass, replace
+Each round solves a draft of the image, predicts every frame from it, and learns from the residuals.
+"""
+
+import copy
+import math
+from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 
-from subpixel_ref.array_types import Bools, Floats
-from subpixel_ref.fusion.register.consensus import Consensus, median_frame
-from subpixel_ref.fusion.register.correlation import coarse_shifts
-from subpixel_ref.fusion.register.exposure import match_exposures
-from subpixel_ref.fusion.register.likelihood import Fit, fit_likelihood
-from subpixel_ref.fusion.register.motion import distorted_frames
-from subpixel_ref.fusion.register.outliers import confidence, screen
-from subpixel_ref.fusion.register.patches import SIDE, Patches
+from subpixel_ref.array_types import Bools, Floats, Singles
+from subpixel_ref.fusion.register import outliers
+from subpixel_ref.fusion.register.comparison import Comparison, Prediction
+from subpixel_ref.fusion.register.exposure import Exposures, exposure_step, relative_defocus
+from subpixel_ref.fusion.register.motion import Flow, fit_motions, shift_variances
+from subpixel_ref.fusion.register.noise import FEW_FRAMES, Noise
+from subpixel_ref.fusion.register.outliers import Overlay
+from subpixel_ref.fusion.register.pairs import align_pairs
+from subpixel_ref.fusion.solve.camera import Scene
 from subpixel_ref.fusion.solve.plan import Blur, Level
-from subpixel_ref.fusion.solve.tiles import reconstruct
-from subpixel_ref.fusion.stack import Alignment, Stack, moved
+from subpixel_ref.fusion.solve.prior import Prior
+from subpixel_ref.fusion.solve.solver import freedom
+from subpixel_ref.fusion.solve.tiles import reconstruct, window
+from subpixel_ref.fusion.stack import Stack, filled
+from subpixel_ref.imaging.motion import Motion, gaussian, inside, sample
 from subpixel_ref.progress import Progress
 
-DRAFT = [Level(cells=3, rounds=4, steps=6)]
-MOST_DRAFTS = 3
+DRAFT = Level(cells=4, rounds=2, steps=6)
+LEAST_ROUNDS, MOST_ROUNDS, CHROMA_ROUNDS = 4, 10, 2
+SETTLED = 0.004  # RMS pixels by which a round moves the median frame
+SLACK = 0.04  # pixels of jitter that a draft's coarse grid may add
+NEAREST_JITTER = 0.3  # pixels: the RMS error of moving a frame by its nearest pixels
+PROBE = 32  # the side of the square on which the draft's freedom is measured
+SHIFT_BIAS = 0.002  # pixels: the RMS error that aliasing left on sharp test scenes
+NOISE_GROWTH = 1.2  # the most that the noise which sets a draft's prior may rise
 
 
-@dataclass(frozen=True, eq=False)
 class Survey:
-    alignment: Alignment
-    unmatched: Bools  # (P,): frames that share no detail with the rest
-    distorted: Bools  # (P,): frames that differ by more than a shift
-    fit: Fit
-    confidence: Floats  # (P, rows, cols), on the stack's grid: a factor for each pixel's weight
+    """All that is known of a burst of grey frames. Planes are each on their own frame's grid."""
 
-    def weigh(self, stack: Stack) -> Stack:
-        return replace(stack, weights=stack.weights * self.confidence)
+    def __init__(
+        self, frames: Singles, valid: Bools, reference: int, kinds: Sequence[str], least_noise: float
+    ) -> None:
+        """Start from pairs of frames, and from their median."""
+        self.frames, self.valid, self.kinds = frames, valid, kinds
+        count, self.shape = len(frames), frames.shape[1:]
+        rigid = [kind for kind in kinds if kind != "local"] or ["perspective"]
+        #: `anchor` is the frame whose grid and exposure the image has.
+        self.motions, self.matched, self.anchor = align_pairs(frames, valid, reference, rigid)
+        self.kind, self.shift_variances = kinds[0], np.zeros((count, 2))
+        self.exposures, self.defocus = Exposures.equal(count), np.zeros(count)
+        self.pattern: Singles = np.zeros(self.shape, np.float32)
+        self.noise = Noise.guessed(frames[self.anchor], valid[self.anchor], least_noise)
+        self.variance: Singles = np.ones(self.shape, np.float32)  # on the reference's grid
+        self.confidence = self.variance
+        self.trust, self.set_aside = valid.astype(np.float32), ~self.matched
 
+        overlay, compared = Overlay(self.motions, self.shape), self.compared()
+        self._match_exposures(overlay, compared)
+        levelled = self.stack().frames
+        self.trust *= ~outliers.gross_outliers(levelled, compared, overlay, self.anchor, self.noise.sd)
+        self.draft = Scene(self.stack().average(), 1)
 
-def survey(frames: Floats, least_noise: float, progress: Progress) -> Survey:
-    """Return what can be learnt from grey frames, first from their median and then from drafts."""
-    coarse, matched = coarse_shifts(frames)
-    progress(0.25)
-    alignment, stack, consensus = _beside_median(frames, coarse, ~matched)
-    distorted = distorted_frames(consensus, matched)
-    if distorted.any() and not matched[0]:  # then the motion may be all that is wrong with frame 0
-        matched, distorted = np.ones_like(matched), np.arange(len(frames)) > 0
-    foreign = distorted | ~matched
-    if distorted.any():
-        alignment, stack, consensus = _beside_median(frames, coarse, foreign)
-    unscreened = alignment
-    alignment = screen(
-        alignment, stack, consensus.departures(), foreign, noise_sd=least_noise, aliasing=0.05
-    )
-    # The likelihood needs whole frames, so ignored pixels take the values expected there.
-    patched = alignment.patched(frames, median_frame(stack.frames, stack.weights > 0))
-    if _only_aliasing(frames, unscreened, patched, alignment, least_noise):
-        alignment, patched = unscreened, frames
-    for done in range(MOST_DRAFTS):
-        progress(0.5 + done / MOST_DRAFTS / 2)
-        before = alignment
-        fit = fit_likelihood(Patches.of(Stack.of(patched, before)), least_noise)
-        stack = Stack.of(frames, before)
-        stack = replace(stack, fractions=_with_fitted(stack.fractions, fit))
-        _, fractions, residuals = reconstruct(stack, fit.noise_sd, Blur(), DRAFT)
-        expected = stack.frames - residuals
-        alignment = screen(before, stack, residuals, foreign, noise_sd=fit.noise_sd, aliasing=0.007)
-        patched = alignment.patched(frames, expected)
-        usable = moved(~alignment.ignored, before.whole_shifts)
-        alignment = match_exposures(
-            alignment, stack.frames, expected, usable, aliasing=0.002 * consensus.fineness
+    def run(self, progress: Progress) -> None:
+        most_noise = math.inf
+        for done in range(MOST_ROUNDS):
+            progress(1 - 0.75**done)
+            found = self._draft(done, most_noise)
+            # More noise means a smoother draft and so larger residuals, which must not run away.
+            most_noise = min(most_noise, NOISE_GROWTH * self.noise.effective_sd)
+            in_use = ~self.set_aside
+            self.exposures = self.exposures.stepped(found.exposure_steps, self.anchor)
+            step, slight = found.defocus_steps.T
+            self.defocus = relative_defocus(self.defocus + step, slight, in_use)
+            self._learn_outliers(found)
+            moved = self._learn_motion(found.flow, in_use)
+            if DEBUG: print(done, self.kind, f"moved {moved:.4f} sd {self.noise.sd:.4f} ph {self.noise.photon:.4f} j {self.noise.jitter:.3f} corr {self.noise.correlation:.2f}", "defocus", np.sqrt(self.defocus).round(2), "ign", (self.trust==0).mean().round(4), "trust", self.trust.mean().round(3), "pat", (self.pattern!=0).mean().round(4), self.set_aside.sum(), self.confidence.mean())
+            if moved < SETTLED and done + 1 >= LEAST_ROUNDS:
+                break
+        # In a draft this would feed on itself: less weight, a worse fit, less weight.
+        self.variance = self.variance / self.confidence
+
+    def of_chroma(self, frames: Singles) -> Self:
+        """Return the survey of a later colour component, which has its own offsets and noise."""
+        other = copy.copy(self)
+        other.frames, other.trust = frames, self.trust * (self.pattern == 0)
+        other.pattern = np.zeros_like(self.pattern)
+        other.exposures = Exposures(np.zeros_like(self.exposures.offsets), self.exposures.gains)
+        other.noise = Noise.guessed(frames[self.anchor], self.valid[self.anchor], self.noise.least)
+        other.draft = Scene(other.stack().average(), 1)
+        for done in range(CHROMA_ROUNDS):
+            offsets = other._draft(done).exposure_steps * [1, 1, 1, 0, 0, 0]
+            other.exposures = other.exposures.stepped(offsets, self.anchor)
+        other.variance = other.variance / self.confidence
+        return other
+
+    def stack(self) -> Stack:
+        frames = self.frames - self.pattern
+        for i, motion in enumerate(self.motions):
+            offset, gain = self.exposures.planes(i, motion.places(self.shape))
+            frames[i] = (frames[i] - offset) / gain
+        trust = self.trust * (self.valid & ~self.set_aside[:, None, None])
+        return Stack(frames, trust, self.variance, self.motions, self.defocus)
+
+    def compared(self) -> Bools:
+        """Return the pixels of matched frames that hold a value and lie on the reference's grid."""
+        on_grid = np.array([inside(m.places(self.shape), self.shape) for m in self.motions])
+        return self.valid & on_grid & self.matched[:, None, None]
+
+    def shift_sd(self) -> Floats:
+        """Return the (P, 2) standard errors of the shifts from the anchor."""
+        sd = np.sqrt(self.shift_variances + self.shift_variances[self.anchor] + SHIFT_BIAS**2)
+        sd[self.anchor], sd[~self.matched] = 0, np.inf
+        return sd
+
+    def _match_exposures(self, overlay: Overlay, compared: Bools) -> None:
+        """Bring the frames to about one exposure, by way of their median."""
+        pairs = zip(self.frames, self.valid, strict=True)
+        smooth = np.stack([gaussian(filled(frame, valid), 1) for frame, valid in pairs])
+        median, steps = overlay.medians(smooth, compared)[0], np.zeros((len(smooth), 6))
+        detail = np.sum(np.square(np.gradient(median)), axis=0)
+        variance = self.noise.variance(median, detail, NEAREST_JITTER)
+        for i, motion in enumerate(self.motions):
+            places = motion.places(self.shape)
+            expected, spread = sample(median, places), sample(variance, places)
+            residuals, no_defocus = smooth[i] - expected, np.zeros_like(expected)
+            steps[i], _ = exposure_step(residuals, expected, no_defocus, spread, places, compared[i])
+        self.exposures = self.exposures.stepped(steps * [1, 0, 0, 1, 0, 0], self.anchor)
+
+    def _draft(self, done: int, most_noise: float = math.inf) -> Comparison:
+        """Improve the draft, compare the frames with it, and learn their noise."""
+        stack, compared = self.stack(), self.compared()
+        prior = Prior.suited_to(stack, min(self.noise.effective_sd, most_noise))
+        prior = prior.softened(1 + 2 * 0.3**done)
+        self.draft = reconstruct(stack, prior, Blur(), self.draft, [DRAFT], DRAFT.cells)
+        found = Comparison.of(stack, self.draft, self.noise, compared)
+
+        in_use, used = ~self.set_aside, compared & (stack.trust > 0)
+        if in_use.sum() <= FEW_FRAMES or not used.any():
+            self.noise = self.noise.of_few(stack.frames[in_use], self.valid[in_use])
+        else:
+            middle = [slice(max(n - PROBE, 0) // 2, min((n + PROBE) // 2, n)) for n in self.shape]
+            share = freedom(stack.samples(*middle), self.defocus, prior, window(self.draft, *middle, 1))
+            self.noise = self.noise.refitted(found.residuals, found.levels, found.detail, used, share)
+        usual_focus = float(np.median(self.defocus[in_use]))
+        usual = Prediction.of(self.draft, Motion().places(self.shape), usual_focus)
+        self.variance = self.noise.variance(usual.levels, usual.detail) / self.noise.sd**2
+        return found
+
+    def _learn_outliers(self, found: Comparison) -> None:
+        residuals, compared, in_use = found.residuals, self.compared(), ~self.set_aside
+        allowed = self.noise.variance(found.levels, found.detail, SLACK)
+        shifts = np.array([motion.shift(self.shape) for motion in self.motions])
+        if outliers.shows_fixed_pattern(shifts[in_use]):
+            residuals += self.pattern * compared
+            noise_sd = np.sqrt(allowed[in_use].mean(axis=0))
+            self.pattern = outliers.fixed_pattern(residuals[in_use], noise_sd)
+            residuals -= self.pattern * compared
+        overlay = Overlay(self.motions, self.shape)
+        self.trust, self.set_aside, self.confidence = outliers.screen(
+            residuals**2 / allowed, found.detail / allowed, compared, overlay, self.anchor
         )
 
-        # The draft is too coarse to improve on the likelihood, and registers only the other frames.
-        fractions = _with_fitted(fractions, fit)
-        located = usable.any(axis=(1, 2)).reshape(-1, 1)
-        shifts = np.where(located, before.whole_shifts + fractions, coarse)
-        alignment = replace(alignment, shifts=shifts - shifts[np.argmax(matched)])
-        # If only the drafts can place frame 0, an error in it would move the whole image.
-        grid_move = abs(np.median(alignment.shifts - before.shifts, axis=0)).max()
-        if _settled(before, alignment) and (0 in fit.patches.members or grid_move < 0.02):
-            break
-    return Survey(alignment, ~matched, distorted, fit, confidence(stack, residuals, fit.noise_sd))
-
-
-def _beside_median(
-    frames: Floats, shifts: Floats, foreign: Bools
-) -> tuple[Alignment, Stack, Consensus]:
-    """Return the frames brought to the exposure of their median."""
-    alignment = Alignment.plain(shifts, foreign, frames.shape)
-    raw = Consensus(Stack.of(frames, alignment))
-    alignment = match_exposures(
-        alignment, raw.frames, raw.median, raw.valid, aliasing=0.02 * raw.fineness
-    )
-    stack = Stack.of(frames, alignment)
-    return alignment, stack, Consensus(stack)
-
-
-def _only_aliasing(
-    frames: Floats, unscreened: Alignment, patched: Floats, screened: Alignment, least_noise: float
-) -> bool:
-    """Return whether the likelihood explains all that the median rejected.
-
-    Moiré can make a sound frame look unlike the median. The test needs patches that cover the
-    frames, and on larger frames such a mistake costs only a small region.
-    """
-    if (screened.ignored == unscreened.ignored).all() or max(frames.shape[1:]) > 1.25 * SIDE:
-        return False
-    noise_with, noise_without = (
-        fit_likelihood(Patches.of(Stack.of(g, alignment)), least_noise).noise_sd
-        for g, alignment in ((frames, unscreened), (patched, screened))
-    )
-    return noise_with < 1.1 * noise_without
-
-
-def _with_fitted(fractions: Floats, fit: Fit) -> Floats:
-    """Return the fractions with the likelihood's in place, which are known up to a common shift."""
-    members, fractions = fit.patches.members, fractions.copy()
-    fractions[members] = fit.shifts - np.median(fit.shifts - fractions[members], axis=0)
-    return fractions.clip(-0.99, 0.99)
-
-
-def _settled(before: Alignment, after: Alignment) -> bool:
-    """Return whether another draft would be made from much the same pixels, gains and shifts."""
-    in_use = ~after.set_aside
-    return bool(
-        (before.set_aside == after.set_aside).all()
-        and (before.ignored != after.ignored)[in_use].mean() < 0.001
-        and abs(after.gains / before.gains - 1)[in_use].max() < 0.01
-        and abs(after.shifts - before.shifts)[in_use].max() < 0.25
-    )
+    def _learn_motion(self, flow: Flow, in_use: Bools) -> float:
+        """Refit the motions, and return how far they moved the median frame."""
+        self.kind, motions = fit_motions(flow, self.kinds, in_use)
+        self.shift_variances = shift_variances(flow, self.kind)
+        self.motions = [
+            motion.relative_to(motions[self.anchor]) if matched and i != self.anchor else Motion()
+            for i, (motion, matched) in enumerate(zip(motions, self.matched, strict=True))
+        ]
+        return float(np.median(flow.movement(self.motions)[in_use]))
+import os; DEBUG = os.environ.get("DBG")

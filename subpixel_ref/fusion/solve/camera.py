@@ -1,73 +1,103 @@
-"""The lens and the sensor of NA (1), as an operator that is quick to apply many times."""
+"""The lens and the sensor of NA (1), for pixels that may lie anywhere on the fine image.
+
+The image is averaged over a pixel's square, blurred, and read at each pixel's centre by bilinear
+interpolation. For a shifted frame that is exactly NA's sensor. A frame's rotation or zoom moves
+its pixels' squares but does not turn or stretch them.
+
+The filters run once for all frames, so a further frame costs only four weights a pixel.
+"""
 
 import math
+from dataclasses import dataclass
+from functools import cached_property
 
+import cv2
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
-from scipy import ndimage
+from scipy import sparse
 
 from subpixel_ref.array_types import Floats, Singles
-from subpixel_ref.pieces import runs
-from subpixel_ref.vectorised.mean_field.sensor import overlap_matrix
+from subpixel_ref.fusion.stack import Samples
+from subpixel_ref.imaging.motion import Points, gaussian, sample
 
-BLOCK = 12  # frame columns
+#: The variances of defocus that are computed. A frame's is a mixture of the two on either side,
+#: which passes each frequency to within 2% of the true Gaussian.
+RUNGS = np.array([0, 0.27, 0.48, 0.72, 1.05, 1.5, 2.1, 3]) ** 2
 
 
 def padding(blur_sd: float) -> int:
     """Return how many frame pixels beyond the frame the fine image must reach."""
-    return math.ceil(0.5 + 3 * blur_sd)
+    return 1 + math.ceil(2 * blur_sd)
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """A fine image, which reaches `pad` frame pixels beyond the reference on every side."""
+
+    fine: Singles
+    cells: int  # to a frame pixel's side
+    pad: int = 0
+
+    def cropped(self) -> Singles:
+        edge = self.pad * self.cells
+        return self.fine[edge : len(self.fine) - edge, edge : self.fine.shape[1] - edge]
+
+    def seen(self, places: Points, blur_variance: float, steps: Floats) -> list[Singles]:
+        """Return what pixels at these places would record, if moved by each (dx, dy) of `steps`."""
+        blurred = gaussian(self._pixel_means, math.sqrt(blur_variance) * self.cells)
+        x, y = (_in_cells(axis, self.cells, self.pad) for axis in places)
+        return [sample(blurred, (x + dx, y + dy)) for dx, dy in (steps * self.cells).tolist()]
+
+    @cached_property
+    def _pixel_means(self) -> Singles:
+        return _box(self.fine, self.cells, self.cells // 2)
 
 
 class Camera:
-    """Turns a padded fine image into frames with shifts of less than a pixel.
+    """H, which turns a padded fine image into the values of some samples."""
 
-    Without blur this is `vectorised.sensor.observe`. Frame i is `Y_i @ image @ X_i.T`. Every row of
-    Y_i holds the same few weights, so one small matrix, slid down the image, serves all frames.
-    X_i is a band, and is applied a few columns at a time so that most of its zeros are skipped.
-    """
+    def __init__(
+        self, samples: Samples, defocus: Floats, blur_sd: float, cells: int, shape: tuple[int, ...]
+    ) -> None:
+        self.cells, self.shape = cells, shape
+        pad, (rows, cols) = padding(blur_sd), shape
+        x, y = (_in_cells(axis, cells, pad) - 0.5 for axis in (samples.x, samples.y))
+        left, top = x.astype(np.int32).clip(0, cols - 2), y.astype(np.int32).clip(0, rows - 2)
+        x, y = x - left.astype(np.float32), y - top.astype(np.float32)
+        taps = np.stack([(1 - x) * (1 - y), x * (1 - y), (1 - x) * y, x * y], axis=1)
+        at = (top * cols + left)[:, None] + np.array([0, 1, cols, cols + 1], np.int32)
 
-    def __init__(self, shape: tuple[int, ...], shifts: Floats, cells: int, blur_sd: float) -> None:
-        count, (rows, cols) = len(shifts), shape
-        self.cells, self.pad = cells, padding(blur_sd)
-        self.span = 2 * self.pad + 1  # frame rows that one row of cells can touch
-        self.down = self._weights(shifts[:, 0], 1, blur_sd)[:, 0]
-        self.across = self._weights(shifts[:, 1], cols, blur_sd)
-        self.across_t = self.across.transpose(0, 2, 1).copy()
-        self.up = self.down.reshape(count, self.span, cells)[:, ::-1].T.reshape(cells, -1)
-        self.spread_rows = np.zeros((rows + 4 * self.pad, count, self.across.shape[2]), np.float32)
+        shares = np.array([np.interp(defocus, RUNGS, rung) for rung in np.eye(len(RUNGS))], "f4")
+        #: For each rung in use: its blur in cells, and the matrix that reads the blurred image.
+        self.rungs = []
+        for variance, share in zip(RUNGS, shares, strict=True):
+            if share.any():
+                used = (mine := share[samples.frame]) > 0
+                starts = np.append(0, 4 * used.cumsum()).astype(np.int32)
+                entries = (taps * mine[:, None])[used].ravel(), at[used].ravel(), starts
+                read = sparse.csr_array(entries, shape=(len(x), rows * cols))
+                self.rungs.append((cells * math.sqrt(blur_sd**2 + variance), read, read.T))
 
     def observe(self, image: Singles) -> Singles:
-        """Return H f: the (P, rows, cols) frames."""
-        frame_rows = self.down @ _bands(image, self.span * self.cells, self.cells)
-        frame_rows = frame_rows.swapaxes(0, 1)
-        frames = np.empty((*frame_rows.shape[:2], self.across.shape[1]), np.float32)
-        for cols in runs(frames.shape[2], BLOCK):
-            seen = slice(cols.start * self.cells, (cols.stop + 2 * self.pad) * self.cells)
-            np.matmul(frame_rows[..., seen], self.across_t[:, seen, cols], out=frames[..., cols])
-        return frames
+        """Return H f."""
+        means = _box(image, self.cells, self.cells // 2)
+        first, *others = (read @ gaussian(means, sd).ravel() for sd, read, _ in self.rungs)
+        return np.asarray(sum(others, first))
 
-    def spread(self, frames: Singles) -> Singles:
+    def spread(self, values: Singles) -> Singles:
         """Return Hᵀ g, the adjoint of `observe`."""
-        _, count, width = self.spread_rows.shape
-        inner = self.spread_rows[2 * self.pad : -2 * self.pad].swapaxes(0, 1)
-        for block in runs(width // self.cells, BLOCK):
-            cells = slice(block.start * self.cells, block.stop * self.cells)
-            seeing = slice(max(block.start - 2 * self.pad, 0), block.stop)
-            np.matmul(frames[..., seeing], self.across[:, seeing, cells], out=inner[..., cells])
-        bands = _bands(self.spread_rows.reshape(-1, width), self.span * count, count)
-        return (self.up @ bands).reshape(-1, width)
-
-    def _weights(self, shifts: Floats, pixels: int, blur_sd: float) -> Singles:
-        """Return each frame's (pixels, cells) matrix along one axis, with the lens folded in."""
-        weights = overlap_matrix(shifts, pixels, self.cells, self.pad * self.cells).toarray()
-        if blur_sd * self.cells > 0.1:
-            weights = ndimage.gaussian_filter1d(weights, blur_sd * self.cells, mode="constant")
-            weights /= weights.sum(axis=1, keepdims=True)
-        single: Singles = weights.reshape(len(shifts), pixels, -1).astype(np.float32)
-        return single
+        first, *others = (
+            gaussian((write @ values).reshape(self.shape), sd) for sd, _, write in self.rungs
+        )
+        return _box(sum(others, first), self.cells, (self.cells - 1) // 2)
 
 
-def _bands(image: Singles, height: int, step: int) -> Singles:
-    """Return a view of the bands of `height` rows that start every `step` rows."""
-    shape = ((len(image) - height) // step + 1, height, image.shape[1])
-    return as_strided(image, shape, (step * image.strides[0], *image.strides), writeable=False)
+def _box(image: Singles, cells: int, anchor: int) -> Singles:
+    taps = np.full(cells, 1 / cells, np.float32)
+    return np.asarray(
+        cv2.sepFilter2D(image, -1, taps, taps, anchor=(anchor,) * 2, borderType=cv2.BORDER_CONSTANT)
+    )
+
+
+def _in_cells(axis: Singles, cells: int, pad: int) -> Singles:
+    """Return a coordinate in the box-filtered image, which an even box moves by half a cell."""
+    return axis * cells + (pad * cells + (1 - cells % 2) / 2)

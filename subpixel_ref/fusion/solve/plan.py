@@ -17,9 +17,15 @@ class Blur(NamedTuple):
 
 class Level(NamedTuple):
     cells: int  # per frame pixel, along each axis
-    rounds: int  # each updates the shifts, the prior's weights and then the image
+    rounds: int  # each updates the prior's weights and then the image
     steps: int  # of conjugate gradients in each round
-    registers: bool = True  # if not, the shifts stay as they are
+    softening: float = 0  # how much steeper an edge must be in the first round; it halves in each
+
+
+def trial_levels(blur_sd: float) -> list[Level]:
+    """Return the plan for a quick trial of a blur, which starts from that of a narrower one."""
+    cells = 4 if blur_sd < 0.45 else 3 if blur_sd < 0.9 else 2
+    return [Level(cells, rounds=4, steps=14, softening=0 if blur_sd else 2)]
 
 
 def final_levels(scale: int, blur_sd: float) -> list[Level]:
@@ -33,7 +39,7 @@ def final_levels(scale: int, blur_sd: float) -> list[Level]:
         return scale * math.ceil(cells / scale)
 
     if blur_sd < 0.45:
-        return [Level(4, rounds=4, steps=8), Level(at_least(7), rounds=6, steps=8)]
+        return [Level(4, rounds=2, steps=8, softening=0.5), Level(at_least(7), rounds=6, steps=8)]
     if blur_sd < 1.5:
-        return [Level(2, rounds=3, steps=12), Level(at_least(4), rounds=7, steps=20)]
-    return [Level(2, rounds=8, steps=20), Level(at_least(2), rounds=2, steps=10)]
+        return [Level(2, rounds=3, steps=12, softening=2), Level(at_least(4), rounds=7, steps=20)]
+    return [Level(2, rounds=8, steps=20, softening=2), Level(at_least(2), rounds=2, steps=10)]

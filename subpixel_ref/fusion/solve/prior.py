@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
 from subpixel_ref.array_types import Singles
 from subpixel_ref.fusion.stack import Stack
+from subpixel_ref.imaging.motion import gaussian, sample
 
 NEARBY = 0.125  # the sd, in frame pixels, over which J is averaged
 FALL_ACROSS, FALL_ALONG = 0.91, 0.63  # each weight is (1 + eigenvalue / edge²) ** -fall
@@ -28,19 +28,27 @@ CHEQUER = 0.07  # the weight on the one pattern of a 2×2 block that has no grad
 class Prior:
     edge: float  # the slope, in grey levels per frame pixel, at which smoothing starts to give way
     strength: float
+    noise_sd: float = 0  # of a pixel with a weight of 1
 
     @classmethod
-    def suited_to(cls, stack: Stack, noise_sd: float, blur_sd: float) -> Self:
-        """Return the prior for frames with this much contrast, noise and blur."""
-        slope = _rms_slope(stack, noise_sd) * (1 + 4 * blur_sd)  # the scene's, before the lens
+    def suited_to(cls, stack: Stack, noise_sd: float) -> Self:
+        """Return the prior for frames with this much contrast and noise."""
+        depth = max(float(stack.trust.mean(axis=(1, 2)).sum()), 1)
+        slope = _rms_slope(stack, noise_sd)
         return cls(
             edge=0.82 * math.sqrt(noise_sd * slope),
-            strength=1.4 * math.sqrt(stack.depth) * noise_sd / slope,
+            strength=1.4 * math.sqrt(depth) * noise_sd / slope,
+            noise_sd=noise_sd,
         )
+
+    def behind(self, blur_sd: float) -> Self:
+        """Return the prior for the scene behind a blur, whose slopes are steeper than the frames'."""
+        steeper = 1 + 4 * blur_sd
+        return type(self)(self.edge * math.sqrt(steeper), self.strength / steeper, self.noise_sd)
 
     def softened(self, factor: float) -> Self:
         """Return a prior that takes only slopes `factor` times steeper for edges."""
-        return type(self)(self.edge * factor, self.strength / factor**2)
+        return type(self)(self.edge * factor, self.strength / factor**2, self.noise_sd)
 
     def matrix(self, image: Singles, cells: int) -> sparse.dia_array:
         """Return L such that fᵀ L f is the penalty on f, with W taken from `image`."""
@@ -58,7 +66,7 @@ class Prior:
         """Return Wxx + Wyy, Wxx - Wyy and 2 Wxy, times strength / 4, for each 2×2 block."""
         falling, rising = image[1:, 1:] - image[:-1, :-1], image[:-1, 1:] - image[1:, :-1]
         dx, dy = ((falling + sign * rising) * (cells / 2 / self.edge) for sign in (1, -1))
-        xx, xy, yy = (_smooth(a, NEARBY * cells) for a in (dx * dx, dx * dy, dy * dy))
+        xx, xy, yy = (gaussian(a, NEARBY * cells) for a in (dx * dx, dx * dy, dy * dy))
         middle, lean = (xx + yy) / 2, (xx - yy) / 2
         radius = np.sqrt(lean**2 + xy**2) + 1e-6  # J's eigenvalues are middle ± radius
         across = self.strength / 4 * _falling(middle + radius, FALL_ACROSS)
@@ -73,26 +81,18 @@ def _falling(eigenvalue: Singles, fall: float) -> Singles:
 
 
 def _rms_slope(stack: Stack, noise_sd: float) -> float:
-    """Return the RMS difference between neighbouring pixels, less the part that is noise."""
-    g, used = stack.frames, stack.weights > 0
-    down = np.diff(g, axis=1)[used[:, 1:] & used[:, :-1]]
-    across = np.diff(g, axis=2)[used[:, :, 1:] & used[:, :, :-1]]
-    mean_square = float(down @ down + across @ across) / max(down.size + across.size, 1)
-    return math.sqrt(max(mean_square - 2 * noise_sd**2, 0.02 * noise_sd**2))
+    """Return the RMS difference between neighbouring pixels, less the part that is noise.
 
-
-def _smooth(plane: Singles, sd: float) -> Singles:
-    """Return a Gaussian blur. For so few taps, this is several times quicker than `ndimage`."""
-    reach = math.ceil(2 * sd)
-    taps = np.exp(-0.5 * (np.arange(-reach, reach + 1, dtype=np.float32) / sd) ** 2)
-    taps /= taps.sum()
-    plane = np.pad(plane, reach, "edge")
-    for axis in (0, 1):
-        windows = sliding_window_view(plane, len(taps), axis)
-        plane = taps[0] * windows[..., 0]
-        for k in range(1, len(taps)):
-            plane += taps[k] * windows[..., k]
-    return plane
+    Noisy places count for less, or a few bright stars would leave the sky with no smoothing.
+    """
+    total, count = 0.0, 1e-9
+    for frame, trust, motion in zip(stack.frames, stack.trust, stack.motions, strict=True):
+        plane = (trust > 0) / sample(stack.variance, motion.places(stack.shape))
+        for g, w in (frame, plane), (frame.T, plane.T):
+            weights = np.minimum(w[1:], w[:-1])
+            total += float((weights * np.diff(g, axis=0) ** 2).sum())
+            count += float(weights.sum())
+    return math.sqrt(max(total / count - 2 * noise_sd**2, 0.02 * noise_sd**2))
 
 
 def _laplacian(

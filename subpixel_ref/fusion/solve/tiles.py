@@ -2,55 +2,62 @@
 
 from collections.abc import Sequence
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
-from subpixel_ref.array_types import Floats
-from subpixel_ref.fusion.solve.camera import padding
+from subpixel_ref.fusion.solve.camera import Scene, padding
 from subpixel_ref.fusion.solve.plan import Blur, Level
 from subpixel_ref.fusion.solve.prior import Prior
-from subpixel_ref.fusion.solve.solver import Solver
+from subpixel_ref.fusion.solve.solver import resized, solve
 from subpixel_ref.fusion.stack import Stack
+from subpixel_ref.imaging.motion import gaussian
 from subpixel_ref.pieces import spans
 from subpixel_ref.progress import Progress, no_progress
 
-TILE = 64  # the longest side kept from one tile, in frame pixels
-
-
-class Solution(NamedTuple):
-    image: Floats  # (scale * rows, scale * cols)
-    fractions: Floats  # (P, 2): the stack's, refined
-    residuals: Floats  # (P, rows, cols): the stack's frames less what the image predicts
+TILE = 512  # the longest side kept from one tile, in cells
 
 
 def reconstruct(
     stack: Stack,
-    noise_sd: float,
+    prior: Prior,
     blur: Blur,
+    start: Scene,
     levels: Sequence[Level],
-    scale: int = 1,
+    scale: int,
     progress: Progress = no_progress,
-) -> Solution:
-    """Return the solution for the whole stack. `scale` must divide the last level's cells.
+) -> Scene:
+    """Return the image on `scale` cells to a frame pixel, with a border of one pixel.
 
-    Each tile refines the shifts for itself, and those returned are the weighted means.
+    The tiles do not depend on one another.
     """
-    _, rows, cols = stack.frames.shape
-    prior, overlap = Prior.suited_to(stack, noise_sd, blur.total), 1 + 2 * padding(blur.total)
-    image, residuals = np.empty((rows, scale, cols, scale)), np.empty_like(stack.frames)
-    fractions, firmness = [], []
-    tiles = list(product(spans(rows, TILE, overlap), spans(cols, TILE, overlap)))
-    for done, (down, across) in enumerate(tiles, start=1):
-        tile = stack.part(slice(None), down.solved, across.solved)
-        solver = Solver(tile, prior, noise_sd, blur)
-        solver.run(levels)
-        fine = solver.image(scale).reshape(tile.frames.shape[1], scale, -1, scale)
-        image[down.kept, :, across.kept] = fine[down.kept_within, :, across.kept_within]
-        left_over = solver.residuals()[:, down.kept_within, across.kept_within]
-        residuals[:, down.kept, across.kept] = left_over
-        fractions.append(solver.fractions)
-        firmness.append(solver.firmness)
+    rows, cols = stack.shape
+    overlap = 1 + 2 * padding(blur.total)
+    side = max(TILE // levels[-1].cells, 4 * overlap)
+    image = np.empty(((rows + 2) * scale, (cols + 2) * scale), np.float32)
+    tiles = list(product(spans(rows, side, overlap), spans(cols, side, overlap)))
+    for done, tile in enumerate(tiles, start=1):
+        down, across = (slice(*s.solved.indices(n)[:2]) for s, n in zip(tile, stack.shape, strict=True))
+        part = window(start, down, across, padding(blur.total))
+        part = solve(stack.samples(down, across), stack.defocus, blur.total, prior, part, levels)
+        fine = resized(gaussian(part.fine, blur.softness * part.cells), part.cells, scale)
+        # A tile at an edge of the frame also gives the border there.
+        kept = [
+            np.array([s.kept.start - (s.kept.start == 0), s.kept.stop + (s.kept.stop == n)])
+            for s, n in zip(tile, stack.shape, strict=True)
+        ]
+        within = (ends - s.solved.start + part.pad for ends, s in zip(kept, tile, strict=True))
+        image[*(slice(*(ends + 1) * scale) for ends in kept)] = fine[
+            *(slice(*ends * scale) for ends in within)
+        ]
         progress(done / len(tiles))
-    mean_fractions = np.average(fractions, axis=0, weights=firmness)
-    return Solution(image.reshape(rows * scale, -1), mean_fractions, residuals)
+    return Scene(image, scale, 1)
+
+
+def window(scene: Scene, rows: slice, cols: slice, pad: int) -> Scene:
+    """Return a rectangle of the scene with a border of `pad` pixels. Edges carry on outwards."""
+    down, across = (
+        (np.arange((s.start - pad) * scene.cells, (s.stop + pad) * scene.cells)
+        + scene.pad * scene.cells).clip(0, size - 1)
+        for s, size in zip((rows, cols), scene.fine.shape, strict=True)
+    )
+    return Scene(scene.fine[np.ix_(down, across)], scene.cells, pad)

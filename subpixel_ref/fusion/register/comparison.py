@@ -1,0 +1,66 @@
+"""Each frame beside what a draft predicts for it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from subpixel_ref.array_types import Bools, Floats, Singles
+from subpixel_ref.fusion.register.exposure import defocus_step, exposure_step
+from subpixel_ref.fusion.register.motion import Flow
+from subpixel_ref.fusion.register.noise import Noise
+from subpixel_ref.fusion.register.outliers import robust_weights
+from subpixel_ref.fusion.solve.camera import Scene
+from subpixel_ref.fusion.stack import Stack
+from subpixel_ref.imaging.motion import Points, local_mean
+
+OVERSHOOT = 1.4  # the draft has absorbed part of each frame's error, so steps fall short
+STENCIL = np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])  # in cells
+
+
+class Prediction(NamedTuple):
+    levels: Singles
+    slopes: Points  # the change in level as a pixel moves in x and in y
+    laplacian: Singles  # twice the change as the blur's variance grows
+
+    @classmethod
+    def of(cls, draft: Scene, places: Points, defocus: float) -> Self:
+        cells = draft.cells
+        levels, right, left, down, up = draft.seen(places, defocus, STENCIL / cells)
+        slopes = (right - left) * (cells / 2), (down - up) * (cells / 2)
+        return cls(levels, slopes, (right + left + down + up - 4 * levels) * cells**2)
+
+    @property
+    def detail(self) -> Singles:
+        """Return the mean square slope about each pixel."""
+        return local_mean(self.slopes[0] ** 2 + self.slopes[1] ** 2, 3)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Planes are (P, rows, cols), each on its own frame's grid."""
+
+    levels: Singles
+    detail: Singles
+    residuals: Singles  # after the step in exposure; 0 where a pixel is not compared
+    exposure_steps: Floats  # (P, 6)
+    defocus_steps: Floats  # (P, 2): see `defocus_step`
+    flow: Flow
+
+    @classmethod
+    def of(cls, stack: Stack, draft: Scene, noise: Noise, compared: Bools) -> Self:
+        levels, detail, residuals = np.empty((3, *stack.frames.shape), np.float32)
+        exposure, defocus, flows = np.empty((len(levels), 6)), np.empty((len(levels), 2)), []
+        for i, (frame, motion) in enumerate(zip(stack.frames, stack.motions, strict=True)):
+            places = motion.places(stack.shape)
+            predicted = Prediction.of(draft, places, stack.defocus[i])
+            levels[i], detail[i] = predicted.levels, predicted.detail
+            variance = noise.variance(levels[i], detail[i])
+            exposure[i], residuals[i] = exposure_step(
+                frame - levels[i], levels[i], predicted.laplacian, variance, places, compared[i]
+            )
+            # Not the stack's trust: a frame that has lost it through its motion must win it back.
+            weights = robust_weights(residuals[i], detail[i], compared[i] / variance)
+            defocus[i] = defocus_step(OVERSHOOT * residuals[i], predicted.laplacian, weights)
+            flows.append(Flow.measured(motion, OVERSHOOT * residuals[i], predicted.slopes, weights))
+        return cls(levels, detail, residuals, exposure, defocus, Flow.joined(flows))
