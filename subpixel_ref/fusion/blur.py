@@ -46,7 +46,8 @@ class Trials(NamedTuple):
     @classmethod
     def run(cls, stack: Stack, noise_sd: float) -> Self:
         """Withhold every third frame of the busiest patch, and widen the blur until it fails."""
-        withheld = np.flatnonzero(stack.trust.any(axis=(1, 2)))[1::3]
+        in_use = np.flatnonzero(stack.trust.any(axis=(1, 2)))
+        withheld = in_use[np.argsort(stack.defocus[in_use], kind="stable")][1::3]
         kept = ~np.isin(np.arange(len(stack.trust)), withheld)
         average = replace(stack, trust=stack.trust * kept[:, None, None]).average()
         rows, cols = _busiest(average)

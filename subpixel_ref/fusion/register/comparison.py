@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from subpixel_ref.array_types import Bools, Floats, Singles
-from subpixel_ref.fusion.register.exposure import defocus_step, exposure_step
+from subpixel_ref.fusion.register.exposure import exposure_step
 from subpixel_ref.fusion.register.motion import Flow
 from subpixel_ref.fusion.register.noise import Noise
 from subpixel_ref.fusion.register.outliers import robust_weights
@@ -14,7 +14,6 @@ from subpixel_ref.fusion.solve.camera import Scene
 from subpixel_ref.fusion.stack import Stack
 from subpixel_ref.imaging.motion import Points, local_mean
 
-OVERSHOOT = 1.4  # the draft has absorbed part of each frame's error, so steps fall short
 STENCIL = np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])  # in cells
 
 
@@ -44,7 +43,7 @@ class Comparison:
     detail: Singles
     residuals: Singles  # after the step in exposure; 0 where a pixel is not compared
     exposure_steps: Floats  # (P, 6)
-    defocus_steps: Floats  # (P, 2): see `defocus_step`
+    defocus_steps: Floats  # (P, 2): each step and its variance
     flow: Flow
 
     @classmethod
@@ -56,11 +55,12 @@ class Comparison:
             predicted = Prediction.of(draft, places, stack.defocus[i])
             levels[i], detail[i] = predicted.levels, predicted.detail
             variance = noise.variance(levels[i], detail[i])
-            exposure[i], residuals[i] = exposure_step(
+            step = exposure_step(
                 frame - levels[i], levels[i], predicted.laplacian, variance, places, compared[i]
             )
+            exposure[i], residuals[i] = step.exposure, step.residuals
+            defocus[i] = step.defocus, step.defocus_variance
             # Not the stack's trust: a frame that has lost it through its motion must win it back.
             weights = robust_weights(residuals[i], detail[i], compared[i] / variance)
-            defocus[i] = defocus_step(OVERSHOOT * residuals[i], predicted.laplacian, weights)
-            flows.append(Flow.measured(motion, OVERSHOOT * residuals[i], predicted.slopes, weights))
+            flows.append(Flow.measured(motion, residuals[i], predicted.slopes, weights))
         return cls(levels, detail, residuals, exposure, defocus, Flow.joined(flows))

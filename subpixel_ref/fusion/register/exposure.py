@@ -6,21 +6,22 @@ over the scene as the camera does, and changes in the glow of a sky.
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from subpixel_ref.array_types import Bools, Floats, Singles
+from subpixel_ref.fusion.register.outliers import typical_misfit
 from subpixel_ref.fusion.solve.camera import RUNGS
 from subpixel_ref.imaging.motion import Points, gaussian
-from subpixel_ref.imaging.robust import weighted_median
 
-SMOOTHING = 1.5  # pixels: exposure is fitted to frames this blurred, which hold little aliasing
+SMOOTHING = 1.0  # pixels: exposure is fitted to frames this blurred, which hold little aliasing
 SAMPLES = 3000
 LEAST_ERROR = 0.003  # of a blurred frame, as a share of its contrast
 #: The prior sd of a step in the offset and its two slopes, the gain and its slopes, and defocus.
 STEP_SDS = np.array([1, 0.1, 0.1, 0.2, 0.02, 0.02, 0.3])
 MOST_STEP = 8  # the factor by which a gain may change at once
+SIGNIFICANCE = 3  # standard errors
 SAME_FOCUS = 0.012  # px²: frames of equal focus seem to differ by up to about this
 
 
@@ -51,10 +52,17 @@ class Exposures:
         return type(self)(self.offsets + before * offsets, self.gains + before * (gains - [1, 0, 0]))
 
 
+class Step(NamedTuple):
+    exposure: Floats  # (6,): in the offset's plane, then in the gain's
+    defocus: float
+    defocus_variance: float
+    residuals: Singles  # what is left after the step in exposure
+
+
 def exposure_step(
     residuals: Singles, expected: Singles, laplacian: Singles, variance: Singles, places: Points, seen: Bools
-) -> tuple[Floats, Singles]:
-    """Return a step in the offset's plane and the gain's, and the residuals that are then left."""
+) -> Step:
+    """Return the step that one frame asks for."""
     every = max(2, math.ceil(math.sqrt(seen.size / SAMPLES))) if min(seen.shape) > 16 else 1
     share, r, e, curved, spread = (
         gaussian(plane * seen, SMOOTHING)[::every, ::every].ravel().astype(float)
@@ -66,32 +74,25 @@ def exposure_step(
     contrast = (e - share * e.sum() / (share.sum() + 1e-9)) ** 2
     precision = (share > 0.5) / (spread / (4 * math.pi * SMOOTHING**2) + LEAST_ERROR**2 * contrast + 1e-12)
     step = np.zeros(len(terms))
-    for _ in range(4):
+    votes = precision * (contrast + contrast.mean())
+    for _ in range(3):
         squares = (r - step @ terms) ** 2 * precision
-        usual = max(weighted_median(squares, precision * (contrast + contrast.mean()) + 1e-12), 0.5)
+        usual = max(typical_misfit(squares, votes), 0.5)
         weighted = terms * (precision / usual / (1 + (squares / (9 * usual)) ** 2))
-        step = np.linalg.solve(weighted @ terms.T + np.diag(STEP_SDS**-2), weighted @ r)
-    a, b, c, d, f, g, _ = step.tolist()
-    return step[:6], (residuals - (a + b * x + c * y) - expected * (d + f * x + g * y)) * seen
+        normal, pull = weighted @ terms.T + np.diag(STEP_SDS**-2), weighted @ r
+        step = np.linalg.solve(normal, pull)
+    # Gain and focus look alike on fine detail, and the step in focus may not be taken.
+    exposure = np.linalg.solve(normal[:6, :6], pull[:6])
+    a, b, c, d, f, g = exposure.tolist()
+    left_over = (residuals - (a + b * x + c * y) - expected * (d + f * x + g * y)) * seen
+    repeats = max(4 * math.pi * SMOOTHING**2 / every**2, 1)  # samples to one independent value
+    return Step(exposure, step[6], repeats * np.linalg.inv(normal)[6, 6], left_over)
 
 
-def defocus_step(residuals: Singles, laplacian: Singles, weights: Singles) -> tuple[float, float]:
-    """Return a step in a frame's blur variance, and the square of one too small to matter.
-
-    That is one within three standard errors, or that changes the frame's detail by a third of its noise.
-    """
-    weighted = weights * laplacian / 2
-    parts = (weighted * laplacian / 2).astype(float)
-    information = float(parts.sum()) + STEP_SDS[-1] ** -2
-    telling = float(parts.sum() ** 2 / (np.vdot(parts, parts) + 1e-30))  # about how many pixels
-    slight = max(3**2, telling / 3**2) / information
-    return float(np.vdot(weighted, residuals)) / information, slight
-
-
-def relative_defocus(estimates: Floats, slight: Floats, in_use: Bools) -> Floats:
+def relative_defocus(estimates: Floats, variances: Floats, in_use: Bools) -> Floats:
     """Return each frame's defocus beyond the sharpest's, with differences in doubt left out."""
     excess = estimates - np.median(estimates[in_use])
-    doubt = slight + SAME_FOCUS**2
+    doubt = SIGNIFICANCE**2 * variances + SAME_FOCUS**2
     if np.mean((excess**2 / doubt)[in_use]) < 1:
         return np.zeros_like(estimates)
     defocus: Floats = (estimates - (estimates + np.sqrt(doubt) / 2)[in_use].min()).clip(0, RUNGS[-1])

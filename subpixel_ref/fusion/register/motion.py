@@ -7,13 +7,15 @@ Every kind of motion is a weighted regression on those, so none needs the pixels
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
 from subpixel_ref.array_types import Bools, Floats, Singles
-from subpixel_ref.imaging.motion import Motion, centres, gaussian
+from subpixel_ref.imaging.motion import Motion, centres
 
 #: How many of a homography's eight parameters each kind of motion frees.
 PARAMETERS = {"shift": 2, "affine": 6, "perspective": 8, "local": 8}
@@ -62,11 +64,16 @@ class Flow:
         precision, pull = self.precision * blocks[..., None, None], self.pull * blocks[..., None]
         return type(self)(self.shape, self.current, precision, pull)
 
-    def movement(self, motions: Sequence[Motion]) -> Floats:
-        """Return the RMS distance from each frame's current motion to a new one, where it shows."""
-        step = np.stack([_displacements(motion, self.shape) for motion in motions]) - self.current
-        squares = _dot(step, _times(self.precision, step)).sum(axis=(1, 2))
-        return np.sqrt(squares.clip(0) / (np.einsum("pyxii->p", self.precision) / 2 + 1e-12))
+    def boosted(self, factor: float) -> Self:
+        return type(self)(self.shape, self.current, self.precision, factor * self.pull)
+
+    def steps_to(self, motions: Sequence[Motion]) -> Floats:
+        return np.stack([_displacements(motion, self.shape) for motion in motions]) - self.current
+
+    def product(self, first: Floats, second: Floats) -> Floats:
+        """Return each frame's mean product of two steps in px², as far as its detail shows them."""
+        total = _dot(first, _times(self.precision, second)).sum(axis=(1, 2))
+        return np.asarray(total / (np.einsum("pyxii->p", self.precision) / 2 + 1e-12))
 
     def misfit(self, displacements: Floats) -> Floats:
         """Return each block's χ² for these displacements, less that for the current ones."""
@@ -75,27 +82,11 @@ class Flow:
 
 
 def fit_motions(flow: Flow, kinds: Sequence[str], voters: Bools) -> tuple[str, list[Motion]]:
-    """Return the best of some kinds of motion for the frames that vote, and each frame's motion.
-
-    The blocks are split like a chessboard, and each colour predicts the other.
-    """
-    models = [(kind, n + 1 if kind == "local" else 0) for kind in kinds for n in range(len(WINDOWS) if kind == "local" else 1)]
-    best = 0
-    if len(models) > 1:
-        black = (np.indices(flow.pull.shape[1:3]) // 2).sum(axis=0) % 2 == 0
-        from_black, from_white = (_predictions(flow.only(half), kinds) for half in (black, ~black))
-        misfits = [
-            flow.misfit(np.where(black[..., None], b, a))[voters]
-            for a, b in zip(from_black, from_white, strict=True)
-        ]
-        least = LEAST_GAIN**2 * np.einsum("...ii", flow.precision[voters]).sum() / 2
-        for k in range(1, len(models)):
-            gains = misfits[best] - misfits[k]
-            needed = max(SIGNIFICANCE * math.sqrt((gains**2).sum()), least)
-            if gains.sum() > (needed if models[k][0] != models[best][0] else 0):
-                best = k
-    kind, steps = models[best]
-    matrices, displacements = _homographies(flow, PARAMETERS[kind])
+    """Return the best of some kinds of motion for the frames that vote, and each frame's motion."""
+    basis = _basis(flow)
+    kind, steps = _choose(flow, basis, kinds, voters)
+    parameters, displacements = _Regression(flow, basis).solved(kind)
+    matrices = _matrices(parameters, flow.shape)
     if not steps:
         return kind, [Motion(matrix) for matrix in matrices]
     *_, warped = _warped(flow, displacements, WINDOWS[:steps])
@@ -106,12 +97,31 @@ def fit_motions(flow: Flow, kinds: Sequence[str], voters: Bools) -> tuple[str, l
 def shift_variances(flow: Flow, kind: str) -> Floats:
     """Return the (P, 2) variances of (dy, dx) at each frame's centre, from the blocks' scatter."""
     basis = _basis(flow)[..., : PARAMETERS[kind]]
-    normal = _normal(flow, basis)
+    inverse = np.linalg.inv(_Regression(flow, basis).normal)
     scores = (flow.pull.reshape(len(basis), -1, 1, 2) @ basis)[:, :, 0]
-    inverse = np.linalg.inv(normal)
     sandwich = inverse @ scores.mT @ scores @ inverse
     variances: Floats = np.maximum(sandwich, inverse)[:, [1, 0], [1, 0]]
     return variances
+
+
+def _choose(flow: Flow, basis: Floats, kinds: Sequence[str], voters: Bools) -> tuple[str, int]:
+    """Return the kind of motion, and the number of steps in its warp.
+
+    The blocks are split like a chessboard, and each colour predicts the other.
+    """
+    black = (np.indices(flow.pull.shape[1:3]) // 2).sum(axis=0) % 2 == 0
+    least = LEAST_GAIN**2 * np.einsum("...ii", flow.precision[voters]).sum() / 2
+    halves = (_predictions(flow.only(half), basis, kinds) for half in (black, ~black))
+    best, best_misfit = (kinds[0], 0), None
+    for (model, from_black), (_, from_white) in zip(*halves, strict=True):
+        misfit = flow.misfit(np.where(black[..., None], from_white, from_black))[voters]
+        if best_misfit is not None:
+            gains = best_misfit - misfit
+            needed = max(SIGNIFICANCE * math.sqrt((gains**2).sum()), least)
+            if gains.sum() <= (0 if model[0] == best[0] else needed):
+                continue
+        best, best_misfit = model, misfit
+    return best
 
 
 def _displacements(motion: Motion, shape: tuple[int, ...]) -> Singles:
@@ -120,26 +130,48 @@ def _displacements(motion: Motion, shape: tuple[int, ...]) -> Singles:
     return np.dstack([to - at for to, at in zip(motion.forward(nodes), nodes, strict=True)])
 
 
-def _predictions(flow: Flow, kinds: Sequence[str]) -> Iterator[Floats]:
-    """Yield the displacements that each kind fits. A warp yields them after each of its steps."""
+def _predictions(
+    flow: Flow, basis: Floats, kinds: Sequence[str]
+) -> Iterator[tuple[tuple[str, int], Floats]]:
+    """Yield each kind and number of steps of warp, with the displacements that it fits."""
+    regression = _Regression(flow, basis)
     for kind in kinds:
-        _, displacements = _homographies(flow, PARAMETERS[kind])
-        yield from _warped(flow, displacements, WINDOWS) if kind == "local" else [displacements]
+        _, displacements = regression.solved(kind)
+        if kind != "local":
+            yield (kind, 0), displacements
+            continue
+        for steps, warped in enumerate(_warped(flow, displacements, WINDOWS), start=1):
+            yield (kind, steps), warped
 
 
-def _homographies(flow: Flow, free: int) -> tuple[Floats, Floats]:
-    """Return the (P, 3, 3) matrices that fit best, and their displacements."""
-    count, basis = len(flow.pull), _basis(flow)[..., :free]
-    flat = basis.reshape(count, -1, free)
-    # Every block also holds a little to where it is, which settles what the frame leaves open.
-    target = flow.pull + _times(flow.precision, flow.current) + _hold(flow) * flow.current
-    found = np.linalg.solve(_normal(flow, basis), flat.mT @ target.reshape(count, -1, 1))
-    u, v, a, b, c, d, g, h = np.pad(found[..., 0], ((0, 0), (0, 8 - free))).T
-    reach, (y, x) = max(flow.shape) / 2, np.divide(flow.shape, 2)
-    centred = np.eye(3) + np.stack([a, b, u, c, d, v, g, h, 0 * u], 1).reshape(-1, 3, 3) / reach
+class _Regression:
+    """The normal equations of each frame's homography. A simpler motion uses their first rows."""
+
+    def __init__(self, flow: Flow, basis: Floats) -> None:
+        count, free = len(basis), basis.shape[-1]
+        self.shape, self.terms = flow.pull.shape, basis.reshape(count, -1, free)
+        # Every block also holds a little to where it is, which settles what the frame leaves open.
+        precision = flow.precision + np.eye(2) / (STEP_SD**2 * basis.shape[1])
+        weighted = (precision.reshape(count, -1, 2, 2) @ basis).reshape(count, -1, free)
+        self.normal: Floats = self.terms.mT @ weighted + 1e-9 * np.eye(free)
+        wanted = flow.pull + _times(precision, flow.current)
+        self.target = self.terms.mT @ wanted.reshape(count, -1, 1)
+
+    def solved(self, kind: str) -> tuple[Floats, Floats]:
+        """Return the (P, 8) parameters that fit best, and their displacements."""
+        free, found = PARAMETERS[kind], np.zeros_like(self.target)
+        found[:, :free] = np.linalg.solve(self.normal[:, :free, :free], self.target[:, :free])
+        return found[..., 0], (self.terms @ found).reshape(self.shape)
+
+
+def _matrices(parameters: Floats, shape: tuple[int, ...]) -> Floats:
+    """Return the (P, 3, 3) homographies whose terms in `_basis` have these factors."""
+    u, v, a, b, c, d, g, h = parameters.T
+    reach, (y, x) = max(shape) / 2, np.divide(shape, 2)
+    change = np.stack([a, b, u, c, d, v, g, h, 0 * u], 1).reshape(-1, 3, 3) / reach
     to_pixels = np.array([[reach, 0, x], [0, reach, y], [0, 0, 1]])
-    matrices = np.eye(3) + to_pixels @ (centred - np.eye(3)) @ np.linalg.inv(to_pixels)
-    return matrices / matrices[:, 2:, 2:], (flat @ found).reshape(flow.pull.shape)
+    matrices: Floats = np.eye(3) + to_pixels @ change @ np.linalg.inv(to_pixels)
+    return matrices / matrices[:, 2:, 2:]
 
 
 def _basis(flow: Flow) -> Floats:
@@ -157,17 +189,6 @@ def _basis(flow: Flow) -> Floats:
     return basis.reshape(count, -1, 2, 8)
 
 
-def _normal(flow: Flow, basis: Floats) -> Floats:
-    count, free = len(basis), basis.shape[-1]
-    precision = flow.precision.reshape(count, -1, 2, 2) + _hold(flow) * np.eye(2)
-    normal: Floats = basis.reshape(count, -1, free).mT @ (precision @ basis).reshape(count, -1, free)
-    return normal + 1e-9 * np.eye(free)
-
-
-def _hold(flow: Flow) -> float:
-    return 2 / (STEP_SD**2 * flow.pull[0].size)
-
-
 def _warped(flow: Flow, displacements: Floats, windows: Sequence[float]) -> Iterator[Floats]:
     """Yield the displacements after each step, which fits what is left by local weighted means."""
     for sd in windows:
@@ -182,8 +203,15 @@ def _warped(flow: Flow, displacements: Floats, windows: Sequence[float]) -> Iter
         yield displacements
 
 
-def _smooth(fields: Floats, sd: float) -> Singles:
-    return np.stack([gaussian(field, sd) for field in fields])
+def _smooth(fields: Floats, sd: float) -> Floats:
+    """Return (P, rows, cols, n) fields under a Gaussian blur, by one product along each axis."""
+    down, across = (_blurring(side, sd) for side in fields.shape[1:3])
+    return np.moveaxis(down @ np.moveaxis(fields, 3, 1) @ across, 1, 3)
+
+
+@lru_cache(64)
+def _blurring(size: int, sd: float) -> Floats:
+    return np.asarray(ndimage.gaussian_filter1d(np.eye(size), sd))
 
 
 def _times(matrices: Floats, vectors: Floats) -> Floats:

@@ -7,9 +7,8 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from subpixel_ref.array_types import Bools, Floats, Singles
-from subpixel_ref.imaging.motion import NEAREST, Motion, inside, local_mean, sample
-from subpixel_ref.imaging.robust import weighted_median
+from subpixel_ref.array_types import Bools, Floats, Reals, Singles
+from subpixel_ref.imaging.motion import CUBIC, NEAREST, Motion, inside, local_mean, sample
 
 # Each of these is a multiple of the usual mean square residual.
 REGION = 10  # over 3×3 pixels, it marks a region
@@ -22,7 +21,8 @@ DOUBT = 1.8  # over 5×5 pixels, it starts to lower the weight
 LEAST_KEPT = 0.2  # the share of a frame's detail below which the rest is no use
 GROSS = 6  # noise sds
 FIXED = 4  # standard errors at which a residual common to all frames is the sensor's
-SAMPLES = 1500
+SAMPLES = 1000
+MOIRE = 0.1  # the share of its mean square that sound frames of a star chart left
 MEDIAN_SQUARE = 0.455  # of a standard normal variable
 DISPUTED_JITTER = 0.4  # pixels: an error like this is no worse than enlarging one frame
 TINY_BURST = 150  # pixels in all; in so few even a sound fit is rough
@@ -37,9 +37,17 @@ class Verdict(NamedTuple):
 def robust_weights(residuals: Singles, detail: Singles, precision: Singles) -> Singles:
     """Return weights for fitting one frame, with which the greater part of its detail decides."""
     local = local_mean(residuals**2 * precision, 3)
-    step = 1 + local.size // SAMPLES * 2
-    usual = max(weighted_median(local.ravel()[::step], (detail * precision).ravel()[::step] + 1e-12), 1)
+    usual = max(typical_misfit(local, detail * precision), 1)
     return precision / (usual * (1 + (local / (4 * usual)) ** 2))
+
+
+def typical_misfit(squares: Reals, weights: Reals) -> float:
+    """Return the weighted median of a sample. numpy's own takes ten times as long."""
+    step = 1 + squares.size // SAMPLES // 2 * 2
+    squares, weights = squares.ravel()[::step], weights.ravel()[::step]
+    order = squares.argsort()
+    shares = weights[order].cumsum()
+    return float(squares[order[shares.searchsorted(shares[-1] / 2)]])
 
 
 class Overlay:
@@ -83,10 +91,20 @@ def gross_outliers(frames: Singles, used: Bools, overlay: Overlay, anchor: int, 
     return wild
 
 
-def screen(squares: Singles, detail: Singles, compared: Bools, overlay: Overlay, anchor: int) -> Verdict:
+def aliasing(frames: Singles, compared: Bools, average: Singles, overlay: Overlay) -> Singles:
+    """Return, on the reference's grid, the mean square by which most frames depart from the average."""
+    squares = np.stack([
+        local_mean((frame - sample(average, motion.places(frame.shape), CUBIC)) ** 2 * at, 3)
+        for frame, at, motion in zip(frames, compared, overlay.motions, strict=True)
+    ])
+    return local_mean(overlay.medians(squares, compared)[0], 3)
+
+
+def screen(squares: Singles, detail: Singles, moire: Singles, compared: Bools, overlay: Overlay, anchor: int) -> Verdict:
     """Return the trust in each pixel and frame, chosen afresh.
 
-    `squares` and `detail` are the squared residuals and slopes, over each pixel's variance.
+    `squares` and `detail` are the squared residuals and slopes, over each pixel's variance. So is
+    `moire`, from `aliasing`: a draft that has not yet resolved it leaves part in its residuals.
     """
     noisiness = _noisiness(squares, compared)
     local = np.stack([local_mean(s / n, 3) for s, n in zip(squares, noisiness, strict=True)])
@@ -96,7 +114,7 @@ def screen(squares: Singles, detail: Singles, compared: Bools, overlay: Overlay,
     certain = local_mean(typical, 5) > DISPUTE + DISPUTED_JITTER**2 * slopes
     disputed = _regions(certain, typical > RIM + DISPUTED_JITTER**2 / 2 * slopes)
     tiny = 1 + (TINY_BURST / squares.size) ** 2
-    usual = np.where(voted, np.maximum(typical, 1) * tiny, np.inf)
+    usual = np.where(voted, (np.maximum(typical, 1) + MOIRE * moire) * tiny, np.inf)
 
     trust, kept = np.empty_like(squares), np.empty(len(squares))
     for i in range(len(squares)):
@@ -109,7 +127,7 @@ def screen(squares: Singles, detail: Singles, compared: Bools, overlay: Overlay,
     set_aside = (noisiness > NOISY_FRAME) | (kept < LEAST_KEPT)
     if set_aside.all():
         set_aside[anchor], trust[anchor] = False, 1
-    return Verdict(trust, set_aside, _confidence(local_mean(upper, 3)))
+    return Verdict(trust, set_aside, _confidence(local_mean(upper, 3) / (1 + MOIRE * moire)))
 
 
 def _noisiness(squares: Singles, compared: Bools) -> Singles:

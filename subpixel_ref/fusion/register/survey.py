@@ -30,6 +30,7 @@ from subpixel_ref.progress import Progress
 DRAFT = Level(cells=4, rounds=2, steps=6)
 LEAST_ROUNDS, MOST_ROUNDS, CHROMA_ROUNDS = 4, 10, 2
 SETTLED = 0.004  # RMS pixels by which a round moves the median frame
+BOOSTS = (0.7, 2.0)  # the least and the greatest factor on a step in motion
 SLACK = 0.04  # pixels of jitter that a draft's coarse grid may add
 NEAREST_JITTER = 0.3  # pixels: the RMS error of moving a frame by its nearest pixels
 PROBE = 32  # the side of the square on which the draft's freedom is measured
@@ -55,6 +56,8 @@ class Survey:
         self.noise = Noise.guessed(frames[self.anchor], valid[self.anchor], least_noise)
         self.variance: Singles = np.ones(self.shape, np.float32)  # on the reference's grid
         self.confidence = self.variance
+        self.boost = 1.0
+        self.last_steps: Floats | None = None
         self.trust, self.set_aside = valid.astype(np.float32), ~self.matched
 
         overlay, compared = Overlay(self.motions, self.shape), self.compared()
@@ -62,6 +65,7 @@ class Survey:
         levelled = self.stack().frames
         self.trust *= ~outliers.gross_outliers(levelled, compared, overlay, self.anchor, self.noise.sd)
         self.draft = Scene(self.stack().average(), 1)
+        self.moire = outliers.aliasing(levelled, compared, self.draft.fine, overlay)
 
     def run(self, progress: Progress) -> None:
         most_noise = math.inf
@@ -72,11 +76,11 @@ class Survey:
             most_noise = min(most_noise, NOISE_GROWTH * self.noise.effective_sd)
             in_use = ~self.set_aside
             self.exposures = self.exposures.stepped(found.exposure_steps, self.anchor)
-            step, slight = found.defocus_steps.T
-            self.defocus = relative_defocus(self.defocus + step, slight, in_use)
+            step, variance = found.defocus_steps.T
+            self.defocus = relative_defocus(self.defocus + step, variance, in_use)
             self._learn_outliers(found)
             moved = self._learn_motion(found.flow, in_use)
-            if DEBUG: print(done, self.kind, f"moved {moved:.4f} sd {self.noise.sd:.4f} ph {self.noise.photon:.4f} j {self.noise.jitter:.3f} corr {self.noise.correlation:.2f}", "defocus", np.sqrt(self.defocus).round(2), "ign", (self.trust==0).mean().round(4), "trust", self.trust.mean().round(3), "pat", (self.pattern!=0).mean().round(4), self.set_aside.sum(), self.confidence.mean())
+            if DEBUG: print(done, self.kind, f"moved {moved:.4f} b {self.boost:.2f} sd {self.noise.sd:.4f} ph {self.noise.photon:.4f} j {self.noise.jitter:.3f} corr {self.noise.correlation:.2f}", "defocus", np.sqrt(self.defocus).round(2), "ign", (self.trust==0).mean().round(4), "trust", self.trust.mean().round(3), "pat", (self.pattern!=0).mean().round(4), self.set_aside.sum(), self.confidence.mean())
             if moved < SETTLED and done + 1 >= LEAST_ROUNDS:
                 break
         # In a draft this would feed on itself: less weight, a worse fit, less weight.
@@ -126,7 +130,7 @@ class Survey:
             places = motion.places(self.shape)
             expected, spread = sample(median, places), sample(variance, places)
             residuals, no_defocus = smooth[i] - expected, np.zeros_like(expected)
-            steps[i], _ = exposure_step(residuals, expected, no_defocus, spread, places, compared[i])
+            steps[i] = exposure_step(residuals, expected, no_defocus, spread, places, compared[i]).exposure
         self.exposures = self.exposures.stepped(steps * [1, 0, 0, 1, 0, 0], self.anchor)
 
     def _draft(self, done: int, most_noise: float = math.inf) -> Comparison:
@@ -143,7 +147,7 @@ class Survey:
         else:
             middle = [slice(max(n - PROBE, 0) // 2, min((n + PROBE) // 2, n)) for n in self.shape]
             share = freedom(stack.samples(*middle), self.defocus, prior, window(self.draft, *middle, 1))
-            self.noise = self.noise.refitted(found.residuals, found.levels, found.detail, used, share)
+            self.noise = self.noise.refitted(found.residuals * np.sqrt(stack.trust), found.levels, found.detail, used, share)
         usual_focus = float(np.median(self.defocus[in_use]))
         usual = Prediction.of(self.draft, Motion().places(self.shape), usual_focus)
         self.variance = self.noise.variance(usual.levels, usual.detail) / self.noise.sd**2
@@ -160,16 +164,23 @@ class Survey:
             residuals -= self.pattern * compared
         overlay = Overlay(self.motions, self.shape)
         self.trust, self.set_aside, self.confidence = outliers.screen(
-            residuals**2 / allowed, found.detail / allowed, compared, overlay, self.anchor
+            residuals**2 / allowed, found.detail / allowed, self.moire / (self.variance * self.noise.sd**2), compared, overlay, self.anchor
         )
 
     def _learn_motion(self, flow: Flow, in_use: Bools) -> float:
         """Refit the motions, and return how far they moved the median frame."""
-        self.kind, motions = fit_motions(flow, self.kinds, in_use)
+        self.kind, motions = fit_motions(flow.boosted(self.boost), self.kinds, in_use)
         self.shift_variances = shift_variances(flow, self.kind)
         self.motions = [
             motion.relative_to(motions[self.anchor]) if matched and i != self.anchor else Motion()
             for i, (motion, matched) in enumerate(zip(motions, self.matched, strict=True))
         ]
-        return float(np.median(flow.movement(self.motions)[in_use]))
+        steps, before = flow.steps_to(self.motions), self.last_steps
+        self.last_steps = steps
+        if before is not None:
+            # The draft absorbs part of each frame's error, so that steps fall short, or it is too
+            # smooth, so that they overshoot. Their ratio from round to round tells which (Aitken).
+            again, first = (flow.product(before, s)[in_use].sum() for s in (steps, before))
+            self.boost = float(np.clip(self.boost / max(1 - again / (first + 1e-12), 0.1), *BOOSTS))
+        return math.sqrt(max(np.median(flow.product(steps, steps)[in_use]), 0))
 import os; DEBUG = os.environ.get("DBG")

@@ -59,6 +59,7 @@ class Camera:
         self, samples: Samples, defocus: Floats, blur_sd: float, cells: int, shape: tuple[int, ...]
     ) -> None:
         self.cells, self.shape = cells, shape
+        self.footprint = 1.13 * math.sqrt(1 / 12 + blur_sd**2)  # a little under the sd of Hᵀ H
         pad, (rows, cols) = padding(blur_sd), shape
         x, y = (_in_cells(axis, cells, pad) - 0.5 for axis in (samples.x, samples.y))
         left, top = x.astype(np.int32).clip(0, cols - 2), y.astype(np.int32).clip(0, rows - 2)

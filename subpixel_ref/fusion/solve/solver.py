@@ -16,10 +16,10 @@ from subpixel_ref.fusion.stack import Samples
 from subpixel_ref.imaging.motion import gaussian
 
 MOMENTUM = 0.8  # edges sharpen a little with each round, so each round starts further along
-JACOBI = 0.3  # the data term's weight in the preconditioner, as a share of its row sums
+FINE_SHARE, SMOOTH_SHARE = 0.03, 0.95  # of the data term, in the preconditioner; set by trial
 PROBE_STEPS = 10
-TIE = 30
-FLUX_REACH = 2.0
+TIE = 10  # how many times more firmly than the frames a bound holds a cell
+FLUX_REACH = 2.0  # the sd, in frame pixels, over which missing light is made up
 
 
 def solve(
@@ -40,7 +40,7 @@ def solve(
         cells, limits = level.cells, bounds.on(level.cells)
         camera = Camera(samples, defocus, blur_sd, cells, fine.shape)
         data = camera.spread(samples.weights * samples.values).ravel()
-        density = JACOBI * camera.spread(samples.weights).ravel()
+        density = camera.spread(samples.weights).ravel()
         for done in range(level.rounds):
             # A cell that has passed a bound is tied to it for one round.
             nearest = np.clip(fine, *limits)
@@ -73,7 +73,7 @@ def freedom(samples: Samples, defocus: Floats, prior: Prior, scene: Scene) -> fl
     camera = Camera(samples, defocus, 0, scene.cells, scene.fine.shape)
     weights, root = samples.weights, np.sqrt(samples.weights)
     noise = np.random.default_rng(0).choice(np.float32([-1, 1]), len(root))
-    data, density = camera.spread(root * noise).ravel(), JACOBI * camera.spread(weights).ravel()
+    data, density = camera.spread(root * noise).ravel(), camera.spread(weights).ravel()
     penalty = prior.matrix(scene.fine, scene.cells)
     fit = _improved(np.zeros_like(scene.fine), camera, weights, data, penalty, density, PROBE_STEPS)
     return 1 - float(noise @ (root * camera.observe(fit))) / max(len(noise), 1)
@@ -102,13 +102,21 @@ def _improved(
         product += camera.spread(weights * camera.observe(f.reshape(image.shape))).ravel()
         return product
 
-    jacobi = 1 / (penalty.diagonal() + density + 1e-12)
+    # The frames hold smooth changes firmly and fine ones hardly at all. So the preconditioner is
+    # the penalty's diagonal, less the smooth part of a residual where the frames outweigh it.
+    diagonal = penalty.diagonal() + FINE_SHARE * density + 1e-12
+    smooth = np.sqrt(SMOOTH_SHARE * density / ((density + diagonal) * diagonal))
+
+    def preconditioned(r: Singles) -> Singles:
+        blurred = gaussian((smooth * r).reshape(image.shape), camera.footprint * camera.cells)
+        return r / diagonal - smooth * blurred.ravel()
+
     solution, _ = cg(
         LinearOperator(penalty.shape, normal, dtype=np.float32),
         data,
         x0=image.ravel(),
         rtol=1e-7,
         maxiter=steps,
-        M=LinearOperator(penalty.shape, jacobi.__mul__, dtype=np.float32),
+        M=LinearOperator(penalty.shape, preconditioned, dtype=np.float32),
     )
     return np.asarray(solution.reshape(image.shape))
