@@ -5,10 +5,12 @@ Frames are exact area means of the cells, so shifts are any reals and nothing wr
 frame_i(y, x) = scene(y + dy_i, x + dx_i). None of this calls the package's own sensor model.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
@@ -18,7 +20,11 @@ SIZE = 64  # the largest frame side, in frame pixels
 MARGIN = 8  # scene beyond frame 0 on every side, and so the largest shift
 SPAN = SIZE + 2 * MARGIN
 CELLS = 13  # per frame pixel in drawn scenes; a prime, so that no method's grid lines up with them
+SAMPLES = 6  # to a pixel's side, in frames that do more than shift
 PHOTOGRAPHS = ("camera", "astronaut", "brick", "grass", "moon", "coffee", "chelsea", "coins")
+
+#: Takes points of a frame to points of the scene, each as x + iy from the centre.
+Move = Callable[[NDArray[np.complex128]], NDArray[np.complex128]]
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,52 @@ def make(
     clean = np.stack([view(seen, shape, shift) for shift in shifts])
     noisy = np.rint(clean + rng.normal(0, noise_sd, clean.shape)).clip(0, 255)
     return Burst(noisy, shifts, view(sharp, shape, shifts[0], scale), scale)
+
+
+def filmed(
+    scene: str | Floats,
+    moves: Sequence[Move],
+    seed: int,
+    noise_sd: float = 2,
+    shape: tuple[int, int] = (SIZE, SIZE),
+) -> Burst:
+    """Return a burst for scale 2 in which frame i sees at z what the scene has at moves[i](z)."""
+    rng, sharp = np.random.default_rng(seed), cells(scene) if isinstance(scene, str) else scene
+    per_pixel = len(sharp) / SPAN
+    smooth = ndimage.gaussian_filter(sharp, 0.4 * per_pixel / SAMPLES)
+    y, x = ((np.arange(n * SAMPLES) + 0.5) / SAMPLES - n / 2 for n in shape)
+
+    def binned(move: Move, scale: int) -> Floats:
+        z = (move(x + 1j * y[:, None]) + SPAN / 2 * (1 + 1j)) * per_pixel
+        fine = ndimage.map_coordinates(smooth, [z.imag - 0.5, z.real - 0.5], order=1, mode="mirror")
+        return fine.reshape(shape[0] * scale, -1, shape[1] * scale, SAMPLES // scale).mean((1, 3))
+
+    clean = np.stack([binned(move, 1) for move in moves])
+    centres = np.array([move(np.zeros((1, 1), complex)).item() for move in moves])
+    noisy = np.rint(clean + rng.normal(0, noise_sd, clean.shape)).clip(0, 255)
+    return Burst(noisy, np.c_[centres.imag, centres.real], binned(moves[0], 2), 2)
+
+
+def hand_held(motion: str, frames: int, seed: int) -> list[Move]:
+    """Return random moves of one kind, of which the first is none.
+
+    All shift by up to 1.5 px. Affine ones turn by up to 3° and zoom by up to 2%, perspective ones
+    also tilt, and local ones shift and ripple by 0.4 px with wavelengths of 30 px or more.
+    """
+    rng = np.random.default_rng(seed)
+
+    def move() -> Move:
+        shift, tilt = (complex(*rng.uniform(-size, size, 2)) for size in (1.5, 1e-3))
+        turn = np.exp(rng.uniform(-0.02, 0.02) + 1j * np.radians(rng.uniform(-3, 3)))
+        waves = [(complex(*rng.uniform(-0.15, 0.15, 2)), *rng.uniform(0, 2 * np.pi, 2)) for _ in range(7)]
+        return {
+            "shift": lambda z: z + shift,
+            "affine": lambda z: z * turn + shift,
+            "perspective": lambda z: z * turn / (1 + (z * tilt).real) + shift,
+            "local": lambda z: z + shift + 0.3 * sum(np.exp(1j * a) * np.sin((z * k).real + b) for k, a, b in waves),
+        }[motion]
+
+    return [lambda z: z, *(move() for _ in range(frames - 1))]
 
 
 def psnr(image: Floats, burst: Burst, border: int = 4) -> float:

@@ -15,6 +15,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from subpixel_ref.array_types import Floats, Singles
+from subpixel_ref.fusion.register.noise import FEW_FRAMES
 from subpixel_ref.fusion.solve.camera import Camera, Scene, padding
 from subpixel_ref.fusion.solve.plan import Blur, trial_levels
 from subpixel_ref.fusion.solve.prior import Prior
@@ -32,8 +33,11 @@ CLEAR_GAIN = 0.035
 TURNED = 0.05  # a rise that ends the trials
 AS_GOOD = 0.01  # a rise that does not count against a softer scene
 WIDER = 1.08  # the prior favours soft edges, so the best trial is 0 to 20% narrower than the lens
-SOFTNESS_KEPT = 0.9  # too much softness would erase detail, so some is left out
-WORSE = 1.05  # times the average's error, at which the model has failed
+SOFTNESS_KEPT = 0.65  # too much softness would erase detail, so some is left out
+ENOUGH_FRAMES = 5
+LEAST_BLUR = 0.3  # pixels; sharp photographs of soft things seem to have up to about this
+WILD = 8  # sds at which an error is cut
+WORSE = 1.1  # times the average's error, at which the model has failed
 GAUSSIAN_FIELD = 1.35  # the most unevenness that smooth random scenes showed
 
 
@@ -41,6 +45,7 @@ class Trials(NamedTuple):
     """Mean square errors on the withheld frames, in noise variances."""
 
     errors: Floats  # for the first few of `BLURS`
+    given: int  # how many frames predicted them
     of_average: float  # if the other frames are simply aligned and averaged
 
     @classmethod
@@ -54,11 +59,11 @@ class Trials(NamedTuple):
         size, samples = (rows.stop - rows.start, cols.stop - cols.start), stack.samples(rows, cols)
         scored = ~kept[samples.frame] & inside((samples.x, samples.y), size, 1)
         if not scored.any():
-            return cls(np.zeros(1), math.inf)
+            return cls(np.zeros(1), 1, math.inf)
         given, test = (Samples(*(a[at] for a in samples)) for at in (kept[samples.frame], scored))
 
         def error(predicted: Singles) -> float:
-            return float(np.mean(test.weights * (test.values - predicted) ** 2)) / noise_sd**2
+            return float(np.mean((test.weights * ((test.values - predicted) / noise_sd) ** 2).clip(max=WILD**2)))
 
         scene, errors, prior = window(Scene(average, 1), rows, cols, 0), [], Prior.suited_to(stack, noise_sd)
         of_average = error(sample(scene.fine, (test.x[None], test.y[None]), LANCZOS)[0])
@@ -70,7 +75,8 @@ class Trials(NamedTuple):
             if errors[-1] > min(errors) + TURNED:
                 break
         if DEBUG: print((np.array(errors)-errors[0]).round(3), errors[0], of_average)
-        return cls(np.array(errors), of_average)
+        # Without a third of so few frames, the model would have little left to work with.
+        return cls(np.array(errors), len(in_use) - len(withheld), of_average if len(in_use) > FEW_FRAMES else math.inf)
 
     @property
     def model_fits(self) -> bool:
@@ -81,8 +87,11 @@ class Trials(NamedTuple):
         """Return the lens blur, as given or estimated, and the softness of the scene itself."""
         gains = self.errors[0] - self.errors
         if lens_sd is None:
-            clear = gains.max() > CLEAR_GAIN and _unevenness(draft) > GAUSSIAN_FIELD
+            # From few frames, a blur also gains just by smoothing.
+            needed = CLEAR_GAIN * max(ENOUGH_FRAMES / self.given, 1)
+            clear = gains.max() > needed and _unevenness(draft) > GAUSSIAN_FIELD
             lens_sd = WIDER * self._best() if clear else 0.0
+            lens_sd *= lens_sd > LEAST_BLUR
         softest = SOFTNESS_KEPT * BLURS[np.flatnonzero(gains > gains.max() - AS_GOOD)[-1]]
         return Blur(lens_sd, min(math.sqrt(max(softest**2 - lens_sd**2, 0)), MOST_SOFTNESS))
 

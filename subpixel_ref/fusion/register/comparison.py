@@ -14,25 +14,29 @@ from subpixel_ref.fusion.solve.camera import Scene
 from subpixel_ref.fusion.stack import Stack
 from subpixel_ref.imaging.motion import Points, local_mean
 
-STENCIL = np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])  # in cells
+NEIGHBOURS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1)])
+
+#: Pixels each way over which a slope is taken for registration. A draft's finest detail is fitted
+#: to the very frames that it registers, and at 0.25 that made their errors twice as large.
+WIDE = 0.75
 
 
 class Prediction(NamedTuple):
     levels: Singles
-    slopes: Points  # the change in level as a pixel moves in x and in y
+    detail: Singles  # the mean square slope about each pixel
+    slopes: Points  # the change in level as a pixel moves in x and in y, less the finest detail
     laplacian: Singles  # twice the change as the blur's variance grows
 
     @classmethod
     def of(cls, draft: Scene, places: Points, defocus: float) -> Self:
-        cells = draft.cells
-        levels, right, left, down, up = draft.seen(places, defocus, STENCIL / cells)
-        slopes = (right - left) * (cells / 2), (down - up) * (cells / 2)
-        return cls(levels, slopes, (right + left + down + up - 4 * levels) * cells**2)
-
-    @property
-    def detail(self) -> Singles:
-        """Return the mean square slope about each pixel."""
-        return local_mean(self.slopes[0] ** 2 + self.slopes[1] ** 2, 3)
+        steps = np.vstack([(0, 0), NEIGHBOURS / draft.cells, WIDE * NEIGHBOURS])
+        levels, right, left, down, up, *far = draft.seen(places, defocus, steps)
+        dx, dy = (right - left) * (draft.cells / 2), (down - up) * (draft.cells / 2)
+        x, y = far[0] - far[1], far[2] - far[3]
+        # With this factor, a regression on the wide slopes gives a step of the right length.
+        factor = float((np.vdot(x, dx) + np.vdot(y, dy)) / (np.vdot(x, x) + np.vdot(y, y) + 1e-12))
+        laplacian = (right + left + down + up - 4 * levels) * draft.cells**2
+        return cls(levels, local_mean(dx * dx + dy * dy, 3), (factor * x, factor * y), laplacian)
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,6 +15,7 @@ from subpixel_ref.imaging.robust import ROUNDING_SD, robust_spread, roughness
 FEW_FRAMES = 3  # an image can fit all the noise of so few
 SAMPLES = 30_000  # give each term to a few percent
 FIRST_JITTER = 0.1  # pixels: about what registration in pairs leaves
+UNSOUND = 8  # times the misfit of the best third
 WILD = 5  # sds at which a residual is cut
 LEAST_FREEDOM = 0.2  # below this, the share of noise left in the residuals is too rough to use
 
@@ -52,6 +53,7 @@ class Noise:
         self, residuals: Singles, levels: Singles, detail: Singles, used: Bools, freedom: float
     ) -> Self:
         """Return the likeliest noise, if a fit has left the share `freedom` of it in the residuals."""
+        used = self._sound(residuals, levels, detail, used)
         at = np.flatnonzero(used)
         at = at[:: 1 + len(at) // SAMPLES * 2]
         squares = residuals.ravel()[at].astype(float) ** 2 / max(freedom, LEAST_FREEDOM)
@@ -81,7 +83,18 @@ class Noise:
         rough = roughness(np.where(valid, frames, np.nan))
         rough = rough[~np.isnan(rough)]
         sd = robust_spread(rough, 1 / 4) / (2 if len(frames) == 1 else 1) if rough.size else 0
+        if len(frames) > 1 and self.sd < sd:
+            return self
         return type(self)(max(sd, self.least), self.least)
+
+    def _sound(self, residuals: Singles, levels: Singles, detail: Singles, used: Bools) -> Bools:
+        """Return the pixels in use, less the regions that fit far worse than the best third do."""
+        local = np.empty_like(residuals)
+        for i, plane in enumerate(residuals):
+            squares = plane**2 / self.variance(levels[i], detail[i], FIRST_JITTER / 2) * used[i]
+            local[i] = local_mean(squares, 5) / (local_mean(used[i], 5) + 1e-6)
+        some = local[used][:: 1 + local.size // SAMPLES]
+        return used & (local <= max(UNSOUND * float(np.quantile(some, 1 / 3)), UNSOUND / 2))
 
     def _correlation(self, residuals: Singles, levels: Singles, detail: Singles, used: Bools) -> float:
         """Return how many times more the residuals vary in 2×2 means than white noise would.

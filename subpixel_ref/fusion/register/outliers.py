@@ -20,8 +20,9 @@ DOUBT = 1.8  # over 5×5 pixels, it starts to lower the weight
 
 LEAST_KEPT = 0.2  # the share of a frame's detail below which the rest is no use
 GROSS = 6  # noise sds
-FIXED = 4  # standard errors at which a residual common to all frames is the sensor's
 SAMPLES = 1000
+QQ=.25
+HALF_WEIGHT = 4  # times a frame's usual misfit, at which a pixel's vote is halved
 MOIRE = 0.1  # the share of its mean square that sound frames of a star chart left
 MEDIAN_SQUARE = 0.455  # of a standard normal variable
 DISPUTED_JITTER = 0.4  # pixels: an error like this is no worse than enlarging one frame
@@ -38,7 +39,7 @@ def robust_weights(residuals: Singles, detail: Singles, precision: Singles) -> S
     """Return weights for fitting one frame, with which the greater part of its detail decides."""
     local = local_mean(residuals**2 * precision, 3)
     usual = max(typical_misfit(local, detail * precision), 1)
-    return precision / (usual * (1 + (local / (4 * usual)) ** 2))
+    return precision / (usual * (1 + (local / (HALF_WEIGHT * usual)) ** 2))
 
 
 def typical_misfit(squares: Reals, weights: Reals) -> float:
@@ -131,36 +132,17 @@ def screen(squares: Singles, detail: Singles, moire: Singles, compared: Bools, o
 
 
 def _noisiness(squares: Singles, compared: Bools) -> Singles:
-    """Return how many times the usual frame's variance each frame has, and at least 1."""
+    """Return how many times a good frame's variance each frame has, and at least 1."""
     misfits = np.zeros(len(squares), np.float32)
     for i in np.flatnonzero(present := compared.any(axis=(1, 2))):
         values = squares[i][compared[i]]
         misfits[i] = np.median(values[:: 1 + values.size // SAMPLES // 4 * 2])
-    return np.maximum(misfits / max(float(np.median(misfits[present])), MEDIAN_SQUARE), 1)
+    return np.maximum(misfits / max(float(np.quantile(misfits[present], QQ)), MEDIAN_SQUARE), 1)
 
 
 def _confidence(misfit: Singles) -> Singles:
     """Return a factor for the weight. At full weight, the solver would answer a misfit with ripples."""
     return (DOUBT / np.maximum(misfit, DOUBT)) ** 2
-
-
-def shows_fixed_pattern(shifts: Floats) -> bool:
-    """Return whether enough frames move far enough to tell the sensor's pattern from the scene."""
-    travel = np.hypot(*np.subtract(*np.quantile(shifts, (0.8, 0.2), axis=0)))
-    return bool(len(shifts) > 3 and travel > 1)
-
-
-def fixed_pattern(residuals: Singles, noise_sd: Singles) -> Singles:
-    """Return what the sensor adds to every frame: stuck pixels, dead columns, dust and captions.
-
-    It is the part of the residuals that nearly all frames share at the same pixel of the sensor.
-    """
-    ordered = np.sort(residuals, axis=0)
-    count = len(ordered)
-    low, middle, high = (ordered[round(q * (count - 1))] for q in (0.25, 0.5, 0.75))
-    # The quartiles of a Gaussian are 1.35 sds apart, and its median has 1.25 times a mean's error.
-    error = np.maximum((high - low) / 1.35, noise_sd) * (1.25 / count**0.5)
-    return middle * (1 - (FIXED * error) ** 2 / (middle**2 + 1e-30)).clip(0)
 
 
 def _regions(certain: Bools, likely: Bools) -> Bools:

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from subpixel_ref.array_types import Bools, Floats, Singles
-from subpixel_ref.fusion.register import outliers
+from subpixel_ref.fusion.register import outliers, sensor
 from subpixel_ref.fusion.register.comparison import Comparison, Prediction
 from subpixel_ref.fusion.register.exposure import Exposures, exposure_step, relative_defocus
 from subpixel_ref.fusion.register.motion import Flow, fit_motions, shift_variances
@@ -29,7 +29,7 @@ from subpixel_ref.progress import Progress
 
 DRAFT = Level(cells=4, rounds=2, steps=6)
 LEAST_ROUNDS, MOST_ROUNDS, CHROMA_ROUNDS = 4, 10, 2
-SETTLED = 0.004  # RMS pixels by which a round moves the median frame
+SETTLED = 0.003  # RMS pixels by which a round moves the median frame
 BOOSTS = (0.7, 2.0)  # the least and the greatest factor on a step in motion
 SLACK = 0.04  # pixels of jitter that a draft's coarse grid may add
 NEAREST_JITTER = 0.3  # pixels: the RMS error of moving a frame by its nearest pixels
@@ -89,7 +89,7 @@ class Survey:
     def of_chroma(self, frames: Singles) -> Self:
         """Return the survey of a later colour component, which has its own offsets and noise."""
         other = copy.copy(self)
-        other.frames, other.trust = frames, self.trust * (self.pattern == 0)
+        other.frames, other.trust = frames, self.trust
         other.pattern = np.zeros_like(self.pattern)
         other.exposures = Exposures(np.zeros_like(self.exposures.offsets), self.exposures.gains)
         other.noise = Noise.guessed(frames[self.anchor], self.valid[self.anchor], self.noise.least)
@@ -142,12 +142,12 @@ class Survey:
         found = Comparison.of(stack, self.draft, self.noise, compared)
 
         in_use, used = ~self.set_aside, compared & (stack.trust > 0)
-        if in_use.sum() <= FEW_FRAMES or not used.any():
-            self.noise = self.noise.of_few(stack.frames[in_use], self.valid[in_use])
-        else:
+        if in_use.sum() > 1 and used.any():
             middle = [slice(max(n - PROBE, 0) // 2, min((n + PROBE) // 2, n)) for n in self.shape]
             share = freedom(stack.samples(*middle), self.defocus, prior, window(self.draft, *middle, 1))
             self.noise = self.noise.refitted(found.residuals * np.sqrt(stack.trust), found.levels, found.detail, used, share)
+        if in_use.sum() <= FEW_FRAMES:
+            self.noise = self.noise.of_few(stack.frames[in_use], self.valid[in_use])
         usual_focus = float(np.median(self.defocus[in_use]))
         usual = Prediction.of(self.draft, Motion().places(self.shape), usual_focus)
         self.variance = self.noise.variance(usual.levels, usual.detail) / self.noise.sd**2
@@ -157,11 +157,13 @@ class Survey:
         residuals, compared, in_use = found.residuals, self.compared(), ~self.set_aside
         allowed = self.noise.variance(found.levels, found.detail, SLACK)
         shifts = np.array([motion.shift(self.shape) for motion in self.motions])
-        if outliers.shows_fixed_pattern(shifts[in_use]):
+        if sensor.can_be_seen(shifts[in_use]):
             residuals += self.pattern * compared
             noise_sd = np.sqrt(allowed[in_use].mean(axis=0))
-            self.pattern = outliers.fixed_pattern(residuals[in_use], noise_sd)
-            residuals -= self.pattern * compared
+            self.pattern = sensor.fixed_pattern(residuals[in_use], noise_sd)
+            broken = sensor.broken_pixels(self.frames[in_use], residuals[in_use], noise_sd)
+            self.valid, compared = self.valid & ~broken, compared & ~broken
+            residuals = (residuals - self.pattern) * compared
         overlay = Overlay(self.motions, self.shape)
         self.trust, self.set_aside, self.confidence = outliers.screen(
             residuals**2 / allowed, found.detail / allowed, self.moire / (self.variance * self.noise.sd**2), compared, overlay, self.anchor
