@@ -1,0 +1,38 @@
+"""What stays fixed on the sensor while the scene moves over it.
+
+That is stuck pixels, dead columns, dust, captions and the uneven response of the pixels.
+"""
+
+import numpy as np
+
+from subpixel_ref.array_types import Bools, Floats, Singles
+
+LEAST_FRAMES, LEAST_TRAVEL = 4, 1.0  # the latter in pixels
+SIGNIFICANCE = 4  # standard errors at which a residual common to all frames is the sensor's
+BROKEN = 3  # noise sds by which a broken pixel is off in three frames of four
+
+
+def can_be_seen(shifts: Floats) -> bool:
+    """Return whether enough frames move far enough to tell the sensor from the scene."""
+    travel = np.hypot(*np.subtract(*np.quantile(shifts, (0.8, 0.2), axis=0)))
+    return bool(len(shifts) >= LEAST_FRAMES and travel > LEAST_TRAVEL)
+
+
+def fixed_pattern(residuals: Singles, noise_sd: Singles) -> Singles:
+    """Return the offset that nearly all frames share at each pixel, or 0 where it is in doubt."""
+    low, middle, high = _quartiles(residuals)
+    # The quartiles of a Gaussian are 1.35 sds apart, and its median has 1.25 times a mean's error.
+    error = np.maximum((high - low) / 1.35, noise_sd) * (1.25 / len(residuals) ** 0.5)
+    return middle * (1 - (SIGNIFICANCE * error) ** 2 / (middle**2 + 1e-30)).clip(0)
+
+
+def broken_pixels(frames: Singles, residuals: Singles, noise_sd: Singles) -> Bools:
+    """Return the pixels that are far off in most frames, and hardly change from one to the next."""
+    least_off, off, _ = _quartiles(abs(residuals))
+    low, _, high = _quartiles(frames)
+    return (least_off > BROKEN * noise_sd) & (high - low < off / 2)
+
+
+def _quartiles(planes: Singles) -> Singles:
+    ranks = [round(share * (len(planes) - 1)) for share in (0.25, 0.5, 0.75)]
+    return np.sort(planes, axis=0)[ranks]
