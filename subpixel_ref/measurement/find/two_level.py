@@ -31,7 +31,7 @@ LENIENCE = 0.8  # a drawn object has not been fitted yet, so it need not be quit
 HEADROOM = 1.15  # contrasts are guessed this much too high, since objects drawn fat merge for good
 # Two levels explain a record within these, as found on simulated scenes after the rough steps.
 MOST_EXCESS = 1.3  # the residuals' variance, over that of their white part
-MOST_ERROR = 0.01  # what may be added to that, as a share of the contrast
+MOST_ERROR = 0.01  # what may be added to that, as a share of the contrast; more for sharp edges
 MOST_TEXTURE = 3.0  # the noise over a few pixels, beside that of one
 LEAST_TEXTURE = 0.04  # and what may be added to that, as a share of a typical contrast
 
@@ -43,7 +43,7 @@ def drawn_scene(fitter: Fitter, first: Survey, give_up: bool) -> Scene:
         if scene.is_empty:
             return scene
         before, scene = scene, fitter.roughly(scene, steps)
-        if give_up and number == 1 and textured(fitter.readings, scene, scene.bare):
+        if give_up and number == 1 and _textured(fitter.readings, scene):
             return scene.outlined(np.empty(0, object))
         if number == len(ROUGH_STEPS) or (number > 1 and _settled(scene, before)):
             break
@@ -52,9 +52,9 @@ def drawn_scene(fitter: Fitter, first: Survey, give_up: bool) -> Scene:
     return _significant(scene, polygons, sources, significance.least_sizes(scene, strictness=1.0))
 
 
-def textured(readings: Readings, scene: Scene, pixels: Bools) -> bool:
-    """Return whether these pixels depart from the scene by more than their white noise would."""
-    pixels = pixels & readings.plain
+def _textured(readings: Readings, scene: Scene) -> bool:
+    """Return whether the ground departs from the scene by more than its white noise would."""
+    pixels = scene.bare & readings.plain
     residuals = readings.values - scene.expected
     white = max(robust_sd(roughness(residuals)[pixels[1:-1, 1:-1]]), scene.white_sd)
     smoothed = noise.whitened(residuals * pixels, noise.CORRELATION_SCALE)
@@ -66,6 +66,8 @@ def explained(fitter: Fitter, scene: Scene) -> Bools:
 
     What a freer outline could explain does not count, since the rough steps round off corners.
     """
+    if fitter.given.foreground is not None:  # the caller says that the objects are flat
+        return np.ones(len(scene.contrasts), bool)
     likelihood = Likelihood(fitter.readings, scene)
     free = Posterior(likelihood, {SMOOTH: np.full(len(scene.outlines.points), LOOSEST)})
     left = likelihood.residuals - likelihood.change(free.best_moves(steps=2).distances)
@@ -78,7 +80,8 @@ def explained(fitter: Fitter, scene: Scene) -> Bools:
         noise.near_objects(likelihood, noise.whitened(image, noise.CORRELATION_SCALE))[0] / 2,
     )
     white = np.maximum(white, scene.white_sd**2) * MOST_EXCESS * (1 + np.sqrt(2 / pixels))
-    return np.asarray(squares < white + (MOST_ERROR * scene.contrasts) ** 2)
+    slight = MOST_ERROR * scene.contrasts / np.minimum(scene.blur.spreads, 1)
+    return np.asarray(squares < white + slight**2)
 
 
 def _first_scene(readings: Readings, first: Survey, given: Given) -> Scene:
