@@ -28,11 +28,19 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--axes", help="name the axes if the file does not: TYX for a stack, YXS for colour"
     )
+    group.add_argument(
+        "--crop",
+        metavar="X,Y,WIDTH,HEIGHT",
+        help="use this rectangle of pixels; results keep the whole image's coordinates",
+    )
 
 
 def reading_options(args: argparse.Namespace) -> dict[str, Any]:
     """The keywords for `read_planes`, `read_plane` and `read_frames`."""
-    return given(args, "channel", "plane", "axes")
+    from subpixel_ref.files.read.crop import Crop
+
+    crop = {} if args.crop is None else {"crop": Crop.of(args.crop)}
+    return given(args, "channel", "plane", "axes") | crop
 
 
 def add_model_options(parser: argparse.ArgumentParser, polarity: str) -> None:

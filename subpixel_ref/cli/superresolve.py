@@ -1,4 +1,4 @@
-"""`subpixel-ref superresolve`: one finer image from several shifted frames."""
+"""`subpixel-ref superresolve`: one finer image from several frames."""
 
 import argparse
 from pathlib import Path
@@ -10,13 +10,23 @@ from subpixel_ref.cli.progress import progress_bar
 from subpixel_ref.cli.skipped import print_skipped
 from subpixel_ref.errors import InputError
 
-SUMMARY = "Make one finer image from several shifted frames"
+SUMMARY = "Make one finer image from several frames"
 EXAMPLE = "subpixel-ref superresolve frame*.png --scale 2 -o results"
 
 #: The options that belong to one method. Each is that function's keyword, with dashes.
 _METHOD_OPTIONS: dict[str, dict[str, dict[str, Any]]] = {
     "best": {
-        "blur_sd": {"metavar": "SD", "help": "the lens's Gaussian blur in frame pixels; 0 is none"}
+        "motion": {
+            "type": str,
+            "choices": (defaults.AUTO, *defaults.MOTIONS),
+            "help": f"how the frames differ ({defaults.AUTO}: the simplest kind that fits)",
+        },
+        "reference": {
+            "type": int,
+            "metavar": "N",
+            "help": "the frame whose grid and exposure the image has, among those used (0)",
+        },
+        "blur_sd": {"metavar": "SD", "help": "the lens's Gaussian blur in frame pixels; 0 is none"},
     },
     "mean-field": {
         "lambda_": {
@@ -67,6 +77,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help=f"enlarge N times along each axis ({defaults.SCALE})",
     )
+    parser.add_argument(
+        "--frames", dest="range", metavar="A:B", help="use frames A to B - 1, counted from 0"
+    )
     options.add_output(parser)
     parser.add_argument(
         "--method",
@@ -101,8 +114,8 @@ def run(args: argparse.Namespace) -> int:
 
     with OutputFolder(args.output, overwrite=args.overwrite) as folder:
         listing = frame_outputs.without_own_outputs(list_frames(args.frames), folder)
-        frames = read_frames(listing.files, colour=best, **reading)
-        folder.protect(filter(None, (*frames.paths, args.shifts)))
+        frames = read_frames(listing.files, frames=":" if args.range is None else args.range, colour=best, **reading)
+        folder.protect(filter(None, (*listing.files, args.shifts)))
         if args.shifts is not None:
             keywords["shifts"] = read_shifts(args.shifts, frames)
             listing.skipped.pop(Path(args.shifts), None)

@@ -31,9 +31,10 @@ PATCH = 36  # the side of the square on which they are tried
 #: 0.045, and JPEG or video compression at most 0.02.
 CLEAR_GAIN = 0.035
 TURNED = 0.05  # a rise that ends the trials
-AS_GOOD = 0.01  # a rise that does not count against a softer scene
+PREFER_SOFT = 0.05  # the error that each pixel of softness may cost; terraces hardly show in it
 WIDER = 1.08  # the prior favours soft edges, so the best trial is 0 to 20% narrower than the lens
-SOFTNESS_KEPT = 0.65  # too much softness would erase detail, so some is left out
+SOFTNESS_MARGIN = 0.12  # pixels: too much softness would erase detail, so some is left out
+LEFT_IN = 0.25  # an estimated lens's share that is added as softness, which keeps a peak round
 ENOUGH_FRAMES = 5
 LEAST_BLUR = 0.3  # pixels; sharp photographs of soft things seem to have up to about this
 WILD = 8  # sds at which an error is cut
@@ -86,23 +87,28 @@ class Trials(NamedTuple):
     def blur(self, draft: Scene, lens_sd: float | None) -> Blur:
         """Return the lens blur, as given or estimated, and the softness of the scene itself."""
         gains = self.errors[0] - self.errors
+        least_softness = 0.0
         if lens_sd is None:
             # From few frames, a blur also gains just by smoothing.
             needed = CLEAR_GAIN * max(ENOUGH_FRAMES / self.given, 1)
             clear = gains.max() > needed and _unevenness(draft) > GAUSSIAN_FIELD
-            lens_sd = WIDER * self._best() if clear else 0.0
+            lens_sd = self._lens() if clear else 0.0
             lens_sd *= lens_sd > LEAST_BLUR
-        softest = SOFTNESS_KEPT * BLURS[np.flatnonzero(gains > gains.max() - AS_GOOD)[-1]]
-        return Blur(lens_sd, min(math.sqrt(max(softest**2 - lens_sd**2, 0)), MOST_SOFTNESS))
+            least_softness = LEFT_IN * lens_sd
+        softest = BLURS[np.argmax(gains + PREFER_SOFT * BLURS[: len(gains)])]
+        softness = math.sqrt(max(softest**2 - lens_sd**2, 0)) - SOFTNESS_MARGIN
+        return Blur(lens_sd, min(max(softness, least_softness), MOST_SOFTNESS))
 
-    def _best(self) -> float:
-        """Return the blur at the foot of a parabola through the best trial and its neighbours."""
+    def _lens(self) -> float:
+        """Return a little more than the best blur, but none that predicts much worse."""
         best = int(self.errors.argmin())
         if best == len(self.errors) - 1:
             return float(BLURS[best])
         near = slice(best - 1, best + 2)
         curvature, slope, _ = np.polyfit(BLURS[near] ** 2, self.errors[near], 2)
-        return math.sqrt(-slope / (2 * curvature))
+        rises = np.maximum.accumulate(self.errors[best:]) - self.errors[best]
+        widest = float(np.interp(TURNED, rises, BLURS[best : len(self.errors)]))
+        return min(WIDER * math.sqrt(-slope / (2 * curvature)), widest)
 
 
 def _busiest(image: Singles) -> tuple[slice, slice]:

@@ -101,7 +101,7 @@ def superresolve(
     global LAST; LAST = survey
     return Superresolution(
         image=confined(image, *valid_range(burst, np.asarray(frames).dtype), scale),
-        shifts=np.array([m.shift(survey.shape) for m in survey.motions])[source],
+        shifts=survey.shifts()[source],
         first_frame=burst[grid].copy(),
         reference=grid,
         shift_sd=survey.shift_sd()[source],
@@ -109,7 +109,7 @@ def superresolve(
         motion=survey.kind,
         defocus=np.sqrt(survey.defocus * survey.matched)[source],
         set_aside=survey.set_aside[source],
-        ignored=((survey.trust == 0) | ~valid | survey.set_aside[:, None, None])[source],
+        ignored=((survey.stack().trust == 0))[source],
         gains=survey.exposures.gains[source, 0],
         noise_sd=survey.noise.sd * components.unit,
         blur_sd=blur.lens if blur else 0,

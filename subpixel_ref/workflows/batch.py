@@ -14,6 +14,7 @@ import numpy as np
 from subpixel_ref import arguments, defaults
 from subpixel_ref.errors import InputError
 from subpixel_ref.files.export.exports import ENDINGS
+from subpixel_ref.files.read.crop import Crop, CropLike
 from subpixel_ref.files.read.folders import Listing, PathLike, list_images
 from subpixel_ref.files.read.planes import Plane
 from subpixel_ref.files.read.reading import read_planes
@@ -42,6 +43,7 @@ def measure_files(
     channel: int | str | None = None,
     plane: int | str | None = None,
     axes: str | None = None,
+    crop: CropLike | None = None,
     overwrite: bool = False,
     executor: Executor | None = None,
     progress: Progress = no_progress,
@@ -52,17 +54,19 @@ def measure_files(
     `options` are those of `measure`, except that `mask` and `labels` may also be an image file, or
     a folder with one for each image. An image that fails has a report with an `error`, and the rest
     carry on. The list's `skipped` gives the reason for each path in a folder that is not an image.
+    `crop` is (x, y, width, height), and its results keep the whole image's coordinates.
 
     Results add to those in `output`, and finished images are kept. Only with `overwrite` is a file
     replaced that we did not write. Files are read and written here, so the executor's workers need
     not see them.
     """
     kinds = [arguments.one_of("exports", kind, ENDINGS) for kind in dict.fromkeys(exports)]
+    crop = None if crop is None else Crop.of(crop)
     # `plane` chooses among results, but changes none.
-    settings = BatchOptions(options, {"channel": channel, "axes": axes})
+    settings = BatchOptions(options, {"channel": channel, "axes": axes, "crop": crop})
     # A bad option is refused once, and not for each file.
     measure(np.zeros((8, 8)), **settings.shared)
-    read = partial(read_planes, channel=channel, plane=plane, axes=axes)
+    read = partial(read_planes, channel=channel, plane=plane, axes=axes, crop=crop)
 
     with OutputFolder(output, overwrite=overwrite) as folder:
         listing = list_images(paths, is_wanted=partial(has_changed, folder))

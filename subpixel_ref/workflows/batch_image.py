@@ -7,7 +7,9 @@ from typing import Any
 
 from subpixel_ref.errors import InputError
 from subpixel_ref.files.export.exports import ENDINGS, rendered
+from subpixel_ref.files.export.geometry import measurement_in_whole
 from subpixel_ref.files.memory import enough_memory
+from subpixel_ref.files.read.crop import Place
 from subpixel_ref.files.read.planes import Plane
 from subpixel_ref.measurement.measure import measure
 from subpixel_ref.progress import Progress, no_progress
@@ -82,7 +84,7 @@ def _measured(
         record[~plane.mask] = float("nan")
     if plane.channels and options.get("intensity") is None:
         options = {**options, "intensity": plane.channels}
-    result = measure(record, **options, progress=progress)
+    result = measure(record, **_cropped(options, plane.place), progress=progress)
 
     height, width = result.pixel_size
     model = {
@@ -101,12 +103,25 @@ def _measured(
         "unit": result.unit,
         "notes": " ".join(result.notes),
     }
+    whole = measurement_in_whole(result, plane.place)
     table, branches = (
         {name: column.tolist() for name, column in columns.items()}
-        for columns in (result.table(), result.branches)
+        for columns in (whole.table(), whole.branches)
     )
     title = f"{plane.path.name} {plane.label}".strip()
     report = ImageReport(
         plane.path, plane.label, "", result.summary(), table, model, branches=branches
     )
-    return report, {ENDINGS[kind]: rendered(result, kind, title) for kind in kinds}
+    return report, {ENDINGS[kind]: rendered(result, kind, title, plane.place) for kind in kinds}
+
+
+def _cropped(options: Mapping[str, Any], place: Place | None) -> dict[str, Any]:
+    """Return the options with each mask, label or intensity image of the whole cut to the crop."""
+
+    def cut(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {name: cut(each) for name, each in value.items()}
+        is_whole = place and getattr(value, "shape", None) == place.whole_shape
+        return place.crop.cut(value) if place and is_whole else value
+
+    return dict(cut(options))

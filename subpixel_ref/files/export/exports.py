@@ -7,7 +7,8 @@ from subpixel_ref import arguments
 from subpixel_ref.errors import InputError
 from subpixel_ref.files import arrays
 from subpixel_ref.files.export import geojson, overlay, svg
-from subpixel_ref.files.export.geometry import Outlined, as_shapes
+from subpixel_ref.files.export.geometry import Outlined, as_shapes, shapes_in_whole
+from subpixel_ref.files.read.crop import Place
 from subpixel_ref.files.writing import csv_text, write_whole
 from subpixel_ref.measurement.result import Measurement
 
@@ -39,26 +40,27 @@ def export(result: Outlined, path: str | os.PathLike[str], kind: str | None = No
     return write_whole(path, rendered(result, kind, title=path.stem))
 
 
-def rendered(result: Outlined, kind: str, title: str = "") -> bytes | str:
-    """Return the content of one export."""
+def rendered(result: Outlined, kind: str, title: str = "", place: Place | None = None) -> bytes | str:
+    """Return the content of one export. If the record is a crop, `place` says of what."""
     arguments.one_of("kind", kind, [*ENDINGS, "table"])
     if not isinstance(result, Outlined):
         raise InputError(f"result must come from measure or restore, not {type(result).__name__}")
-    table = result.table() if isinstance(result, Measurement) else None
-    shapes = result if isinstance(result, Measurement) else as_shapes(result)
+    in_crop = result if isinstance(result, Measurement) else as_shapes(result)
+    shapes = shapes_in_whole(in_crop, place)
+    table = shapes.table() if isinstance(shapes, Measurement) else None
     match kind:
         case "geojson":
             return geojson.geojson_text(shapes, table)
         case "overlay":
-            return overlay.overlay_png(result.record, shapes)
+            return overlay.overlay_png(result.record, in_crop)
         case "rois":
             from subpixel_ref.files.export.imagej_rois import roi_set
 
             return roi_set(shapes)
         case "svg":
-            return svg.svg_text(result.record, shapes, title)
+            return svg.svg_text(result.record, shapes, title, place.crop[:2] if place else (0, 0))
         case "labels":
-            return arrays.label_tiff(shapes, result.record.shape)
+            return arrays.label_tiff(shapes, place.whole_shape if place else result.record.shape)
         case "napari":
             return arrays.napari_csv(shapes)
     if table is None:

@@ -2,6 +2,7 @@
 
 import io
 import math
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -15,7 +16,9 @@ from subpixel_ref.files.read.reading import Frames
 from subpixel_ref.files.read.shifts import file_labels
 from subpixel_ref.files.read.units import METRES
 from subpixel_ref.files.writing import csv_text
+from subpixel_ref.fusion.result import Superresolution
 from subpixel_ref.imaging.burst import Reconstruction
+from subpixel_ref.imaging.motion import translation
 
 _MAX_TERM = 2**31 - 1  # of the fraction that holds a resolution; some readers take it as signed
 _MAX_DECADES = 9  # each way from 1, which such a fraction spans with nine digits
@@ -48,6 +51,10 @@ def image_png(result: Reconstruction, frames: Frames) -> bytes:
 
 def shifts_csv(result: Reconstruction, frames: Frames) -> str:
     """Return a row for each frame: its file, its plane in a stack, (dy, dx) and any flags."""
+    if frames.place and isinstance(result, Superresolution):
+        x, y = frames.place.crop[:2]
+        whole = translation(x, y) @ result.transforms @ translation(-x, -y)
+        result = replace(result, transforms=whole / whole[:, 2:, 2:])
     columns = {
         "file": file_labels(frames),
         "plane": [plane for _, plane in frames.sources],

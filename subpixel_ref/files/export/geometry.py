@@ -4,13 +4,16 @@ Coordinates are (x, y) with y down, and pixel (r, c) covers [c, c+1] x [r, r+1].
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import shapely
 import shapely.geometry
+from shapely.affinity import translate
 
 from subpixel_ref.array_types import Floats, Ints
+from subpixel_ref.files.read.crop import Place
 from subpixel_ref.measurement.result import Measurement
 from subpixel_ref.reference.results import Restoration
 
@@ -34,6 +37,32 @@ def as_shapes(shapes: Shapes) -> list[shapely.Geometry]:
         return [found.polygon for found in shapes.objects]
     whole = shapely.geometry.shape(shapes.__geo_interface__)
     return [] if whole.is_empty else list(shapely.get_parts(whole))
+
+
+def shapes_in_whole(shapes: Shapes, place: Place | None) -> Shapes:
+    """Return the outlines found in a crop, in the coordinates of the whole image."""
+    if isinstance(shapes, Measurement):
+        return measurement_in_whole(shapes, place)
+    return [translate(shape, *place.crop[:2]) for shape in as_shapes(shapes)] if place else shapes
+
+
+def measurement_in_whole(result: Measurement, place: Place | None) -> Measurement:
+    """Return the same for a measurement, whose `record` is still the crop."""
+    if place is None:
+        return result
+    (x, y), (height, width) = place.crop[:2], result.pixel_size
+    objects = (
+        replace(
+            found,
+            polygon=translate(found.polygon, x, y),
+            centreline=translate(found.centreline, x, y),
+            centroid=(found.centroid[0] + x * width, found.centroid[1] + y * height),
+        )
+        for found in result.objects
+    )
+    offsets = {"start_x": x * width, "end_x": x * width, "start_y": y * height, "end_y": y * height}
+    moved = {name: result.branches[name] + offsets[name] for name in offsets & result.branches.keys()}
+    return replace(result, objects=tuple(objects), branches=result.branches | moved)
 
 
 def numbers_of(shapes: Shapes) -> list[int]:

@@ -17,10 +17,10 @@ from subpixel_ref.files.export.geometry import (
 )
 
 
-def svg_text(record: ArrayLike, shapes: Shapes, title: str = "") -> str:
+def svg_text(record: ArrayLike, shapes: Shapes, title: str = "", corner: tuple[int, int] = (0, 0)) -> str:
     """Return a drawing with the record as an image, a path for each object, and centrelines."""
     grey = np.asarray(record, dtype=np.float64)
-    rows, columns = grey.shape
+    (rows, columns), (x, y) = grey.shape, corner
     zoom = overlay.zoom_for(grey.shape)
     image = base64.b64encode(overlay.png_bytes(overlay.record_picture(grey))).decode()
     title = "".join(letter if letter.isprintable() else "\ufffd" for letter in title)
@@ -40,9 +40,10 @@ def svg_text(record: ArrayLike, shapes: Shapes, title: str = "") -> str:
     return "\n".join(
         [
             '<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" '
-            f'viewBox="0 0 {columns} {rows}" width="{columns * zoom}" height="{rows * zoom}">',
+            f'viewBox="{x} {y} {columns} {rows}" width="{columns * zoom}" height="{rows * zoom}">',
             f"<title>{escape(title)}</title>",
-            f'<image width="{columns}" height="{rows}" style="image-rendering:pixelated" '
+            f'<image x="{x}" y="{y}" width="{columns}" height="{rows}" '
+            'style="image-rendering:pixelated" '
             f'xlink:href="data:image/png;base64,{image}"/>',
             f'<g id="objects" fill-opacity="{colours.TINT}" {stroke}>',
             *paths,

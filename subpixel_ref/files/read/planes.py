@@ -9,6 +9,7 @@ import numpy as np
 
 from subpixel_ref.array_types import Bools, Floats
 from subpixel_ref.errors import InputError
+from subpixel_ref.files.read.crop import Crop, Place
 from subpixel_ref.files.read.stack import Samples, Stack, check_size
 
 #: For each Exif orientation: whether to transpose, then the steps down and across.
@@ -42,6 +43,16 @@ class Plane:
     unit: str | None
     #: If a channel was chosen, all of them at this place: "c0", "c1"... or "red", "green", "blue".
     channels: dict[str, Samples] = field(default_factory=dict)
+    place: Place | None = None  # in the whole image, if this is a crop
+
+    def cropped(self, crop: Crop) -> "Plane":
+        return replace(
+            self,
+            samples=crop.cut(self.samples),
+            mask=None if self.mask is None else crop.cut(self.mask),
+            channels={name: crop.cut(samples) for name, samples in self.channels.items()},
+            place=Place(crop, self.samples.shape[:2]),
+        )
 
     @property
     def dtype(self) -> np.dtype[Any]:

@@ -1,23 +1,26 @@
 """Read images from files. Every command reads through these three functions.
 
-They share three options, each counted from 0:
+They share four options, each counted from 0:
 
 - `channel`: a number, or "red", "green", "blue" or "alpha".
 - `plane`: a number, or a place on some of a stack's axes such as "z=3" or "t=0,z=3".
 - `axes`: a letter for each axis, such as "TYX" or "YXS", where the file does not say or is wrong.
+- `crop`: X, Y, WIDTH and HEIGHT in pixels, as numbers or as text with commas.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from subpixel_ref import limits
-from subpixel_ref.array_types import Floats
+from subpixel_ref.array_types import Bools, Floats
 from subpixel_ref.errors import InputError
 from subpixel_ref.files.memory import enough_memory
+from subpixel_ref.files.read.crop import Crop, CropLike, Place, frame_range
 from subpixel_ref.files.read.folders import PathLike, list_frames
 from subpixel_ref.files.read.formats import decode
 from subpixel_ref.files.read.planes import Plane, planes_of, with_axes
@@ -37,17 +40,25 @@ class Frames:
     pixel_size: tuple[float, float] | None  # (height, width)
     unit: str | None
     skipped: dict[Path, str] = field(default_factory=dict)  # what else the folders held, and why
+    missing: Bools | None = None  # (frames, rows, cols): transparent, or marked as having no data
+    place: Place | None = None  # in the whole frames, if these are crops
 
     @property
     def names(self) -> list[str]:
         return [f"{file} {position}".strip() for file, position in self.sources]
 
     def as_stored(self) -> Samples:
-        """Return 8- and 16-bit frames in their own type, which tells `superresolve` their range."""
-        if self.dtype.kind not in "iu" or self.dtype.itemsize > 2:
-            return self.values
-        stored = self.values.astype(self.dtype)
-        return stored if (stored == self.values).all() else self.values  # grey made from colour
+        """Return the frames for `superresolve`, with the missing pixels masked.
+
+        8- and 16-bit frames are in their own type, which tells it their range.
+        """
+        values: Samples = self.values
+        if self.dtype.kind in "iu" and self.dtype.itemsize <= 2:
+            stored = values.astype(self.dtype)
+            values = stored if (stored == values).all() else values  # grey made from colour
+        if self.missing is None:
+            return values
+        return np.ma.masked_array(values, np.broadcast_to(self.missing.T, values.T.shape).T)
 
 
 def read_planes(
@@ -56,6 +67,7 @@ def read_planes(
     channel: int | str | None = None,
     plane: int | str | None = None,
     axes: str | None = None,
+    crop: CropLike | None = None,
 ) -> list[Plane]:
     """Return every plane of a file, or those that `channel` and `plane` choose."""
     path = Path(path)
@@ -67,7 +79,8 @@ def read_planes(
             for n, stack in enumerate(stacks):
                 place = {"series": n} if len(stacks) > 1 else {}
                 planes += planes_of(with_axes(stack, axes), path, place, channel)
-        return planes if plane is None else _chosen(planes, str(plane))
+        planes = planes if plane is None else _chosen(planes, str(plane))
+        return planes if crop is None else [each.cropped(Crop.of(crop)) for each in planes]
     except InputError as error:
         raise InputError(f"{path}: {error}") from error.__cause__
     except OSError as error:
@@ -80,9 +93,10 @@ def read_plane(
     channel: int | str | None = None,
     plane: int | str | None = None,
     axes: str | None = None,
+    crop: CropLike | None = None,
 ) -> Plane:
     """Return the one plane of a file. For a stack, the options must choose one."""
-    planes = read_planes(path, channel=channel, plane=plane, axes=axes)
+    planes = read_planes(path, channel=channel, plane=plane, axes=axes, crop=crop)
     if len(planes) > 1:
         raise InputError(
             f"{path}: this is a stack of {len(planes)} planes ({_ranges(planes)}): "
@@ -97,20 +111,29 @@ def read_frames(
     channel: int | str | None = None,
     plane: int | str | None = None,
     axes: str | None = None,
+    crop: CropLike | None = None,
+    frames: str = ":",
     colour: bool = False,
 ) -> Frames:
     """Return the frames in several files, a folder or a stack. `colour` keeps RGB frames RGB.
 
     Files keep the order given, unless it is that of a shell's `*` (1, 10, 2), which is mended.
+    `frames` is "A:B", and counts through all the files.
     """
     listing = list_frames(paths)
-    files = listing.files
-    _check_frame_count(len(files), files[-1])
+    wanted, seen = frame_range(frames), 0
+    expected = len(range(len(listing.files))[wanted.start : wanted.stop])
+    _check_frame_count(expected, listing.files[-1])
     planes: list[Plane] = []
-    for path in files:
-        frames = _frames_in(read_planes(path, channel=channel, plane=plane, axes=axes))
-        planes += frames
-        _check_burst(planes[0], frames, expected=max(len(planes), len(files)))
+    for path in listing.files:
+        held = _frames_in(read_planes(path, channel=channel, plane=plane, axes=axes, crop=crop))
+        if chosen := [each for n, each in enumerate(held, seen) if n in wanted]:
+            planes += chosen
+            _check_burst(planes[0], chosen, expected=max(len(planes), expected))
+        if (seen := seen + len(held)) >= wanted.stop:
+            break
+    if not planes:
+        raise InputError(f"--frames {frames} chooses none of the {seen} frames, which count from 0")
 
     colour = colour and any(p.samples.ndim == 3 for p in planes)
     first = planes[0]
@@ -122,7 +145,11 @@ def read_frames(
             frame[...] = np.atleast_3d(p.samples) if colour else p.record
     sources = [(p.path.name, p.label) for p in planes]
     dtype = np.result_type(*{p.dtype for p in planes})
-    return Frames(values, sources, files, dtype, first.pixel_size, first.unit, listing.skipped)
+    files, missing = [path for path, _ in groupby(p.path for p in planes)], None
+    if any(p.mask is not None for p in planes):
+        missing = np.array([np.zeros((rows, columns), bool) if p.mask is None else ~p.mask for p in planes])
+    size = first.pixel_size
+    return Frames(values, sources, files, dtype, size, first.unit, listing.skipped, missing, first.place)
 
 
 def _decoded(path: Path) -> list[Stack]:

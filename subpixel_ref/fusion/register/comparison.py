@@ -60,7 +60,7 @@ class Comparison:
             levels[i], detail[i] = predicted.levels, predicted.detail
             variance = noise.variance(levels[i], detail[i])
             step = exposure_step(
-                frame - levels[i], levels[i], predicted.laplacian, variance, places, compared[i]
+                frame - levels[i], levels[i], predicted.laplacian, variance, places, compared[i], equal_focus=not stack.defocus.any()
             )
             exposure[i], residuals[i] = step.exposure, step.residuals
             defocus[i] = step.defocus, step.defocus_variance

@@ -60,7 +60,7 @@ class Step(NamedTuple):
 
 
 def exposure_step(
-    residuals: Singles, expected: Singles, laplacian: Singles, variance: Singles, places: Points, seen: Bools
+    residuals: Singles, expected: Singles, laplacian: Singles, variance: Singles, places: Points, seen: Bools, *, equal_focus: bool = True
 ) -> Step:
     """Return the step that one frame asks for."""
     every = max(2, math.ceil(math.sqrt(seen.size / SAMPLES))) if min(seen.shape) > 16 else 1
@@ -81,8 +81,8 @@ def exposure_step(
         weighted = terms * (precision / usual / (1 + (squares / (9 * usual)) ** 2))
         normal, pull = weighted @ terms.T + np.diag(STEP_SDS**-2), weighted @ r
         step = np.linalg.solve(normal, pull)
-    # Gain and focus look alike on fine detail, and the step in focus may not be taken.
-    exposure = np.linalg.solve(normal[:6, :6], pull[:6])
+    # Gain and focus look alike on fine detail, so an equal focus makes the gain far more certain.
+    exposure = np.linalg.solve(normal[:6, :6], pull[:6]) if equal_focus else step[:6]
     a, b, c, d, f, g = exposure.tolist()
     left_over = (residuals - (a + b * x + c * y) - expected * (d + f * x + g * y)) * seen
     repeats = max(4 * math.pi * SMOOTHING**2 / every**2, 1)  # samples to one independent value
@@ -95,7 +95,7 @@ def relative_defocus(estimates: Floats, variances: Floats, in_use: Bools) -> Flo
     doubt = SIGNIFICANCE**2 * variances + SAME_FOCUS**2
     if np.mean((excess**2 / doubt)[in_use]) < 1:
         return np.zeros_like(estimates)
-    defocus: Floats = (estimates - (estimates + np.sqrt(doubt) / 2)[in_use].min()).clip(0, RUNGS[-1])
+    defocus: Floats = (estimates - (estimates + np.sqrt(variances))[in_use].min()).clip(0, RUNGS[-1])
     return defocus
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from subpixel_ref.array_types import Bools, Floats, Reals, Singles
-from subpixel_ref.imaging.motion import CUBIC, NEAREST, Motion, inside, local_mean, sample
+from subpixel_ref.imaging.motion import NEAREST, Motion, inside, local_mean, sample
 
 # Each of these is a multiple of the usual mean square residual.
 REGION = 10  # over 3×3 pixels, it marks a region
@@ -92,12 +92,9 @@ def gross_outliers(frames: Singles, used: Bools, overlay: Overlay, anchor: int, 
     return wild
 
 
-def aliasing(frames: Singles, compared: Bools, average: Singles, overlay: Overlay) -> Singles:
-    """Return, on the reference's grid, the mean square by which most frames depart from the average."""
-    squares = np.stack([
-        local_mean((frame - sample(average, motion.places(frame.shape), CUBIC)) ** 2 * at, 3)
-        for frame, at, motion in zip(frames, compared, overlay.motions, strict=True)
-    ])
+def aliasing(departures: Singles, compared: Bools, overlay: Overlay) -> Singles:
+    """Return, on the reference's grid, the mean square by which most frames depart from their mean."""
+    squares = np.stack([local_mean(plane**2, 3) for plane in departures])
     return local_mean(overlay.medians(squares, compared)[0], 3)
 
 

@@ -3,13 +3,16 @@
 That is stuck pixels, dead columns, dust, captions and the uneven response of the pixels.
 """
 
+import cv2
 import numpy as np
 
 from subpixel_ref.array_types import Bools, Floats, Singles
 
 LEAST_FRAMES, LEAST_TRAVEL = 4, 1.0  # the latter in pixels
 SIGNIFICANCE = 4  # standard errors at which a residual common to all frames is the sensor's
-BROKEN = 3  # noise sds by which a broken pixel is off in three frames of four
+BLIND = 3  # noise sds by which a stuck pixel is off in three frames of four
+STILL = 8  # times less than the motion would make it, that a static edge changes
+SURROUND = 7  # pixels across
 
 
 def can_be_seen(shifts: Floats) -> bool:
@@ -26,11 +29,23 @@ def fixed_pattern(residuals: Singles, noise_sd: Singles) -> Singles:
     return middle * (1 - (SIGNIFICANCE * error) ** 2 / (middle**2 + 1e-30)).clip(0)
 
 
-def broken_pixels(frames: Singles, residuals: Singles, noise_sd: Singles) -> Bools:
+def blind_pixels(frames: Singles, residuals: Singles, noise_sd: Singles) -> Bools:
     """Return the pixels that are far off in most frames, and hardly change from one to the next."""
     least_off, off, _ = _quartiles(abs(residuals))
     low, _, high = _quartiles(frames)
-    return (least_off > BROKEN * noise_sd) & (high - low < off / 2)
+    return (least_off > BLIND * noise_sd) & (high - low < off / 2)
+
+
+def captions(frames: Singles, shifts: Floats, noise_sd: float) -> Bools:
+    """Return the surroundings of edges that stand still on the sensor, though the scene moves."""
+    ordered = np.sort(frames, axis=0)
+    spare = len(frames) // 6  # a caption's digits may change now and then
+    change = ordered[-1 - spare] - ordered[spare]
+    # Lone pixels and lines are left to `blind_pixels`, which spares their neighbours.
+    down, across = np.gradient(cv2.medianBlur(ordered[len(frames) // 2], 3))
+    low, _, high = _quartiles(np.stack([down * dy + across * dx for dy, dx in shifts.tolist()]))
+    still = high - low > STILL * np.maximum(change, noise_sd)
+    return np.asarray(cv2.dilate(still.astype(np.uint8), np.ones((SURROUND,) * 2, np.uint8)) > 0)
 
 
 def _quartiles(planes: Singles) -> Singles:

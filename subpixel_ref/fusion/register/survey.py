@@ -24,7 +24,7 @@ from subpixel_ref.fusion.solve.prior import Prior
 from subpixel_ref.fusion.solve.solver import freedom
 from subpixel_ref.fusion.solve.tiles import reconstruct, window
 from subpixel_ref.fusion.stack import Stack, filled
-from subpixel_ref.imaging.motion import Motion, gaussian, inside, sample
+from subpixel_ref.imaging.motion import CUBIC, Motion, gaussian, inside, sample
 from subpixel_ref.progress import Progress
 
 DRAFT = Level(cells=4, rounds=2, steps=6)
@@ -35,6 +35,7 @@ SLACK = 0.04  # pixels of jitter that a draft's coarse grid may add
 NEAREST_JITTER = 0.3  # pixels: the RMS error of moving a frame by its nearest pixels
 PROBE = 32  # the side of the square on which the draft's freedom is measured
 SHIFT_BIAS = 0.002  # pixels: the RMS error that aliasing left on sharp test scenes
+NOTABLE_CAPTION = 0.01  # the share of a frame from which it may have misled the pairs
 NOISE_GROWTH = 1.2  # the most that the noise which sets a draft's prior may rise
 
 
@@ -53,6 +54,9 @@ class Survey:
         self.kind, self.shift_variances = kinds[0], np.zeros((count, 2))
         self.exposures, self.defocus = Exposures.equal(count), np.zeros(count)
         self.pattern: Singles = np.zeros(self.shape, np.float32)
+        #: Pixels of the sensor that do not see the scene, and places that they always hide. Those
+        #: are shown as the anchor has them.
+        self.blind = self.hidden = np.zeros(self.shape, bool)
         self.noise = Noise.guessed(frames[self.anchor], valid[self.anchor], least_noise)
         self.variance: Singles = np.ones(self.shape, np.float32)  # on the reference's grid
         self.confidence = self.variance
@@ -60,12 +64,18 @@ class Survey:
         self.last_steps: Floats | None = None
         self.trust, self.set_aside = valid.astype(np.float32), ~self.matched
 
+        if sensor.can_be_seen(shifts := self.shifts()[self.matched]):
+            self._add_blind(sensor.captions(frames[self.matched], shifts, self.noise.sd))
+        if self.blind.mean() > NOTABLE_CAPTION:
+            self.motions, self.matched, self.anchor = align_pairs(frames, valid & ~self.blind, reference, rigid)
+            self.set_aside = ~self.matched
         overlay, compared = Overlay(self.motions, self.shape), self.compared()
         self._match_exposures(overlay, compared)
         levelled = self.stack().frames
         self.trust *= ~outliers.gross_outliers(levelled, compared, overlay, self.anchor, self.noise.sd)
         self.draft = Scene(self.stack().average(), 1)
-        self.moire = outliers.aliasing(levelled, compared, self.draft.fine, overlay)
+        expected = np.stack([sample(self.draft.fine, m.places(self.shape), CUBIC) for m in self.motions])
+        self.moire = outliers.aliasing((levelled - expected) * compared, compared, overlay)
 
     def run(self, progress: Progress) -> None:
         most_noise = math.inf
@@ -105,13 +115,17 @@ class Survey:
         for i, motion in enumerate(self.motions):
             offset, gain = self.exposures.planes(i, motion.places(self.shape))
             frames[i] = (frames[i] - offset) / gain
-        trust = self.trust * (self.valid & ~self.set_aside[:, None, None])
+        trust = self.trust * (self.valid & ~self.blind & ~self.set_aside[:, None, None])
+        trust[self.anchor] += self.hidden & self.valid[self.anchor]
         return Stack(frames, trust, self.variance, self.motions, self.defocus)
 
     def compared(self) -> Bools:
         """Return the pixels of matched frames that hold a value and lie on the reference's grid."""
         on_grid = np.array([inside(m.places(self.shape), self.shape) for m in self.motions])
-        return self.valid & on_grid & self.matched[:, None, None]
+        return self.valid & ~self.blind & on_grid & self.matched[:, None, None]
+
+    def shifts(self) -> Floats:
+        return np.array([motion.shift(self.shape) for motion in self.motions])
 
     def shift_sd(self) -> Floats:
         """Return the (P, 2) standard errors of the shifts from the anchor."""
@@ -156,18 +170,23 @@ class Survey:
     def _learn_outliers(self, found: Comparison) -> None:
         residuals, compared, in_use = found.residuals, self.compared(), ~self.set_aside
         allowed = self.noise.variance(found.levels, found.detail, SLACK)
-        shifts = np.array([motion.shift(self.shape) for motion in self.motions])
-        if sensor.can_be_seen(shifts[in_use]):
+        if sensor.can_be_seen(self.shifts()[in_use]):
+            allowed_sd = np.sqrt(allowed[in_use].mean(axis=0))
             residuals += self.pattern * compared
-            noise_sd = np.sqrt(allowed[in_use].mean(axis=0))
-            self.pattern = sensor.fixed_pattern(residuals[in_use], noise_sd)
-            broken = sensor.broken_pixels(self.frames[in_use], residuals[in_use], noise_sd)
-            self.valid, compared = self.valid & ~broken, compared & ~broken
+            self._add_blind(sensor.blind_pixels(self.frames[in_use], residuals[in_use], allowed_sd))
+            self.pattern = sensor.fixed_pattern(residuals[in_use], allowed_sd) * ~self.blind
+            compared = self.compared()
             residuals = (residuals - self.pattern) * compared
         overlay = Overlay(self.motions, self.shape)
         self.trust, self.set_aside, self.confidence = outliers.screen(
             residuals**2 / allowed, found.detail / allowed, self.moire / (self.variance * self.noise.sd**2), compared, overlay, self.anchor
         )
+
+    def _add_blind(self, found: Bools) -> None:
+        if (found & ~self.blind).any():
+            self.blind = self.blind | found
+            *_, seen = Overlay(self.motions, self.shape).medians(self.frames, self.compared())
+            self.hidden = self.blind & ~seen
 
     def _learn_motion(self, flow: Flow, in_use: Bools) -> float:
         """Refit the motions, and return how far they moved the median frame."""

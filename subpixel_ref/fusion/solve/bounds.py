@@ -15,6 +15,7 @@ from subpixel_ref.fusion.stack import Samples
 
 REACH = 4  # pixels beyond the blur's padding within which the patch is sought
 FLAT = 7  # noise sds that the pixels on a flat patch may span
+FAR = 1e6  # stands for no limit, among values whose sd is 1
 LOOSENING = 20  # how many times finer detail may exceed the contrast that the frames show
 
 
@@ -26,7 +27,7 @@ class Bounds(NamedTuple):
     def around(cls, samples: Samples, scene: Scene, noise_sd: float) -> Self:
         shape = tuple(n // scene.cells for n in scene.fine.shape)
         at = (samples.y + scene.pad).astype(int) * shape[1] + (samples.x + scene.pad).astype(int)
-        low, high = np.full(shape, np.inf, np.float32), np.full(shape, -np.inf, np.float32)
+        low, high = np.full(shape, FAR, np.float32), np.full(shape, -FAR, np.float32)
         np.minimum.at(low.ravel(), at, samples.values)
         np.maximum.at(high.ravel(), at, samples.values)
         reach = REACH + scene.pad
@@ -41,7 +42,6 @@ def _floor(low: Singles, high: Singles, reach: int, noise_sd: float) -> Singles:
     """Return the floor, from the least and greatest value that falls on each pixel."""
     patch, window = np.ones((3, 3), np.uint8), np.ones((2 * reach + 1,) * 2, np.uint8)
     darkest = cv2.erode(low, window)
-    flattest = cv2.erode(cv2.dilate(np.where(high < low, np.inf, high), patch), window)
-    known = np.isfinite(flattest)
-    span = np.subtract(flattest, darkest, out=np.zeros_like(low), where=known)
-    return np.where(known, darkest - LOOSENING * (span - FLAT * noise_sd).clip(0), -1e9)
+    flattest = cv2.erode(cv2.dilate(np.where(high < low, FAR, high), patch), window)
+    floor = darkest - LOOSENING * (flattest - darkest - FLAT * noise_sd).clip(0)
+    return np.where(flattest < FAR, floor, -FAR)

@@ -24,7 +24,7 @@ class Level(NamedTuple):
 
 def trial_levels(blur_sd: float) -> list[Level]:
     """Return the plan for a quick trial of a blur, which starts from that of a narrower one."""
-    cells = 4 if blur_sd < 0.45 else 3 if blur_sd < 0.9 else 2
+    cells = 4 if blur_sd < 1.1 else 2
     return [Level(cells, rounds=4, steps=14, softening=0 if blur_sd else 2)]
 
 
