@@ -7,8 +7,6 @@ import numpy as np
 
 from subpixel_ref.array_types import Bools, Floats, Singles
 
-SAMPLES = 1_000_003
-
 
 @dataclass(frozen=True, eq=False)
 class Components:
@@ -32,6 +30,11 @@ class Components:
         variances, axes = np.linalg.eigh(colours.T @ colours / len(colours))
         axes = axes.T[variances > 1e-12 * variances[-1]][::-1]
         return cls(centre * peak, axes, float(np.sqrt(variances[-1])) * peak)
+
+    @property
+    def blacks(self) -> list[float]:
+        """Return each component's value for a pixel of 0."""
+        return [-float(axis @ (self.centre / self.unit)) for axis in self.axes]
 
     def split(self, frames: Floats) -> list[Singles]:
         """Return a (P, rows, cols) burst for each component, with 0 for what is missing."""

@@ -88,13 +88,13 @@ def superresolve(
     marks = np.linspace(0, 1, len(chroma) + 3).tolist()
     surveying, *solving = (part_of(progress, *ends) for ends in pairwise(marks))
 
-    survey = Survey(grey, valid, start, kinds, least_noise)
+    survey = Survey(grey, valid, start, kinds, least_noise, components.blacks[0])
     survey.run(surveying)
     trials = Trials.run(survey.stack(), survey.noise.effective_sd)
     blur = trials.blur(survey.draft, blur_sd) if trials.model_fits else None
     images = [_image(survey, blur, scale, solving[0])]
-    for component, part in zip(chroma, solving[1:], strict=True):
-        images.append(_image(survey.of_chroma(component), blur, scale, part))
+    for component, black, part in zip(chroma, components.blacks[1:], solving[1:], strict=True):
+        images.append(_image(survey.of_chroma(component, black), blur, scale, part))
     image = components.join(images).reshape(images[0].shape + burst.shape[3:])
 
     grid = reference if source[reference] == survey.anchor else int(np.argmax(source == survey.anchor))
@@ -124,7 +124,7 @@ def _image(survey: Survey, blur: Blur | None, scale: int, progress: Progress) ->
         progress(1)
         return stack.average(scale)
     prior = Prior.suited_to(stack, survey.noise.effective_sd).behind(blur.total)
-    levels = final_levels(scale, blur.total)
+    levels = final_levels(scale, blur, survey.noise.jitter)
     return reconstruct(stack, prior, blur, survey.draft, levels, scale, progress).cropped()
 
 

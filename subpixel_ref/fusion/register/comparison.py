@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from subpixel_ref.array_types import Bools, Floats, Singles
-from subpixel_ref.fusion.register.exposure import exposure_step
+from subpixel_ref.fusion.register.exposure import Exposures, Step
 from subpixel_ref.fusion.register.motion import Flow
 from subpixel_ref.fusion.register.noise import Noise
 from subpixel_ref.fusion.register.outliers import robust_weights
@@ -14,6 +14,7 @@ from subpixel_ref.fusion.solve.camera import Scene
 from subpixel_ref.fusion.stack import Stack
 from subpixel_ref.imaging.motion import Points, local_mean
 
+DISTRUSTED = 0.05  # an outlier's say in the exposure, which may be all that is wrong with it
 NEIGHBOURS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1)])
 
 #: Pixels each way over which a slope is taken for registration. A draft's finest detail is fitted
@@ -51,7 +52,7 @@ class Comparison:
     flow: Flow
 
     @classmethod
-    def of(cls, stack: Stack, draft: Scene, noise: Noise, compared: Bools) -> Self:
+    def of(cls, stack: Stack, draft: Scene, noise: Noise, exposures: Exposures, compared: Bools, trust: Singles) -> Self:
         levels, detail, residuals = np.empty((3, *stack.frames.shape), np.float32)
         exposure, defocus, flows = np.empty((len(levels), 6)), np.empty((len(levels), 2)), []
         for i, (frame, motion) in enumerate(zip(stack.frames, stack.motions, strict=True)):
@@ -59,11 +60,13 @@ class Comparison:
             predicted = Prediction.of(draft, places, stack.defocus[i])
             levels[i], detail[i] = predicted.levels, predicted.detail
             variance = noise.variance(levels[i], detail[i])
-            step = exposure_step(
-                frame - levels[i], levels[i], predicted.laplacian, variance, places, compared[i], equal_focus=not stack.defocus.any()
-            )
-            exposure[i], residuals[i] = step.exposure, step.residuals
-            defocus[i] = step.defocus, step.defocus_variance
+            say = compared[i] * np.where(trust[i] > 0, np.float32(1), np.float32(DISTRUSTED))
+            difference = frame - levels[i]
+            step = Step.fitted(difference, levels[i], predicted.laplacian, variance, places, say)
+            defocus[i] = step.change[6], step.covariance[6, 6]
+            step = exposures.plainer(i, step if stack.defocus.any() else step.at_same_focus())
+            exposure[i] = step.change[:6]
+            residuals[i] = step.left_over(difference, levels[i], places) * compared[i]
             # Not the stack's trust: a frame that has lost it through its motion must win it back.
             weights = robust_weights(residuals[i], detail[i], compared[i] / variance)
             flows.append(Flow.measured(motion, residuals[i], predicted.slopes, weights))

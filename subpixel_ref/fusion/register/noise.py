@@ -16,6 +16,7 @@ FEW_FRAMES = 3  # an image can fit all the noise of so few
 SAMPLES = 30_000  # give each term to a few percent
 FIRST_JITTER = 0.1  # pixels: about what registration in pairs leaves
 UNSOUND = 8  # times the misfit of the best third
+SOUND_JITTER = 0.15  # pixels more that are allowed there, as seeing needs at a star's core
 WILD = 5  # sds at which a residual is cut
 LEAST_FREEDOM = 0.2  # below this, the share of noise left in the residuals is too rough to use
 
@@ -91,7 +92,7 @@ class Noise:
         """Return the pixels in use, less the regions that fit far worse than the best third do."""
         local = np.empty_like(residuals)
         for i, plane in enumerate(residuals):
-            squares = plane**2 / self.variance(levels[i], detail[i], FIRST_JITTER / 2) * used[i]
+            squares = plane**2 / self.variance(levels[i], detail[i], SOUND_JITTER) * used[i]
             local[i] = local_mean(squares, 5) / (local_mean(used[i], 5) + 1e-6)
         some = local[used][:: 1 + local.size // SAMPLES]
         return used & (local <= max(UNSOUND * float(np.quantile(some, 1 / 3)), UNSOUND / 2))

@@ -12,6 +12,7 @@ LEAST_FRAMES, LEAST_TRAVEL = 4, 1.0  # the latter in pixels
 SIGNIFICANCE = 4  # standard errors at which a residual common to all frames is the sensor's
 BLIND = 3  # noise sds by which a stuck pixel is off in three frames of four
 STILL = 8  # times less than the motion would make it, that a static edge changes
+SLOPE_REACH = 1.0  # pixels over which a slope tells how a level would change
 SURROUND = 7  # pixels across
 
 
@@ -43,6 +44,7 @@ def captions(frames: Singles, shifts: Floats, noise_sd: float) -> Bools:
     change = ordered[-1 - spare] - ordered[spare]
     # Lone pixels and lines are left to `blind_pixels`, which spares their neighbours.
     down, across = np.gradient(cv2.medianBlur(ordered[len(frames) // 2], 3))
+    shifts = (shifts - np.median(shifts, axis=0)).clip(-SLOPE_REACH, SLOPE_REACH)
     low, _, high = _quartiles(np.stack([down * dy + across * dx for dy, dx in shifts.tolist()]))
     still = high - low > STILL * np.maximum(change, noise_sd)
     return np.asarray(cv2.dilate(still.astype(np.uint8), np.ones((SURROUND,) * 2, np.uint8)) > 0)

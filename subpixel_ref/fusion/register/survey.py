@@ -13,7 +13,7 @@ import numpy as np
 from subpixel_ref.array_types import Bools, Floats, Singles
 from subpixel_ref.fusion.register import outliers, sensor
 from subpixel_ref.fusion.register.comparison import Comparison, Prediction
-from subpixel_ref.fusion.register.exposure import Exposures, exposure_step, relative_defocus
+from subpixel_ref.fusion.register.exposure import Exposures, Step, relative_defocus
 from subpixel_ref.fusion.register.motion import Flow, fit_motions, shift_variances
 from subpixel_ref.fusion.register.noise import FEW_FRAMES, Noise
 from subpixel_ref.fusion.register.outliers import Overlay
@@ -29,7 +29,8 @@ from subpixel_ref.progress import Progress
 
 DRAFT = Level(cells=4, rounds=2, steps=6)
 LEAST_ROUNDS, MOST_ROUNDS, CHROMA_ROUNDS = 4, 10, 2
-SETTLED = 0.003  # RMS pixels by which a round moves the median frame
+SETTLED = 0.003  # RMS pixels by which a round moves the median frame, and its change in gain
+NOISE_SETTLED = 0.88  # the share of the noise that the last round must leave
 BOOSTS = (0.7, 2.0)  # the least and the greatest factor on a step in motion
 SLACK = 0.04  # pixels of jitter that a draft's coarse grid may add
 NEAREST_JITTER = 0.3  # pixels: the RMS error of moving a frame by its nearest pixels
@@ -43,7 +44,7 @@ class Survey:
     """All that is known of a burst of grey frames. Planes are each on their own frame's grid."""
 
     def __init__(
-        self, frames: Singles, valid: Bools, reference: int, kinds: Sequence[str], least_noise: float
+        self, frames: Singles, valid: Bools, reference: int, kinds: Sequence[str], least_noise: float, black: float
     ) -> None:
         """Start from pairs of frames, and from their median."""
         self.frames, self.valid, self.kinds = frames, valid, kinds
@@ -52,7 +53,7 @@ class Survey:
         #: `anchor` is the frame whose grid and exposure the image has.
         self.motions, self.matched, self.anchor = align_pairs(frames, valid, reference, rigid)
         self.kind, self.shift_variances = kinds[0], np.zeros((count, 2))
-        self.exposures, self.defocus = Exposures.equal(count), np.zeros(count)
+        self.exposures, self.defocus = Exposures.equal(count, black), np.zeros(count)
         self.pattern: Singles = np.zeros(self.shape, np.float32)
         #: Pixels of the sensor that do not see the scene, and places that they always hide. Those
         #: are shown as the anchor has them.
@@ -81,40 +82,42 @@ class Survey:
         most_noise = math.inf
         for done in range(MOST_ROUNDS):
             progress(1 - 0.75**done)
+            noise_sd = self.noise.sd
             found = self._draft(done, most_noise)
             # More noise means a smoother draft and so larger residuals, which must not run away.
             most_noise = min(most_noise, NOISE_GROWTH * self.noise.effective_sd)
-            in_use = ~self.set_aside
+            in_use, gains = ~self.set_aside, self.exposures.gains
             self.exposures = self.exposures.stepped(found.exposure_steps, self.anchor)
             step, variance = found.defocus_steps.T
             self.defocus = relative_defocus(self.defocus + step, variance, in_use)
             self._learn_outliers(found)
             moved = self._learn_motion(found.flow, in_use)
             if DEBUG: print(done, self.kind, f"moved {moved:.4f} b {self.boost:.2f} sd {self.noise.sd:.4f} ph {self.noise.photon:.4f} j {self.noise.jitter:.3f} corr {self.noise.correlation:.2f}", "defocus", np.sqrt(self.defocus).round(2), "ign", (self.trust==0).mean().round(4), "trust", self.trust.mean().round(3), "pat", (self.pattern!=0).mean().round(4), self.set_aside.sum(), self.confidence.mean())
-            if moved < SETTLED and done + 1 >= LEAST_ROUNDS:
+            changed = np.median(abs(self.exposures.gains / gains[:, :1] - gains / gains[:, :1])[in_use], axis=0).max()
+            steady = max(moved, changed) < SETTLED and self.noise.sd > NOISE_SETTLED * noise_sd
+            if steady and done + 1 >= LEAST_ROUNDS:
                 break
         # In a draft this would feed on itself: less weight, a worse fit, less weight.
         self.variance = self.variance / self.confidence
 
-    def of_chroma(self, frames: Singles) -> Self:
-        """Return the survey of a later colour component, which has its own offsets and noise."""
+    def of_chroma(self, frames: Singles, black: float) -> Self:
+        """Return the survey of a later colour component, which has its own exposures and noise."""
         other = copy.copy(self)
         other.frames, other.trust = frames, self.trust
         other.pattern = np.zeros_like(self.pattern)
-        other.exposures = Exposures(np.zeros_like(self.exposures.offsets), self.exposures.gains)
+        other.exposures = Exposures(black * ([1, 0, 0] - self.exposures.gains), self.exposures.gains, black)
         other.noise = Noise.guessed(frames[self.anchor], self.valid[self.anchor], self.noise.least)
         other.draft = Scene(other.stack().average(), 1)
         for done in range(CHROMA_ROUNDS):
-            offsets = other._draft(done).exposure_steps * [1, 1, 1, 0, 0, 0]
-            other.exposures = other.exposures.stepped(offsets, self.anchor)
+            steps = other._draft(done).exposure_steps
+            other.exposures = other.exposures.stepped(steps, self.anchor)
         other.variance = other.variance / self.confidence
         return other
 
     def stack(self) -> Stack:
         frames = self.frames - self.pattern
         for i, motion in enumerate(self.motions):
-            offset, gain = self.exposures.planes(i, motion.places(self.shape))
-            frames[i] = (frames[i] - offset) / gain
+            frames[i] = self.exposures.levelled(i, frames[i], motion.places(self.shape))
         trust = self.trust * (self.valid & ~self.blind & ~self.set_aside[:, None, None])
         trust[self.anchor] += self.hidden & self.valid[self.anchor]
         return Stack(frames, trust, self.variance, self.motions, self.defocus)
@@ -144,7 +147,8 @@ class Survey:
             places = motion.places(self.shape)
             expected, spread = sample(median, places), sample(variance, places)
             residuals, no_defocus = smooth[i] - expected, np.zeros_like(expected)
-            steps[i] = exposure_step(residuals, expected, no_defocus, spread, places, compared[i]).exposure
+            step = Step.fitted(residuals, expected, no_defocus, spread, places, compared[i])
+            steps[i] = self.exposures.plainer(i, step).change[:6]
         self.exposures = self.exposures.stepped(steps * [1, 0, 0, 1, 0, 0], self.anchor)
 
     def _draft(self, done: int, most_noise: float = math.inf) -> Comparison:
@@ -153,7 +157,7 @@ class Survey:
         prior = Prior.suited_to(stack, min(self.noise.effective_sd, most_noise))
         prior = prior.softened(1 + 2 * 0.3**done)
         self.draft = reconstruct(stack, prior, Blur(), self.draft, [DRAFT], DRAFT.cells)
-        found = Comparison.of(stack, self.draft, self.noise, compared)
+        found = Comparison.of(stack, self.draft, self.noise, self.exposures, compared, self.trust)
 
         in_use, used = ~self.set_aside, compared & (stack.trust > 0)
         if in_use.sum() > 1 and used.any():

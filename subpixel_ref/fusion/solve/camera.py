@@ -68,28 +68,32 @@ class Camera:
         at = (top * cols + left)[:, None] + np.array([0, 1, cols, cols + 1], np.int32)
 
         shares = np.array([np.interp(defocus, RUNGS, rung) for rung in np.eye(len(RUNGS))], "f4")
-        #: For each rung in use: its blur in cells, and the matrix that reads the blurred image.
-        self.rungs = []
-        for variance, share in zip(RUNGS, shares, strict=True):
+        #: For each rung in use: the blur in cells that it adds to the one before, and the matrix that reads the blurred image.
+        self.rungs, before = [], 0.0
+        for variance, share in zip(blur_sd**2 + RUNGS, shares, strict=True):
             if share.any():
                 used = (mine := share[samples.frame]) > 0
                 starts = np.append(0, 4 * used.cumsum()).astype(np.int32)
                 entries = (taps * mine[:, None])[used].ravel(), at[used].ravel(), starts
                 read = sparse.csr_array(entries, shape=(len(x), rows * cols))
-                self.rungs.append((cells * math.sqrt(blur_sd**2 + variance), read, read.T))
+                self.rungs.append((cells * math.sqrt(variance - before), read, read.T))
+                before = variance
 
     def observe(self, image: Singles) -> Singles:
         """Return H f."""
-        means = _box(image, self.cells, self.cells // 2)
-        first, *others = (read @ gaussian(means, sd).ravel() for sd, read, _ in self.rungs)
-        return np.asarray(sum(others, first))
+        image, values = _box(image, self.cells, self.cells // 2), np.zeros((), np.float32)
+        for sd, read, _ in self.rungs:
+            image = gaussian(image, sd)
+            values = values + read @ image.ravel()
+        return values
 
     def spread(self, values: Singles) -> Singles:
         """Return Hᵀ g, the adjoint of `observe`."""
-        first, *others = (
-            gaussian((write @ values).reshape(self.shape), sd) for sd, _, write in self.rungs
-        )
-        return _box(sum(others, first), self.cells, (self.cells - 1) // 2)
+        image = None
+        for sd, _, write in reversed(self.rungs):
+            part = (write @ values).reshape(self.shape)
+            image = gaussian(part if image is None else part + image, sd)
+        return _box(np.asarray(image), self.cells, (self.cells - 1) // 2)
 
 
 def _box(image: Singles, cells: int, anchor: int) -> Singles:

@@ -28,18 +28,20 @@ def trial_levels(blur_sd: float) -> list[Level]:
     return [Level(cells, rounds=4, steps=14, softening=0 if blur_sd else 2)]
 
 
-def final_levels(scale: int, blur_sd: float) -> list[Level]:
+def final_levels(scale: int, blur: Blur, jitter: float) -> list[Level]:
     """Return the plan for the final image.
 
     Cells several times finer than the result let an edge fall inside one of its pixels. A blurred
-    scene gains nothing from that, but takes more steps.
+    scene gains nothing from that, nor do frames with much jitter. Undoing a blur takes more steps.
     """
 
     def at_least(cells: int) -> int:
         return scale * math.ceil(cells / scale)
 
-    if blur_sd < 0.45:
-        return [Level(4, rounds=2, steps=8, softening=0.5), Level(at_least(7), rounds=6, steps=8)]
-    if blur_sd < 1.5:
+    if blur.lens >= 1.5:
+        return [Level(2, rounds=8, steps=20, softening=2), Level(at_least(2), rounds=2, steps=10)]
+    if blur.lens >= 0.45:
         return [Level(2, rounds=3, steps=12, softening=2), Level(at_least(4), rounds=7, steps=20)]
-    return [Level(2, rounds=8, steps=20, softening=2), Level(at_least(2), rounds=2, steps=10)]
+    if blur.total >= 0.45 or jitter > 0.1:
+        return [Level(at_least(3), rounds=5, steps=10, softening=0.5)]
+    return [Level(4, rounds=2, steps=8, softening=0.5), Level(at_least(7), rounds=6, steps=8)]
