@@ -93,12 +93,18 @@ def hand_held(motion: str, frames: int, seed: int) -> list[Move]:
     def move() -> Move:
         shift, tilt = (complex(*rng.uniform(-size, size, 2)) for size in (1.5, 1e-3))
         turn = np.exp(rng.uniform(-0.02, 0.02) + 1j * np.radians(rng.uniform(-3, 3)))
-        waves = [(complex(*rng.uniform(-0.15, 0.15, 2)), *rng.uniform(0, 2 * np.pi, 2)) for _ in range(7)]
+        waves = [
+            (complex(*rng.uniform(-0.15, 0.15, 2)), *rng.uniform(0, 2 * np.pi, 2)) for _ in range(7)
+        ]
         return {
             "shift": lambda z: z + shift,
             "affine": lambda z: z * turn + shift,
             "perspective": lambda z: z * turn / (1 + (z * tilt).real) + shift,
-            "local": lambda z: z + shift + 0.3 * sum(np.exp(1j * a) * np.sin((z * k).real + b) for k, a, b in waves),
+            "local": lambda z: (
+                z
+                + shift
+                + 0.3 * sum(np.exp(1j * a) * np.sin((z * k).real + b) for k, a, b in waves)
+            ),
         }[motion]
 
     return [lambda z: z, *(move() for _ in range(frames - 1))]

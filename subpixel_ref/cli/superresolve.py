@@ -114,7 +114,9 @@ def run(args: argparse.Namespace) -> int:
 
     with OutputFolder(args.output, overwrite=args.overwrite) as folder:
         listing = frame_outputs.without_own_outputs(list_frames(args.frames), folder)
-        frames = read_frames(listing.files, frames=":" if args.range is None else args.range, colour=best, **reading)
+        frames = read_frames(
+            listing.files, frames=":" if args.range is None else args.range, colour=best, **reading
+        )
         folder.protect(filter(None, (*listing.files, args.shifts)))
         if args.shifts is not None:
             keywords["shifts"] = read_shifts(args.shifts, frames)

@@ -64,9 +64,17 @@ class Trials(NamedTuple):
         given, test = (Samples(*(a[at] for a in samples)) for at in (kept[samples.frame], scored))
 
         def error(predicted: Singles) -> float:
-            return float(np.mean((test.weights * ((test.values - predicted) / noise_sd) ** 2).clip(max=WILD**2)))
+            return float(
+                np.mean(
+                    (test.weights * ((test.values - predicted) / noise_sd) ** 2).clip(max=WILD**2)
+                )
+            )
 
-        scene, errors, prior = window(Scene(average, 1), rows, cols, 0), [], Prior.suited_to(stack, noise_sd)
+        scene, errors, prior = (
+            window(Scene(average, 1), rows, cols, 0),
+            [],
+            Prior.suited_to(stack, noise_sd),
+        )
         of_average = error(sample(scene.fine, (test.x[None], test.y[None]), LANCZOS)[0])
         for sd in BLURS.tolist():
             start = window(scene, slice(0, size[0]), slice(0, size[1]), padding(sd))
@@ -75,26 +83,29 @@ class Trials(NamedTuple):
             errors.append(error(camera.observe(scene.fine)))
             if errors[-1] > min(errors) + TURNED:
                 break
-        if DEBUG: print((np.array(errors)-errors[0]).round(3), errors[0], of_average)
         # Without a third of so few frames, the model would have little left to work with.
-        return cls(np.array(errors), len(in_use) - len(withheld), of_average if len(in_use) > FEW_FRAMES else math.inf)
+        return cls(
+            np.array(errors),
+            len(in_use) - len(withheld),
+            of_average if len(in_use) > FEW_FRAMES else math.inf,
+        )
 
     @property
     def model_fits(self) -> bool:
         """Return False if aligning and averaging predicts clearly better than any trial."""
         return bool(self.errors.min() < WORSE * self.of_average)
 
-    def blur(self, draft: Scene, lens_sd: float | None) -> Blur:
+    def blur(self, draft: Scene, lens_sd: float | None, jitter: float) -> Blur:
         """Return the lens blur, as given or estimated, and the softness of the scene itself."""
         gains = self.errors[0] - self.errors
-        least_softness = 0.0
+        least_softness = jitter
         if lens_sd is None:
             # From few frames, a blur also gains just by smoothing.
             needed = CLEAR_GAIN * max(ENOUGH_FRAMES / self.given, 1)
             clear = gains.max() > needed and _unevenness(draft) > GAUSSIAN_FIELD
             lens_sd = self._lens() if clear else 0.0
             lens_sd *= lens_sd > LEAST_BLUR
-            least_softness = LEFT_IN * lens_sd
+            least_softness = max(least_softness, LEFT_IN * lens_sd)
         softest = BLURS[np.argmax(gains + PREFER_SOFT * BLURS[: len(gains)])]
         softness = math.sqrt(max(softest**2 - lens_sd**2, 0)) - SOFTNESS_MARGIN
         return Blur(lens_sd, min(max(softness, least_softness), MOST_SOFTNESS))
@@ -116,7 +127,12 @@ def _busiest(image: Singles) -> tuple[slice, slice]:
     slope = local_mean(np.hypot(*np.gradient(gaussian(image, 1))), PATCH)
     sides = [min(PATCH, n) for n in image.shape]
     first = [(n - side) // 8 for n, side in zip(image.shape, sides, strict=True)]
-    choices = slope[*(slice(k + s // 2, n - k - (s - 1) // 2) for k, s, n in zip(first, sides, image.shape, strict=True))]
+    choices = slope[
+        *(
+            slice(k + s // 2, n - k - (s - 1) // 2)
+            for k, s, n in zip(first, sides, image.shape, strict=True)
+        )
+    ]
     top, left = np.add(np.unravel_index(choices.argmax(), choices.shape), first).tolist()
     return slice(top, top + sides[0]), slice(left, left + sides[1])
 
@@ -129,4 +145,3 @@ def _unevenness(draft: Scene) -> float:
     """
     slope = np.hypot(*np.gradient(gaussian(draft.cropped(), draft.cells / 3)))
     return float(np.mean(slope**2) / (np.mean(slope) ** 2 + 1e-30))
-import os; DEBUG = os.environ.get("DBG2")

@@ -39,7 +39,9 @@ class Components:
     def split(self, frames: Floats) -> list[Singles]:
         """Return a (P, rows, cols) burst for each component, with 0 for what is missing."""
         return [
-            np.stack([np.nan_to_num((g - self.centre) @ (axis / self.unit)) for g in frames], dtype="f4")
+            np.stack(
+                [np.nan_to_num((g - self.centre) @ (axis / self.unit)) for g in frames], dtype="f4"
+            )
             for axis in self.axes
         ]
 

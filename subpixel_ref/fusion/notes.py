@@ -30,6 +30,8 @@ def describe(survey: Survey, source: Ints, reference: int, *, averaged: bool) ->
     partly = in_use & (((survey.trust == 0) & survey.valid).mean(axis=(1, 2)) > NOTABLE_SHARE)
     if partly.any():
         yield f"Ignored parts of {_named(partly[source])} that disagree with the rest."
+    if survey.blind.any():
+        yield f"Left out {survey.blind.sum()} of the sensor's pixels, which stay fixed as the scene moves."
     if survey.anchor != source[reference]:
         yield f"The image is on the grid of frame {np.argmax(source == survey.anchor)}."
     places = (np.stack(survey.motions[i].places(survey.shape)) for i in np.flatnonzero(in_use))

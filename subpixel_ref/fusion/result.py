@@ -63,14 +63,20 @@ class Superresolution(Reconstruction):
         columns |= {"dy_sd": self.shift_sd[:, 0], "dx_sd": self.shift_sd[:, 1]}
         columns |= {"defocus": self.defocus}
         entries = list(np.ndindex(3, 3))[:-1]  # the last is always 1
-        return super().table() | columns | {f"h{r + 1}{c + 1}": self.transforms[:, r, c] for r, c in entries}
+        return (
+            super().table()
+            | columns
+            | {f"h{r + 1}{c + 1}": self.transforms[:, r, c] for r, c in entries}
+        )
 
     def summary(self) -> str:
         """Return a few lines for a person to read."""
         rows, cols = self.image.shape[:2]
         count = len(self.set_aside)
         used = f"{count - self.set_aside.sum()} of {count} frame{'s' * (count > 1)}"
-        found = f"{self.motion} motion, noise sd {self.noise_sd:.3g}, lens blur {self.blur_sd:.2f} px"
+        found = (
+            f"{self.motion} motion, noise sd {self.noise_sd:.3g}, lens blur {self.blur_sd:.2f} px"
+        )
         return "\n".join(
             [f"{cols}x{rows} image at {self.scale}x from {used}; {found}", *self.notes]
         )

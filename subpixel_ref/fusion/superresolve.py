@@ -76,7 +76,10 @@ def superresolve(
     channels = distinct.reshape(*distinct.shape[:3], -1)
     valid = ~np.isnan(channels).any(axis=3)
     start = _nearest_with_values(valid, int(source[reference]))
-    if all((frame[known] == frame[known][:1]).all() for frame, known in zip(channels, valid, strict=True)):
+    if all(
+        (frame[known] == frame[known][:1]).all()
+        for frame, known in zip(channels, valid, strict=True)
+    ):
         progress(1)
         return _flat(burst, channels[start][valid[start]][0], scale, kinds[0], reference)
     components = Components.of(channels, valid)
@@ -91,14 +94,15 @@ def superresolve(
     survey = Survey(grey, valid, start, kinds, least_noise, components.blacks[0])
     survey.run(surveying)
     trials = Trials.run(survey.stack(), survey.noise.effective_sd)
-    blur = trials.blur(survey.draft, blur_sd) if trials.model_fits else None
+    blur = trials.blur(survey.draft, blur_sd, survey.noise.jitter) if trials.model_fits else None
     images = [_image(survey, blur, scale, solving[0])]
     for component, black, part in zip(chroma, components.blacks[1:], solving[1:], strict=True):
         images.append(_image(survey.of_chroma(component, black), blur, scale, part))
     image = components.join(images).reshape(images[0].shape + burst.shape[3:])
 
-    grid = reference if source[reference] == survey.anchor else int(np.argmax(source == survey.anchor))
-    global LAST; LAST = survey
+    grid = (
+        reference if source[reference] == survey.anchor else int(np.argmax(source == survey.anchor))
+    )
     return Superresolution(
         image=confined(image, *valid_range(burst, np.asarray(frames).dtype), scale),
         shifts=survey.shifts()[source],
@@ -109,7 +113,7 @@ def superresolve(
         motion=survey.kind,
         defocus=np.sqrt(survey.defocus * survey.matched)[source],
         set_aside=survey.set_aside[source],
-        ignored=((survey.stack().trust == 0))[source],
+        ignored=(survey.stack().trust == 0)[source],
         gains=survey.exposures.gains[source, 0],
         noise_sd=survey.noise.sd * components.unit,
         blur_sd=blur.lens if blur else 0,
@@ -123,7 +127,9 @@ def _image(survey: Survey, blur: Blur | None, scale: int, progress: Progress) ->
     if blur is None:
         progress(1)
         return stack.average(scale)
-    prior = Prior.suited_to(stack, survey.noise.effective_sd).behind(blur.total)
+    prior = Prior.suited_to(stack, survey.noise.effective_sd, survey.noise.jitter).behind(
+        blur.total
+    )
     levels = final_levels(scale, blur, survey.noise.jitter)
     return reconstruct(stack, prior, blur, survey.draft, levels, scale, progress).cropped()
 
@@ -142,7 +148,9 @@ def _nearest_with_values(valid: Bools, frame: int) -> int:
     return int(candidates[abs(candidates - frame).argmin()])
 
 
-def _flat(burst: Floats, colour: Floats, scale: int, motion: str, reference: int) -> Superresolution:
+def _flat(
+    burst: Floats, colour: Floats, scale: int, motion: str, reference: int
+) -> Superresolution:
     count, rows, cols = burst.shape[:3]
     unknown = np.where(np.arange(count) == reference, 0, np.inf)
     return Superresolution(

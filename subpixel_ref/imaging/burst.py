@@ -51,7 +51,12 @@ def check_frames(frames: ArrayLike, *, colour: bool = False, allow_nan: bool = F
     """Return a burst as a (P, rows, cols) array of doubles, or (P, rows, cols, 3) if `colour`."""
     if isinstance(frames, list | tuple):
         _check_count(len(frames))
-        _check_sizes([real_array(f"frames[{i}]", g, (1, 2, 3), allow_nan=allow_nan).shape for i, g in enumerate(frames)])
+        _check_sizes(
+            [
+                real_array(f"frames[{i}]", g, (1, 2, 3), allow_nan=allow_nan).shape
+                for i, g in enumerate(frames)
+            ]
+        )
         frames = np.ma.stack(frames) if any(hasattr(g, "mask") for g in frames) else frames
     burst = real_array("frames", frames, (3, 4) if colour else (3,), allow_nan=allow_nan)
     _check_count(len(burst))

@@ -23,6 +23,10 @@ def drawn(formula, frames=8, *, shape=(32, 28), max_shift=1, noise_sd=2):
     return bursts.Burst(noisy, shifts, bursts.view(scene, shape, shifts[0], 2), 2)
 
 
+def filmed(motion, frames=8, *, shape=(40, 36), seed=1):
+    return bursts.filmed("leaves", bursts.hand_held(motion, frames, seed), seed, shape=shape)
+
+
 def with_frames(burst, change):
     """Return the burst after `change` has edited a copy of its frames in place."""
     frames = burst.frames.copy()

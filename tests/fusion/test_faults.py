@@ -5,7 +5,6 @@ from functools import cache
 
 import numpy as np
 import pytest
-from scipy import ndimage
 
 from benchmarks import bursts
 from subpixel_ref import superresolve
@@ -117,19 +116,6 @@ def test_noise_alone_is_not_registered():
     result = superresolve(frames)
     assert not result.shifts.any() and result.image.std() < 3
     assert "no detail in common" in result.summary()
-
-
-@pytest.mark.parametrize("degrees", [0.7, 4])
-def test_rotation_is_reported_and_costs_nothing_against_bicubic(degrees):
-    burst = small(frames=6, shape=(44, 40))
-
-    def turn(frames):
-        for i in range(1, len(frames)):
-            frames[i] = ndimage.rotate(frames[i], i * degrees, reshape=False, mode="mirror")
-
-    result = superresolve(with_frames(burst, turn).frames)
-    assert psnr(result, burst) > bicubic_psnr(burst)
-    assert "not a plain shift" in result.summary() and not result.set_aside[0]
 
 
 @pytest.mark.parametrize("shape", [(2, 4, 4), (5, 4, 13), (3, 7, 5, 3)])

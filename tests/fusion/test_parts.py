@@ -4,50 +4,62 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from subpixel_ref.fusion.register import likelihood
-from subpixel_ref.fusion.register.patches import Patches
-from subpixel_ref.fusion.register.spectrum import Spectrum
-from subpixel_ref.fusion.solve.camera import Camera
+from subpixel_ref.fusion.solve.camera import Camera, Scene, padding
 from subpixel_ref.fusion.solve.prior import Prior
+from subpixel_ref.fusion.stack import Stack
+from subpixel_ref.imaging.motion import Motion, sample, translation
 from subpixel_ref.vectorised.mean_field.sensor import observe
 
 SHIFTS = np.array([[0, 0], [0.3, -0.45], [-0.5, 0.11]])
 
 
-@pytest.mark.parametrize("blur_sd", [0, 0.6])
-def test_the_camera_is_the_papers_sensor_behind_a_lens(blur_sd):
-    rng, camera = np.random.default_rng(0), Camera((5, 7), SHIFTS, 3, blur_sd)
-    image = rng.random((3 * (5 + 2 * camera.pad), 3 * (7 + 2 * camera.pad)), np.float32)
-    seen = ndimage.gaussian_filter(image.astype(float), 3 * blur_sd)
-    wanted = observe(seen, SHIFTS, 3, 3 * camera.pad)
-    np.testing.assert_allclose(camera.observe(image), wanted, atol=1e-4)
-    frames = rng.random((3, 5, 7), np.float32)
-    assert np.vdot(camera.spread(frames), image) == pytest.approx(np.vdot(frames, wanted), rel=1e-4)
+@pytest.mark.parametrize(
+    ("cells", "blur_sd", "defocus", "within"),
+    [(3, 0, (0, 0, 0), 1e-5), (4, 0.6, (0, 0, 0), 1e-3), (4, 0.3, (0, 0.35, 0.2), 6e-3)],
+)
+def test_the_camera_is_the_papers_sensor_behind_a_lens(cells, blur_sd, defocus, within):
+    rng, pad, whole = np.random.default_rng(0), padding(blur_sd), np.ones((3, 5, 7), np.float32)
+    image = rng.random((cells * (5 + 2 * pad), cells * (7 + 2 * pad)), np.float32)
+    motions = [Motion(translation(dx, dy)) for dy, dx in SHIFTS]
+    stack = Stack(whole, whole, whole[0], motions, np.square(defocus))
+    camera = Camera(
+        stack.samples(slice(0, 5), slice(0, 7)), stack.defocus, blur_sd, cells, image.shape
+    )
+    seen = camera.observe(image).reshape(3, 5, 7)
+    for i, sd in enumerate(np.hypot(blur_sd, defocus)):
+        blurred = ndimage.gaussian_filter(image.astype(float), cells * sd)
+        wanted = observe(blurred, SHIFTS[[i]], cells, cells * pad)[0]
+        (direct,) = Scene(image, cells, pad).seen(
+            motions[i].places((5, 7)), sd**2, np.zeros((1, 2))
+        )
+        for frame in seen[i], direct:
+            np.testing.assert_allclose(frame[1:-1, 1:-1], wanted[1:-1, 1:-1], atol=within)
+    values = rng.random(seen.size, np.float32)
+    assert np.vdot(camera.spread(values), image) == pytest.approx(np.vdot(values, seen), rel=1e-4)
+
+
+def test_a_motion_and_its_inverse_cancel():
+    warp = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(8, 9, 2)), (2, 2, 0))
+    matrix = np.array([[0.99, 0.05, 3], [-0.04, 1.02, -2], [4e-4, -3e-4, 1]])
+    motion = Motion(matrix, warp.astype(np.float32), block=4)
+    back = motion.backward(motion.places((32, 36)))
+    np.testing.assert_allclose(back, Motion().places((32, 36)), atol=0.01)
+
+
+@pytest.mark.parametrize("width", [50, 40_000])
+def test_an_image_of_any_width_is_read_between_its_pixels(width):
+    ramp = np.arange(width, dtype=np.float32) + np.float32([[0], [100]])
+    points = np.float32([[7.51, 20.5]]), np.float32([[0.5, 1.25]])
+    np.testing.assert_allclose(sample(ramp, points), [[7.01, 95]], atol=1e-4)
 
 
 def test_the_prior_charges_for_slopes_along_an_edge_and_not_across_it():
     y, x = np.indices((20, 24), np.float32)
     across, along = (0.6 * y + 0.8 * x).ravel(), (0.8 * y - 0.6 * x).ravel()
-    flat, steep = (Prior(1, 1).matrix(k * across.reshape(y.shape), cells=4) for k in (0, 10))
+    flat, steep = (Prior(1, 1).matrix(k * across.reshape(y.shape), 4, 0 * y) for k in (0, 10))
     blocks = 19 * 23
     assert across @ flat @ across == pytest.approx(blocks, rel=1e-3)
     assert along @ steep @ along == pytest.approx(blocks, rel=1e-2)
     assert across @ steep @ across == pytest.approx(blocks * (1 + 40**2) ** -0.91, rel=0.05)
     np.testing.assert_allclose(steep.toarray(), steep.toarray().T)
     assert np.linalg.eigvalsh(steep.toarray()).min() > -1e-5
-
-
-def test_the_likelihoods_gradient_matches_differences(monkeypatch):
-    pixels = np.random.default_rng(0).normal(size=(1, 3, 10, 12))
-    # The taper follows the shifts between steps, and is no part of the gradient.
-    monkeypatch.setattr(Patches, "_fade", lambda self, size, shifts: np.ones((len(shifts), size)))
-    patches = Patches(np.arange(3), SHIFTS, pixels)
-    spectrum = Spectrum(patches.frequencies)
-    unknowns = np.array([0.5, 2, 0.02, -1, *SHIFTS.T.ravel()])
-
-    def cost(point):
-        return likelihood._Model(point, spectrum, patches).cost
-
-    differences = [(cost(unknowns + h) - cost(unknowns - h)) / 2e-6 for h in 1e-6 * np.eye(10)]
-    slope, _ = likelihood._Model(unknowns, spectrum, patches).derivatives()
-    np.testing.assert_allclose(slope, differences, rtol=1e-4)

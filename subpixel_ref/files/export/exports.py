@@ -40,7 +40,9 @@ def export(result: Outlined, path: str | os.PathLike[str], kind: str | None = No
     return write_whole(path, rendered(result, kind, title=path.stem))
 
 
-def rendered(result: Outlined, kind: str, title: str = "", place: Place | None = None) -> bytes | str:
+def rendered(
+    result: Outlined, kind: str, title: str = "", place: Place | None = None
+) -> bytes | str:
     """Return the content of one export. If the record is a crop, `place` says of what."""
     arguments.one_of("kind", kind, [*ENDINGS, "table"])
     if not isinstance(result, Outlined):

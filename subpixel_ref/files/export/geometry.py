@@ -61,7 +61,9 @@ def measurement_in_whole(result: Measurement, place: Place | None) -> Measuremen
         for found in result.objects
     )
     offsets = {"start_x": x * width, "end_x": x * width, "start_y": y * height, "end_y": y * height}
-    moved = {name: result.branches[name] + offsets[name] for name in offsets & result.branches.keys()}
+    moved = {
+        name: result.branches[name] + offsets[name] for name in offsets & result.branches.keys()
+    }
     return replace(result, objects=tuple(objects), branches=result.branches | moved)
 
 

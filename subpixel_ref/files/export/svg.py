@@ -17,7 +17,9 @@ from subpixel_ref.files.export.geometry import (
 )
 
 
-def svg_text(record: ArrayLike, shapes: Shapes, title: str = "", corner: tuple[int, int] = (0, 0)) -> str:
+def svg_text(
+    record: ArrayLike, shapes: Shapes, title: str = "", corner: tuple[int, int] = (0, 0)
+) -> str:
     """Return a drawing with the record as an image, a path for each object, and centrelines."""
     grey = np.asarray(record, dtype=np.float64)
     (rows, columns), (x, y) = grey.shape, corner

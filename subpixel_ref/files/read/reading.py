@@ -147,9 +147,13 @@ def read_frames(
     dtype = np.result_type(*{p.dtype for p in planes})
     files, missing = [path for path, _ in groupby(p.path for p in planes)], None
     if any(p.mask is not None for p in planes):
-        missing = np.array([np.zeros((rows, columns), bool) if p.mask is None else ~p.mask for p in planes])
+        missing = np.array(
+            [np.zeros((rows, columns), bool) if p.mask is None else ~p.mask for p in planes]
+        )
     size = first.pixel_size
-    return Frames(values, sources, files, dtype, size, first.unit, listing.skipped, missing, first.place)
+    return Frames(
+        values, sources, files, dtype, size, first.unit, listing.skipped, missing, first.place
+    )
 
 
 def _decoded(path: Path) -> list[Stack]:

@@ -14,6 +14,7 @@ from subpixel_ref.fusion.solve.camera import Scene
 from subpixel_ref.fusion.stack import Stack
 from subpixel_ref.imaging.motion import Points, local_mean
 
+FINE_SHARE = 0.7  # of a step in defocus; fine detail alone would follow a draft's own errors
 DISTRUSTED = 0.05  # an outlier's say in the exposure, which may be all that is wrong with it
 NEIGHBOURS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1)])
 
@@ -52,7 +53,15 @@ class Comparison:
     flow: Flow
 
     @classmethod
-    def of(cls, stack: Stack, draft: Scene, noise: Noise, exposures: Exposures, compared: Bools, trust: Singles) -> Self:
+    def of(
+        cls,
+        stack: Stack,
+        draft: Scene,
+        noise: Noise,
+        exposures: Exposures,
+        compared: Bools,
+        trust: Singles,
+    ) -> Self:
         levels, detail, residuals = np.empty((3, *stack.frames.shape), np.float32)
         exposure, defocus, flows = np.empty((len(levels), 6)), np.empty((len(levels), 2)), []
         for i, (frame, motion) in enumerate(zip(stack.frames, stack.motions, strict=True)):
@@ -69,5 +78,12 @@ class Comparison:
             residuals[i] = step.left_over(difference, levels[i], places) * compared[i]
             # Not the stack's trust: a frame that has lost it through its motion must win it back.
             weights = robust_weights(residuals[i], detail[i], compared[i] / variance)
+            if stack.defocus.any():
+                # A real blur is not Gaussian, and it is on fine detail that it must be right.
+                half = predicted.laplacian / 2
+                fine = np.vdot(weights * half, residuals[i]) / (
+                    np.vdot(weights * half, half) + 1e-9
+                )
+                defocus[i, 0] += FINE_SHARE * (fine - defocus[i, 0])
             flows.append(Flow.measured(motion, residuals[i], predicted.slopes, weights))
         return cls(levels, detail, residuals, exposure, defocus, Flow.joined(flows))

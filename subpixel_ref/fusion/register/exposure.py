@@ -53,7 +53,11 @@ class Step(NamedTuple):
         terms = np.stack([share, share * x, share * y, e, e * x, e * y, curved / 2])
         contrast = (e - share * e.sum() / (share.sum() + 1e-9)) ** 2
         precision = (share > 0.01) / (spread / SHARED_NOISE + LEAST_ERROR**2 * contrast + 1e-12)
-        change, votes, usual = np.zeros(len(terms)), precision * (contrast + contrast.mean()), np.inf
+        change, votes, usual = (
+            np.zeros(len(terms)),
+            precision * (contrast + contrast.mean()),
+            np.inf,
+        )
         for _ in range(3):
             squares = (r - change @ terms) ** 2 * precision
             usual = min(usual, max(typical_misfit(squares, votes), 0.5))
@@ -72,7 +76,10 @@ class Step(NamedTuple):
     def at_same_focus(self) -> Self:
         """Return the step with no change of focus, which on fine detail looks like one of gain."""
         column = self.covariance[:, 6] / self.covariance[6, 6]
-        return type(self)(self.change - column * self.change[6], self.covariance - np.outer(column, self.covariance[6]))
+        return type(self)(
+            self.change - column * self.change[6],
+            self.covariance - np.outer(column, self.covariance[6]),
+        )
 
     def left_over(self, residuals: Singles, expected: Singles, places: Points) -> Singles:
         """Return the residuals after the step in exposure."""
@@ -111,7 +118,11 @@ class Exposures:
         gains = (gains - gains[anchor] * [0, 1, 1]) / gains[anchor, 0]
         offsets = offsets - gains[:, :1] * offsets[anchor]
         before = self.gains[:, :1]
-        return replace(self, offsets=self.offsets + before * offsets, gains=self.gains + before * (gains - [1, 0, 0]))
+        return replace(
+            self,
+            offsets=self.offsets + before * offsets,
+            gains=self.gains + before * (gains - [1, 0, 0]),
+        )
 
 
 def relative_defocus(estimates: Floats, variances: Floats, in_use: Bools) -> Floats:

@@ -25,6 +25,7 @@ LEAST_BLOCK, MOST_BLOCKS = 4, 96  # pixels to a block's side, and blocks along a
 STEP_SD = 2.0  # pixels: a parameter that the frame leaves less certain than this hardly moves
 WARP_SD = 0.3  # pixels: the same for each step of a warp
 SIGNIFICANCE = 3  # standard errors by which a richer motion must predict better
+KEEPING = 1  # the same for the kind in use; once dropped, its evidence would be lost as outliers
 LEAST_GAIN = 0.01  # RMS pixels of error that it must remove
 
 
@@ -81,10 +82,12 @@ class Flow:
         return _dot(step, _times(self.precision, step) - 2 * self.pull)
 
 
-def fit_motions(flow: Flow, kinds: Sequence[str], voters: Bools) -> tuple[str, list[Motion]]:
+def fit_motions(
+    flow: Flow, kinds: Sequence[str], voters: Bools, current: str = "shift"
+) -> tuple[str, list[Motion]]:
     """Return the best of some kinds of motion for the frames that vote, and each frame's motion."""
     basis = _basis(flow)
-    kind, steps = _choose(flow, basis, kinds, voters)
+    kind, steps = _choose(flow, basis, kinds, voters, current)
     parameters, displacements = _Regression(flow, basis).solved(kind)
     matrices = _matrices(parameters, flow.shape)
     if not steps:
@@ -96,6 +99,10 @@ def fit_motions(flow: Flow, kinds: Sequence[str], voters: Bools) -> tuple[str, l
 
 def shift_variances(flow: Flow, kind: str) -> Floats:
     """Return the (P, 2) variances of (dy, dx) at each frame's centre, from the blocks' scatter."""
+    if kind == "local":  # then only the blocks nearest the centre tell
+        rows, cols = flow.pull.shape[1:3]
+        y, x = np.ogrid[:rows, :cols]
+        flow, kind = flow.only(np.hypot(y - (rows - 1) / 2, x - (cols - 1) / 2) < 1.1), "shift"
     basis = _basis(flow)[..., : PARAMETERS[kind]]
     inverse = np.linalg.inv(_Regression(flow, basis).normal)
     scores = (flow.pull.reshape(len(basis), -1, 1, 2) @ basis)[:, :, 0]
@@ -104,7 +111,9 @@ def shift_variances(flow: Flow, kind: str) -> Floats:
     return variances
 
 
-def _choose(flow: Flow, basis: Floats, kinds: Sequence[str], voters: Bools) -> tuple[str, int]:
+def _choose(
+    flow: Flow, basis: Floats, kinds: Sequence[str], voters: Bools, current: str
+) -> tuple[str, int]:
     """Return the kind of motion, and the number of steps in its warp.
 
     The blocks are split like a chessboard, and each colour predicts the other.
@@ -117,7 +126,8 @@ def _choose(flow: Flow, basis: Floats, kinds: Sequence[str], voters: Bools) -> t
         misfit = flow.misfit(np.where(black[..., None], from_white, from_black))[voters]
         if best_misfit is not None:
             gains = best_misfit - misfit
-            needed = max(SIGNIFICANCE * math.sqrt((gains**2).sum()), least)
+            significance = KEEPING if model[0] == current else SIGNIFICANCE
+            needed = max(significance * math.sqrt((gains**2).sum()), least)
             if gains.sum() <= (0 if model[0] == best[0] else needed):
                 continue
         best, best_misfit = model, misfit

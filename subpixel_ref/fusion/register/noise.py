@@ -97,14 +97,18 @@ class Noise:
         some = local[used][:: 1 + local.size // SAMPLES]
         return used & (local <= max(UNSOUND * float(np.quantile(some, 1 / 3)), UNSOUND / 2))
 
-    def _correlation(self, residuals: Singles, levels: Singles, detail: Singles, used: Bools) -> float:
+    def _correlation(
+        self, residuals: Singles, levels: Singles, detail: Singles, used: Bools
+    ) -> float:
         """Return how many times more the residuals vary in 2×2 means than white noise would.
 
         Compression and demosaicing spread an error over its neighbours, so it averages out slowly.
         """
         of_means, of_pixels = 0.0, 1e-12
         for i, plane in enumerate(residuals):
-            scores = (plane / np.sqrt(self.variance(levels[i], detail[i]))).clip(-WILD, WILD) * used[i]
+            scores = (plane / np.sqrt(self.variance(levels[i], detail[i]))).clip(
+                -WILD, WILD
+            ) * used[i]
             of_means += 4 * float(np.square(local_mean(scores, 2)).sum())
             of_pixels += float(np.square(scores).sum())
         return max(of_means / of_pixels, 1)

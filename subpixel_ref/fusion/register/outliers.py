@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from subpixel_ref.array_types import Bools, Floats, Reals, Singles
+from subpixel_ref.array_types import Bools, Reals, Singles
 from subpixel_ref.imaging.motion import NEAREST, Motion, inside, local_mean, sample
 
 # Each of these is a multiple of the usual mean square residual.
@@ -21,7 +21,6 @@ DOUBT = 1.8  # over 5×5 pixels, it starts to lower the weight
 LEAST_KEPT = 0.2  # the share of a frame's detail below which the rest is no use
 GROSS = 6  # noise sds
 SAMPLES = 1000
-QQ=.25
 HALF_WEIGHT = 4  # times a frame's usual misfit, at which a pixel's vote is halved
 MOIRE = 0.1  # the share of its mean square that sound frames of a star chart left
 MEDIAN_SQUARE = 0.455  # of a standard normal variable
@@ -32,7 +31,9 @@ TINY_BURST = 150  # pixels in all; in so few even a sound fit is rough
 class Verdict(NamedTuple):
     trust: Singles  # (P, rows, cols): a factor for each pixel's weight; 0 if it is ignored
     set_aside: Bools  # (P,)
-    confidence: Singles  # (rows, cols) of the reference: a factor that falls where all frames fit badly
+    confidence: (
+        Singles  # (rows, cols) of the reference: a factor that falls where all frames fit badly
+    )
 
 
 def robust_weights(residuals: Singles, detail: Singles, precision: Singles) -> Singles:
@@ -66,7 +67,9 @@ class Overlay:
             moved[i] = np.where(inside(sources, self.shape), plane, np.inf)
         count = np.isfinite(moved).sum(axis=0, keepdims=True)
         moved.sort(axis=0)
-        low, high = (np.take_along_axis(moved, k.clip(0), 0)[0] for k in ((count - 1) // 2, count // 2))
+        low, high = (
+            np.take_along_axis(moved, k.clip(0), 0)[0] for k in ((count - 1) // 2, count // 2)
+        )
         return np.where(count[0], low, 0), np.where(count[0], high, 0), count[0] > 1
 
     def seen_by(self, i: int, *planes: Singles | Bools) -> Sequence[Singles]:
@@ -75,7 +78,9 @@ class Overlay:
         return [sample(plane.astype(np.float32, copy=False), places, NEAREST) for plane in planes]
 
 
-def gross_outliers(frames: Singles, used: Bools, overlay: Overlay, anchor: int, noise_sd: float) -> Bools:
+def gross_outliers(
+    frames: Singles, used: Bools, overlay: Overlay, anchor: int, noise_sd: float
+) -> Bools:
     """Return the pixels far outside all that the median frame shows nearby.
 
     This needs no draft, which such pixels would spoil. Aliasing cannot set it off.
@@ -98,7 +103,14 @@ def aliasing(departures: Singles, compared: Bools, overlay: Overlay) -> Singles:
     return local_mean(overlay.medians(squares, compared)[0], 3)
 
 
-def screen(squares: Singles, detail: Singles, moire: Singles, compared: Bools, overlay: Overlay, anchor: int) -> Verdict:
+def screen(
+    squares: Singles,
+    detail: Singles,
+    moire: Singles,
+    compared: Bools,
+    overlay: Overlay,
+    anchor: int,
+) -> Verdict:
     """Return the trust in each pixel and frame, chosen afresh.
 
     `squares` and `detail` are the squared residuals and slopes, over each pixel's variance. So is
@@ -134,7 +146,7 @@ def _noisiness(squares: Singles, compared: Bools) -> Singles:
     for i in np.flatnonzero(present := compared.any(axis=(1, 2))):
         values = squares[i][compared[i]]
         misfits[i] = np.median(values[:: 1 + values.size // SAMPLES // 4 * 2])
-    return np.maximum(misfits / max(float(np.quantile(misfits[present], QQ)), MEDIAN_SQUARE), 1)
+    return np.maximum(misfits / max(float(np.quantile(misfits[present], 1 / 4)), MEDIAN_SQUARE), 1)
 
 
 def _confidence(misfit: Singles) -> Singles:

@@ -97,7 +97,9 @@ def _chained(pyramids: list[Pyramid], hub: int, kinds: Sequence[str]) -> dict[in
         key = last = hub
         for i in run:
             best, onto = Link(np.eye(3), -1, 1), hub
-            for other, start in _starts(pyramids[i], hub, key, np.linalg.solve(matrices[key], matrices[last])):
+            for other, start in _starts(
+                pyramids[i], hub, key, np.linalg.solve(matrices[key], matrices[last])
+            ):
                 link = _link(pyramids[i], pyramids[other], start, kinds)
                 if link.score > best.score + BETTER:
                     best, onto = link, other
@@ -112,7 +114,9 @@ def _chained(pyramids: list[Pyramid], hub: int, kinds: Sequence[str]) -> dict[in
     return {i: matrix for i, matrix in matrices.items() if scores.get(i, 1) > needed}
 
 
-def _starts(frame: Pyramid, hub: int, key: int, last: Floats) -> Iterator[tuple[int, Floats | None]]:
+def _starts(
+    frame: Pyramid, hub: int, key: int, last: Floats
+) -> Iterator[tuple[int, Floats | None]]:
     """Yield frames to link to and guesses of the matrix, the likeliest first."""
     yield hub, None
     yield key, last
@@ -136,7 +140,9 @@ def _link(frame: Pyramid, other: Pyramid, start: Floats | None, kinds: Sequence[
     places = Motion(matrix).places(detail.shape)
     shared = inside(places, detail.shape)
     mine, theirs = detail[shared], sample(template, places, CUBIC)[shared]
-    correlation = float(mine @ theirs) / math.sqrt(float(mine @ mine) * float(theirs @ theirs) + 1e-12)
+    correlation = float(mine @ theirs) / math.sqrt(
+        float(mine @ mine) * float(theirs @ theirs) + 1e-12
+    )
     luck = 3 * (chance(mine.size + 1) - chance(detail.size + 1)) * (1 - 0.7 * correlation)
     return Link(_zoomed(matrix, 2**level), correlation - luck, mine.size / detail.size)
 

@@ -31,7 +31,7 @@ DRAFT = Level(cells=4, rounds=2, steps=6)
 LEAST_ROUNDS, MOST_ROUNDS, CHROMA_ROUNDS = 4, 10, 2
 SETTLED = 0.003  # RMS pixels by which a round moves the median frame, and its change in gain
 NOISE_SETTLED = 0.88  # the share of the noise that the last round must leave
-BOOSTS = (0.7, 2.0)  # the least and the greatest factor on a step in motion
+BOOSTS = (0.7, 1.6)  # the least and the greatest factor on a step in motion
 SLACK = 0.04  # pixels of jitter that a draft's coarse grid may add
 NEAREST_JITTER = 0.3  # pixels: the RMS error of moving a frame by its nearest pixels
 PROBE = 32  # the side of the square on which the draft's freedom is measured
@@ -44,7 +44,13 @@ class Survey:
     """All that is known of a burst of grey frames. Planes are each on their own frame's grid."""
 
     def __init__(
-        self, frames: Singles, valid: Bools, reference: int, kinds: Sequence[str], least_noise: float, black: float
+        self,
+        frames: Singles,
+        valid: Bools,
+        reference: int,
+        kinds: Sequence[str],
+        least_noise: float,
+        black: float,
     ) -> None:
         """Start from pairs of frames, and from their median."""
         self.frames, self.valid, self.kinds = frames, valid, kinds
@@ -68,14 +74,20 @@ class Survey:
         if sensor.can_be_seen(shifts := self.shifts()[self.matched]):
             self._add_blind(sensor.captions(frames[self.matched], shifts, self.noise.sd))
         if self.blind.mean() > NOTABLE_CAPTION:
-            self.motions, self.matched, self.anchor = align_pairs(frames, valid & ~self.blind, reference, rigid)
+            self.motions, self.matched, self.anchor = align_pairs(
+                frames, valid & ~self.blind, reference, rigid
+            )
             self.set_aside = ~self.matched
         overlay, compared = Overlay(self.motions, self.shape), self.compared()
         self._match_exposures(overlay, compared)
         levelled = self.stack().frames
-        self.trust *= ~outliers.gross_outliers(levelled, compared, overlay, self.anchor, self.noise.sd)
+        self.trust *= ~outliers.gross_outliers(
+            levelled, compared, overlay, self.anchor, self.noise.sd
+        )
         self.draft = Scene(self.stack().average(), 1)
-        expected = np.stack([sample(self.draft.fine, m.places(self.shape), CUBIC) for m in self.motions])
+        expected = np.stack(
+            [sample(self.draft.fine, m.places(self.shape), CUBIC) for m in self.motions]
+        )
         self.moire = outliers.aliasing((levelled - expected) * compared, compared, overlay)
 
     def run(self, progress: Progress) -> None:
@@ -92,8 +104,9 @@ class Survey:
             self.defocus = relative_defocus(self.defocus + step, variance, in_use)
             self._learn_outliers(found)
             moved = self._learn_motion(found.flow, in_use)
-            if DEBUG: print(done, self.kind, f"moved {moved:.4f} b {self.boost:.2f} sd {self.noise.sd:.4f} ph {self.noise.photon:.4f} j {self.noise.jitter:.3f} corr {self.noise.correlation:.2f}", "defocus", np.sqrt(self.defocus).round(2), "ign", (self.trust==0).mean().round(4), "trust", self.trust.mean().round(3), "pat", (self.pattern!=0).mean().round(4), self.set_aside.sum(), self.confidence.mean())
-            changed = np.median(abs(self.exposures.gains / gains[:, :1] - gains / gains[:, :1])[in_use], axis=0).max()
+            changed = np.median(
+                abs(self.exposures.gains / gains[:, :1] - gains / gains[:, :1])[in_use], axis=0
+            ).max()
             steady = max(moved, changed) < SETTLED and self.noise.sd > NOISE_SETTLED * noise_sd
             if steady and done + 1 >= LEAST_ROUNDS:
                 break
@@ -105,7 +118,9 @@ class Survey:
         other = copy.copy(self)
         other.frames, other.trust = frames, self.trust
         other.pattern = np.zeros_like(self.pattern)
-        other.exposures = Exposures(black * ([1, 0, 0] - self.exposures.gains), self.exposures.gains, black)
+        other.exposures = Exposures(
+            black * ([1, 0, 0] - self.exposures.gains), self.exposures.gains, black
+        )
         other.noise = Noise.guessed(frames[self.anchor], self.valid[self.anchor], self.noise.least)
         other.draft = Scene(other.stack().average(), 1)
         for done in range(CHROMA_ROUNDS):
@@ -154,7 +169,7 @@ class Survey:
     def _draft(self, done: int, most_noise: float = math.inf) -> Comparison:
         """Improve the draft, compare the frames with it, and learn their noise."""
         stack, compared = self.stack(), self.compared()
-        prior = Prior.suited_to(stack, min(self.noise.effective_sd, most_noise))
+        prior = Prior.suited_to(stack, min(self.noise.effective_sd, most_noise), self.noise.jitter)
         prior = prior.softened(1 + 2 * 0.3**done)
         self.draft = reconstruct(stack, prior, Blur(), self.draft, [DRAFT], DRAFT.cells)
         found = Comparison.of(stack, self.draft, self.noise, self.exposures, compared, self.trust)
@@ -162,8 +177,12 @@ class Survey:
         in_use, used = ~self.set_aside, compared & (stack.trust > 0)
         if in_use.sum() > 1 and used.any():
             middle = [slice(max(n - PROBE, 0) // 2, min((n + PROBE) // 2, n)) for n in self.shape]
-            share = freedom(stack.samples(*middle), self.defocus, prior, window(self.draft, *middle, 1))
-            self.noise = self.noise.refitted(found.residuals * np.sqrt(stack.trust), found.levels, found.detail, used, share)
+            share = freedom(
+                stack.samples(*middle), self.defocus, prior, window(self.draft, *middle, 1)
+            )
+            self.noise = self.noise.refitted(
+                found.residuals * np.sqrt(stack.trust), found.levels, found.detail, used, share
+            )
         if in_use.sum() <= FEW_FRAMES:
             self.noise = self.noise.of_few(stack.frames[in_use], self.valid[in_use])
         usual_focus = float(np.median(self.defocus[in_use]))
@@ -183,7 +202,12 @@ class Survey:
             residuals = (residuals - self.pattern) * compared
         overlay = Overlay(self.motions, self.shape)
         self.trust, self.set_aside, self.confidence = outliers.screen(
-            residuals**2 / allowed, found.detail / allowed, self.moire / (self.variance * self.noise.sd**2), compared, overlay, self.anchor
+            residuals**2 / allowed,
+            found.detail / allowed,
+            self.moire / (self.variance * self.noise.sd**2),
+            compared,
+            overlay,
+            self.anchor,
         )
 
     def _add_blind(self, found: Bools) -> None:
@@ -194,7 +218,7 @@ class Survey:
 
     def _learn_motion(self, flow: Flow, in_use: Bools) -> float:
         """Refit the motions, and return how far they moved the median frame."""
-        self.kind, motions = fit_motions(flow.boosted(self.boost), self.kinds, in_use)
+        self.kind, motions = fit_motions(flow.boosted(self.boost), self.kinds, in_use, self.kind)
         self.shift_variances = shift_variances(flow, self.kind)
         self.motions = [
             motion.relative_to(motions[self.anchor]) if matched and i != self.anchor else Motion()
@@ -208,4 +232,3 @@ class Survey:
             again, first = (flow.product(before, s)[in_use].sum() for s in (steps, before))
             self.boost = float(np.clip(self.boost / max(1 - again / (first + 1e-12), 0.1), *BOOSTS))
         return math.sqrt(max(np.median(flow.product(steps, steps)[in_use]), 0))
-import os; DEBUG = os.environ.get("DBG")

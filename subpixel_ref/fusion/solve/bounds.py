@@ -37,7 +37,6 @@ class Bounds(NamedTuple):
         return type(self)(*(b.repeat(cells, axis=1).repeat(cells, axis=0) for b in self))
 
 
-
 def _floor(low: Singles, high: Singles, reach: int, noise_sd: float) -> Singles:
     """Return the floor, from the least and greatest value that falls on each pixel."""
     patch, window = np.ones((3, 3), np.uint8), np.ones((2 * reach + 1,) * 2, np.uint8)

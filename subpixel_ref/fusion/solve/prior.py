@@ -9,7 +9,7 @@ The constants were fitted once, over drawn scenes and photographs with 1 to 40 f
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -21,6 +21,9 @@ from subpixel_ref.imaging.motion import gaussian, sample
 
 NEARBY = 0.125  # the sd, in frame pixels, over which J is averaged
 FALL_ACROSS, FALL_ALONG = 0.91, 0.63  # each weight is (1 + eigenvalue / edge²) ** -fall
+HARMLESS_JITTER = 0.02  # pixels; a draft of a sound burst leaves up to this
+MOST_JITTER = 0.1  # beyond this, the low weights of the pixels smooth enough
+JITTER_COST = 0.2
 CHEQUER = 0.07  # the weight on the one pattern of a 2×2 block that has no gradient
 
 
@@ -29,9 +32,10 @@ class Prior:
     edge: float  # the slope, in grey levels per frame pixel, at which smoothing starts to give way
     strength: float
     noise_sd: float = 0  # of a pixel with a weight of 1
+    jitter: float = 0  # pixels by which the frames stray from the model
 
     @classmethod
-    def suited_to(cls, stack: Stack, noise_sd: float) -> Self:
+    def suited_to(cls, stack: Stack, noise_sd: float, jitter: float = 0) -> Self:
         """Return the prior for frames with this much contrast and noise."""
         depth = max(float(stack.trust.mean(axis=(1, 2)).sum()), 1)
         slope = _rms_slope(stack, noise_sd)
@@ -39,20 +43,28 @@ class Prior:
             edge=0.82 * math.sqrt(noise_sd * slope),
             strength=1.4 * math.sqrt(depth) * noise_sd / slope,
             noise_sd=noise_sd,
+            jitter=math.sqrt(max(min(jitter, MOST_JITTER) ** 2 - HARMLESS_JITTER**2, 0)),
         )
 
     def behind(self, blur_sd: float) -> Self:
         """Return the prior for the scene behind a blur, whose slopes are steeper than the frames'."""
         steeper = 1 + 4 * blur_sd
-        return type(self)(self.edge * math.sqrt(steeper), self.strength / steeper, self.noise_sd)
+        return replace(self, edge=self.edge * math.sqrt(steeper), strength=self.strength / steeper)
 
     def softened(self, factor: float) -> Self:
         """Return a prior that takes only slopes `factor` times steeper for edges."""
-        return type(self)(self.edge * factor, self.strength / factor**2, self.noise_sd)
+        return replace(self, edge=self.edge * factor, strength=self.strength / factor**2)
 
-    def matrix(self, image: Singles, cells: int) -> sparse.dia_array:
-        """Return L such that fᵀ L f is the penalty on f, with W taken from `image`."""
+    def matrix(self, image: Singles, cells: int, density: Singles) -> sparse.dia_array:
+        """Return L such that fᵀ L f is the penalty on f, with W taken from `image`.
+
+        `density` is the weight that the frames put on each cell.
+        """
         xx_plus_yy, xx_minus_yy, two_xy = self._weights(image, cells)
+        # Jitter costs its square times the slope's. Without this, ripples would be fitted to it.
+        xx_plus_yy += (
+            JITTER_COST * (self.jitter * cells) ** 2 / 2 * density.reshape(image.shape)[1:, 1:]
+        )
         # On a 2×2 block, ∇fᵀ W ∇f is a weighted sum of the six squared differences.
         chequer = CHEQUER * (xx_plus_yy - abs(two_xy))
         return _laplacian(

@@ -47,7 +47,7 @@ def solve(
             ties = (nearest != fine).ravel() * (TIE * density)
             fine, previous = np.clip(fine + MOMENTUM * (fine - previous), *limits), fine
             # A soft start keeps the first, blurred image from fixing edges in wrong places.
-            penalty = prior.softened(1 + level.softening * 0.5**done).matrix(fine, cells)
+            penalty = prior.softened(1 + level.softening * 0.5**done).matrix(fine, cells, density)
             penalty.data[0] += ties
             wanted = data + ties * nearest.ravel()
             fine = _improved(fine, camera, samples.weights, wanted, penalty, density, level.steps)
@@ -62,7 +62,10 @@ def _with_flux(image: Singles, bounds: Bounds, camera: Camera, samples: Samples)
     image, cells = np.clip(image, *bounds), camera.cells
     residuals = samples.trust * (samples.values - camera.observe(image))
     room = np.minimum(image - bounds.floor, bounds.ceiling - image)
-    missing, cover, shared = (resized(plane, cells, 1) for plane in (camera.spread(residuals), camera.spread(samples.trust), room))
+    missing, cover, shared = (
+        resized(plane, cells, 1)
+        for plane in (camera.spread(residuals), camera.spread(samples.trust), room)
+    )
     missing /= gaussian(cover, FLUX_REACH) + 1e-3 * cover.max() + 1e-12
     share = gaussian(missing / (gaussian(shared, FLUX_REACH) + 1e-12), FLUX_REACH)
     return image + room * resized(share, 1, cells).clip(-1, 1)
@@ -74,7 +77,7 @@ def freedom(samples: Samples, defocus: Floats, prior: Prior, scene: Scene) -> fl
     weights, root = samples.weights, np.sqrt(samples.weights)
     noise = np.random.default_rng(0).choice(np.float32([-1, 1]), len(root))
     data, density = camera.spread(root * noise).ravel(), camera.spread(weights).ravel()
-    penalty = prior.matrix(scene.fine, scene.cells)
+    penalty = prior.matrix(scene.fine, scene.cells, density)
     fit = _improved(np.zeros_like(scene.fine), camera, weights, data, penalty, density, PROBE_STEPS)
     return 1 - float(noise @ (root * camera.observe(fit))) / max(len(noise), 1)
 

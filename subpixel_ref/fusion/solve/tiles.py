@@ -36,7 +36,9 @@ def reconstruct(
     image = np.empty(((rows + 2) * scale, (cols + 2) * scale), np.float32)
     tiles = list(product(spans(rows, side, overlap), spans(cols, side, overlap)))
     for done, tile in enumerate(tiles, start=1):
-        down, across = (slice(*s.solved.indices(n)[:2]) for s, n in zip(tile, stack.shape, strict=True))
+        down, across = (
+            slice(*s.solved.indices(n)[:2]) for s, n in zip(tile, stack.shape, strict=True)
+        )
         part = window(start, down, across, padding(blur.total))
         part = solve(stack.samples(down, across), stack.defocus, blur.total, prior, part, levels)
         fine = resized(gaussian(part.fine, blur.softness * part.cells), part.cells, scale)
@@ -56,8 +58,10 @@ def reconstruct(
 def window(scene: Scene, rows: slice, cols: slice, pad: int) -> Scene:
     """Return a rectangle of the scene with a border of `pad` pixels. Edges carry on outwards."""
     down, across = (
-        (np.arange((s.start - pad) * scene.cells, (s.stop + pad) * scene.cells)
-        + scene.pad * scene.cells).clip(0, size - 1)
+        (
+            np.arange((s.start - pad) * scene.cells, (s.stop + pad) * scene.cells)
+            + scene.pad * scene.cells
+        ).clip(0, size - 1)
         for s, size in zip((rows, cols), scene.fine.shape, strict=True)
     )
     return Scene(scene.fine[np.ix_(down, across)], scene.cells, pad)
