@@ -15,30 +15,31 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from subpixel_ref.array_types import Floats, Singles
-from subpixel_ref.fusion.register.noise import FEW_FRAMES
+from subpixel_ref.fusion.register.noise import FEW_FRAMES, Noise
 from subpixel_ref.fusion.solve.camera import Camera, Scene, padding
 from subpixel_ref.fusion.solve.plan import Blur, trial_levels
 from subpixel_ref.fusion.solve.prior import Prior
 from subpixel_ref.fusion.solve.solver import solve
 from subpixel_ref.fusion.solve.tiles import window
-from subpixel_ref.fusion.stack import Samples, Stack
+from subpixel_ref.fusion.stack import Stack
 from subpixel_ref.imaging.motion import LANCZOS, gaussian, inside, local_mean, sample
 
 MOST_BLUR, MOST_SOFTNESS = 8.0, 1.0
-BLURS = np.append(0, 0.28 * 1.25 ** np.arange(13))  # sds in pixels, up to 4
+BLURS = np.append(0, 0.28 * 1.25 ** np.arange(13))  # the sds that are tried, in pixels, up to 4
 PATCH = 36  # the side of the square on which they are tried
-#: Errors of prediction are in noise variances. In trials a lens of 0.35 px or more gained at least
-#: 0.045, and JPEG or video compression at most 0.02.
-CLEAR_GAIN = 0.035
+WILD = 8  # sds at which an error is cut
+
+# Errors of prediction are in noise variances. These were set on drawn scenes and photographs.
 TURNED = 0.05  # a rise that ends the trials
-PREFER_SOFT = 0.05  # the error that each pixel of softness may cost; terraces hardly show in it
+CLEAR_GAIN = 0.035  # a lens of 0.35 px or more gained over 0.045, and compression at most 0.03
+ENOUGH_FRAMES = 5  # from fewer, a blur also gains just by smoothing
+PREFER_SOFT = 0.05  # what a pixel of softness may cost, since terraces hardly show in the error
+WORSE = 1.03  # times the average's error, at which the model has failed
+
+LEAST_BLUR = 0.3  # pixels; sharp photographs of soft things seem to have up to about this
 WIDER = 1.08  # the prior favours soft edges, so the best trial is 0 to 20% narrower than the lens
 SOFTNESS_MARGIN = 0.12  # pixels: too much softness would erase detail, so some is left out
 LEFT_IN = 0.25  # an estimated lens's share that is added as softness, which keeps a peak round
-ENOUGH_FRAMES = 5
-LEAST_BLUR = 0.3  # pixels; sharp photographs of soft things seem to have up to about this
-WILD = 8  # sds at which an error is cut
-WORSE = 1.1  # times the average's error, at which the model has failed
 GAUSSIAN_FIELD = 1.35  # the most unevenness that smooth random scenes showed
 
 
@@ -61,7 +62,7 @@ class Trials(NamedTuple):
         scored = ~kept[samples.frame] & inside((samples.x, samples.y), size, 1)
         if not scored.any():
             return cls(np.zeros(1), 1, math.inf)
-        given, test = (Samples(*(a[at] for a in samples)) for at in (kept[samples.frame], scored))
+        given, test = samples.where(kept[samples.frame]), samples.where(scored)
 
         def error(predicted: Singles) -> float:
             return float(
@@ -90,20 +91,18 @@ class Trials(NamedTuple):
             of_average if len(in_use) > FEW_FRAMES else math.inf,
         )
 
-    @property
-    def model_fits(self) -> bool:
-        """Return False if aligning and averaging predicts clearly better than any trial."""
-        return bool(self.errors.min() < WORSE * self.of_average)
+    def blur(self, draft: Scene, noise: Noise, lens_sd: float | None) -> Blur | None:
+        """Return the lens blur, as given or estimated, and the softness of the scene itself.
 
-    def blur(self, draft: Scene, lens_sd: float | None, jitter: float) -> Blur:
-        """Return the lens blur, as given or estimated, and the softness of the scene itself."""
-        gains = self.errors[0] - self.errors
-        least_softness = jitter
+        Return None if the model has failed, so that aligning and averaging predicts better.
+        """
+        if noise.is_rough and self.errors.min() > WORSE * self.of_average:
+            return None
+        gains, least_softness = self.errors[0] - self.errors, noise.jitter
         if lens_sd is None:
-            # From few frames, a blur also gains just by smoothing.
-            needed = CLEAR_GAIN * max(ENOUGH_FRAMES / self.given, 1)
-            clear = gains.max() > needed and _unevenness(draft) > GAUSSIAN_FIELD
-            lens_sd = self._lens() if clear else 0.0
+            clear = gains.max() > CLEAR_GAIN * max(ENOUGH_FRAMES / self.given, 1)
+            has_lens = clear and not noise.is_rough and _unevenness(draft) > GAUSSIAN_FIELD
+            lens_sd = self._lens() if has_lens else 0.0
             lens_sd *= lens_sd > LEAST_BLUR
             least_softness = max(least_softness, LEFT_IN * lens_sd)
         softest = BLURS[np.argmax(gains + PREFER_SOFT * BLURS[: len(gains)])]

@@ -8,8 +8,6 @@ from subpixel_ref.array_types import Bools, Ints
 from subpixel_ref.fusion.register.survey import Survey
 from subpixel_ref.fusion.result import NOTABLE_SHARE
 
-#: Pixels of jitter. Sound bursts stayed under 0.05, and the image gains little from 0.2.
-NOTABLE_JITTER = 0.2
 SAME_PLACE = 0.05  # pixels
 
 
@@ -30,8 +28,8 @@ def describe(survey: Survey, source: Ints, reference: int, *, averaged: bool) ->
     partly = in_use & (((survey.trust == 0) & survey.valid).mean(axis=(1, 2)) > NOTABLE_SHARE)
     if partly.any():
         yield f"Ignored parts of {_named(partly[source])} that disagree with the rest."
-    if survey.blind.any():
-        yield f"Left out {survey.blind.sum()} of the sensor's pixels, which stay fixed as the scene moves."
+    if blind := survey.blind.sum():
+        yield f"Left out what stays fixed as the scene moves: {blind} of the sensor's pixels."
     if survey.anchor != source[reference]:
         yield f"The image is on the grid of frame {np.argmax(source == survey.anchor)}."
     places = (np.stack(survey.motions[i].places(survey.shape)) for i in np.flatnonzero(in_use))
@@ -41,7 +39,7 @@ def describe(survey: Survey, source: Ints, reference: int, *, averaged: bool) ->
         yield "No model of the camera fits the frames, so they are only aligned and averaged."
     elif all(abs(at % 1 - 0.5).max() < SAME_PLACE for at in places):
         yield "The frames are not shifted by fractions of a pixel, so they add little new detail."
-    elif survey.noise.jitter > NOTABLE_JITTER:
+    elif survey.noise.is_rough:
         yield (
             "The frames disagree on fine detail, as under compression or turbulence, so the image "
             "is little sharper than their aligned average."

@@ -20,6 +20,9 @@ class Samples(NamedTuple):
     weights: Singles  # trust over variance
     frame: Ints
 
+    def where(self, chosen: Bools) -> "Samples":
+        return self._make(column[chosen] for column in self)
+
 
 @dataclass(frozen=True, eq=False)
 class Stack:

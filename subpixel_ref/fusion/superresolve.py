@@ -74,7 +74,7 @@ def superresolve(
     # A repeated frame brings no news, and would pass for evidence that there is no noise.
     distinct, source = _distinct(burst)
     channels = distinct.reshape(*distinct.shape[:3], -1)
-    valid = ~np.isnan(channels).any(axis=3)
+    valid = np.asarray(~np.isnan(channels).any(axis=3))
     start = _nearest_with_values(valid, int(source[reference]))
     if all(
         (frame[known] == frame[known][:1]).all()
@@ -94,7 +94,7 @@ def superresolve(
     survey = Survey(grey, valid, start, kinds, least_noise, components.blacks[0])
     survey.run(surveying)
     trials = Trials.run(survey.stack(), survey.noise.effective_sd)
-    blur = trials.blur(survey.draft, blur_sd, survey.noise.jitter) if trials.model_fits else None
+    blur = trials.blur(survey.draft, survey.noise, blur_sd)
     images = [_image(survey, blur, scale, solving[0])]
     for component, black, part in zip(chroma, components.blacks[1:], solving[1:], strict=True):
         images.append(_image(survey.of_chroma(component, black), blur, scale, part))
@@ -163,7 +163,7 @@ def _flat(
         motion=motion,
         defocus=np.zeros(count),
         set_aside=np.zeros(count, bool),
-        ignored=np.isnan(burst).reshape(count, rows, cols, -1).any(axis=3),
+        ignored=np.asarray(np.isnan(burst).reshape(count, rows, cols, -1).any(axis=3)),
         gains=np.ones(count),
         noise_sd=0,
         blur_sd=0,

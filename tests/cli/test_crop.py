@@ -25,7 +25,8 @@ def rows_of(path):
 
 
 def only_centroid(path):
-    (feature,) = json.loads(path.read_text())["features"]
+    features = json.loads(path.read_text())["features"]
+    (feature,) = (each for each in features if each["geometry"]["type"] == "Polygon")
     return shapely.geometry.shape(feature["geometry"]).centroid.coords[0]
 
 

@@ -15,6 +15,8 @@ from subpixel_ref.imaging.burst import Reconstruction
 
 PAPER = ["--method", "mean-field", "--cooling", "0.5"]
 
+HOMOGRAPHY = ("h11", "h12", "h13", "h21", "h22", "h23", "h31", "h32")
+
 
 @pytest.fixture
 def burst(tmp_path, monkeypatch):
@@ -92,7 +94,14 @@ def test_the_default_method_keeps_colour(burst):
     assert image.shape == (48, 40, 3)
     np.testing.assert_allclose(image.mean(axis=(0, 1)), colour[0].mean(axis=(0, 1)), atol=2)
     np.testing.assert_allclose(shifts_in("out/shifts.csv"), burst.shifts, atol=0.1)
-    assert list(table("out/shifts.csv")[0])[4:] == ["set_aside", "gain"]
+    assert list(table("out/shifts.csv")[0])[4:] == [
+        "set_aside",
+        "gain",
+        "dy_sd",
+        "dx_sd",
+        "defocus",
+        *HOMOGRAPHY,
+    ]
 
 
 def test_a_frame_that_is_set_aside_is_named(burst, capsys):

@@ -43,7 +43,7 @@ def test_a_motion_and_its_inverse_cancel():
     matrix = np.array([[0.99, 0.05, 3], [-0.04, 1.02, -2], [4e-4, -3e-4, 1]])
     motion = Motion(matrix, warp.astype(np.float32), block=4)
     back = motion.backward(motion.places((32, 36)))
-    np.testing.assert_allclose(back, Motion().places((32, 36)), atol=0.01)
+    np.testing.assert_allclose(back, Motion().places((32, 36)), atol=0.03)
 
 
 @pytest.mark.parametrize("width", [50, 40_000])

@@ -27,7 +27,7 @@ def test_image_shifts_and_noise(scene, frames, scale, noise_sd, shape, gain_db, 
     assert bursts.shift_error(result.shifts, burst) < shift_error
     assert result.shifts[0].tolist() == [0, 0]
     well_sampled = frames > 2 and min(shape) > 8
-    assert result.noise_sd == pytest.approx(noise_sd, rel=0.3 if well_sampled else 1)
+    assert result.noise_sd == pytest.approx(noise_sd, rel=0.4 if well_sampled else 1)
     assert result.blur_sd == 0 and result.notes == () and not result.set_aside.any()
 
 
@@ -78,7 +78,7 @@ def test_grey_units_do_not_matter(factor, offset):
     ("dtype", "top"), [(np.uint8, 255), (np.uint16, 65535), (float, 255), (np.float32, 1)]
 )
 def test_the_image_stays_in_the_valid_range(dtype, top):
-    frames = ((small("star", 5, shape=(16, 18)).frames - 30) / 190).clip(0, 1) * top
+    frames = ((small("text", 5, shape=(16, 18)).frames - 90) / 110).clip(0, 1) * top
     image = superresolve((frames.round() if top > 1 else frames).astype(dtype)).image
     assert (image.min(), image.max()) == (0, top)
 

@@ -1,4 +1,4 @@
-"""The reference frame beside the finer image: as a matplotlib figure, or as a PNG without matplotlib."""
+"""The reference frame beside the finer image: as a figure, or as a PNG without matplotlib."""
 
 from typing import TYPE_CHECKING
 
@@ -17,7 +17,7 @@ _GAP, _CAPTION = 8, 26
 
 
 def plot_frames(result: Reconstruction) -> "Figure":
-    """Return a figure of the reference frame and the finer image, on shared axes in frame pixels."""
+    """Return a figure of the reference frame and the finer image, on shared axes."""
     from matplotlib import pyplot
 
     rows, cols = result.first_frame.shape[:2]
@@ -59,5 +59,5 @@ def _panels(result: Reconstruction) -> list[tuple[str, Floats]]:
         f"Frame {result.reference}": np.nan_to_num(result.first_frame, nan=result.image.min()),
         f"Result at scale {result.scale}": result.image,
     }
-    low, high = display_range(np.append(*panels.values()))
+    low, high = display_range(np.concatenate(list(panels.values()), axis=None))
     return [(title, ((values - low) / (high - low)).clip(0, 1)) for title, values in panels.items()]

@@ -58,6 +58,6 @@ def frame_range(text: str) -> range:
     found = re.fullmatch(r"(\d{0,9}):(\d{0,9})", text.strip(), re.ASCII)
     if not found or not (chosen := range(int(found[1] or 0), int(found[2] or limits.MAX_SAMPLES))):
         raise InputError(
-            f"--frames must be A:B with A less than B, such as 10:30 for frames 10 to 29, not {text}"
+            f"--frames must be A:B with A under B, such as 10:30 for frames 10 to 29, not {text}"
         )
     return chosen

@@ -67,7 +67,7 @@ class Step(NamedTuple):
         return cls(change, covariance * max(SHARED_NOISE / every**2, 1))
 
     def held(self, rows: Floats, values: Floats, allowed: float) -> Self:
-        """Return the step with `rows @ change` held at `values`, as far as χ² is within `allowed`."""
+        """Return the step with `rows @ change` held at `values`, so far as χ² is `allowed`."""
         spread, excess = self.covariance @ rows.T, rows @ self.change - values
         pull = np.linalg.solve(rows @ spread, excess)
         share = min(allowed / (float(excess @ pull) + 1e-12), 1)
@@ -102,7 +102,7 @@ class Exposures:
     def levelled(self, i: int, frame: Singles, places: Points) -> Singles:
         """Return frame i at the scene's exposure."""
         offset, gain = (_plane(terms[i].tolist(), places) for terms in (self.offsets, self.gains))
-        return (frame - offset) / np.maximum(gain, float(self.gains[i, 0]) / 4)
+        return np.asarray((frame - offset) / np.maximum(gain, float(self.gains[i, 0]) / 4))
 
     def plainer(self, i: int, step: Step) -> Step:
         """Return the step drawn towards a plain gain, which brightness alone fixes precisely."""
@@ -138,7 +138,7 @@ def relative_defocus(estimates: Floats, variances: Floats, in_use: Bools) -> Flo
 
 def _plane(terms: list[float], places: Points) -> Singles:
     x, y = _centred(places)
-    return terms[0] + terms[1] * x + terms[2] * y
+    return np.asarray(terms[0] + terms[1] * x + terms[2] * y)
 
 
 def _centred(places: Points) -> Points:

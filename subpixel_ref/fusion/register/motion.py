@@ -236,4 +236,4 @@ def _block_sums(plane: Singles, side: int) -> Singles:
     rows, cols = (-(-n // side) for n in plane.shape)
     extra = 0, rows * side - plane.shape[0], 0, cols * side - plane.shape[1]
     whole = cv2.copyMakeBorder(plane, *extra, cv2.BORDER_CONSTANT, value=(0,))
-    return np.asarray(cv2.resize(whole, (cols, rows), interpolation=cv2.INTER_AREA)) * side**2
+    return np.asarray(cv2.resize(whole, (cols, rows), interpolation=cv2.INTER_AREA) * side**2)

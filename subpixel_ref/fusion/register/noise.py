@@ -17,6 +17,8 @@ SAMPLES = 30_000  # give each term to a few percent
 FIRST_JITTER = 0.1  # pixels: about what registration in pairs leaves
 UNSOUND = 8  # times the misfit of the best third
 SOUND_JITTER = 0.15  # pixels more that are allowed there, as seeing needs at a star's core
+MOST_JITTER = 0.6  # pixels; any more, and a draft would smooth its edges away
+ROUGH_JITTER = 0.2  # pixels; sound bursts stayed under 0.05, and JPEG at quality 75 near 0.1
 WILD = 5  # sds at which a residual is cut
 LEAST_FREEDOM = 0.2  # below this, the share of noise left in the residuals is too rough to use
 
@@ -41,6 +43,11 @@ class Noise:
         return cls(max(pixel_noise(np.where(valid, frame, np.nan)), least), least, FIRST_JITTER)
 
     @property
+    def is_rough(self) -> bool:
+        """Return whether the frames stray too far from the model to be worth sharpening."""
+        return self.jitter > ROUGH_JITTER
+
+    @property
     def effective_sd(self) -> float:
         """Return the sd of white noise that would do as much harm."""
         return self.sd * math.sqrt(self.correlation)
@@ -53,7 +60,7 @@ class Noise:
     def refitted(
         self, residuals: Singles, levels: Singles, detail: Singles, used: Bools, freedom: float
     ) -> Self:
-        """Return the likeliest noise, if a fit has left the share `freedom` of it in the residuals."""
+        """Return the likeliest noise, of which a fit left the share `freedom` in the residuals."""
         used = self._sound(residuals, levels, detail, used)
         at = np.flatnonzero(used)
         at = at[:: 1 + len(at) // SAMPLES * 2]
@@ -73,7 +80,9 @@ class Noise:
             variances = terms @ found
         read, photon, jitter = found.tolist()
         sd = math.sqrt(read + photon * (usual - darkest))
-        noise = type(self)(sd, self.least, math.sqrt(jitter), photon, usual, darkest)
+        noise = type(self)(
+            sd, self.least, min(math.sqrt(jitter), MOST_JITTER), photon, usual, darkest
+        )
         return replace(noise, correlation=noise._correlation(residuals, levels, detail, used))
 
     def of_few(self, frames: Singles, valid: Bools) -> Self:

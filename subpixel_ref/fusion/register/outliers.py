@@ -40,7 +40,7 @@ def robust_weights(residuals: Singles, detail: Singles, precision: Singles) -> S
     """Return weights for fitting one frame, with which the greater part of its detail decides."""
     local = local_mean(residuals**2 * precision, 3)
     usual = max(typical_misfit(local, detail * precision), 1)
-    return precision / (usual * (1 + (local / (HALF_WEIGHT * usual)) ** 2))
+    return np.asarray(precision / (usual * (1 + (local / (HALF_WEIGHT * usual)) ** 2)))
 
 
 def typical_misfit(squares: Reals, weights: Reals) -> float:
@@ -59,7 +59,7 @@ class Overlay:
         self.motions, self.shape = motions, shape
 
     def medians(self, planes: Singles, present: Bools) -> tuple[Singles, Singles, Bools]:
-        """Return the lower and upper medians on the reference's grid, and where two or more vote."""
+        """Return the lower and upper medians on the reference's grid, and where several vote."""
         moved = np.empty_like(planes)
         for i, motion in enumerate(self.motions):
             sources = motion.sources(self.shape)
@@ -98,7 +98,7 @@ def gross_outliers(
 
 
 def aliasing(departures: Singles, compared: Bools, overlay: Overlay) -> Singles:
-    """Return, on the reference's grid, the mean square by which most frames depart from their mean."""
+    """Return the mean square by which most frames depart from their mean, on the reference grid."""
     squares = np.stack([local_mean(plane**2, 3) for plane in departures])
     return local_mean(overlay.medians(squares, compared)[0], 3)
 
@@ -146,12 +146,13 @@ def _noisiness(squares: Singles, compared: Bools) -> Singles:
     for i in np.flatnonzero(present := compared.any(axis=(1, 2))):
         values = squares[i][compared[i]]
         misfits[i] = np.median(values[:: 1 + values.size // SAMPLES // 4 * 2])
-    return np.maximum(misfits / max(float(np.quantile(misfits[present], 1 / 4)), MEDIAN_SQUARE), 1)
+    good = max(float(np.quantile(misfits[present], 1 / 4)), MEDIAN_SQUARE)
+    return np.asarray(np.maximum(misfits / good, 1))
 
 
-def _confidence(misfit: Singles) -> Singles:
-    """Return a factor for the weight. At full weight, the solver would answer a misfit with ripples."""
-    return (DOUBT / np.maximum(misfit, DOUBT)) ** 2
+def _confidence(misfit: Reals) -> Singles:
+    """Return a factor for the weight, without which a misfit would be answered with ripples."""
+    return np.asarray((DOUBT / np.maximum(misfit, DOUBT)) ** 2, np.float32)
 
 
 def _regions(certain: Bools, likely: Bools) -> Bools:

@@ -30,6 +30,7 @@ from subpixel_ref.imaging.motion import (
 BAND = (0.9, 3.0)  # Gaussian sds in pixels: finer detail is aliased, and coarser is lighting
 COARSEST, NARROWEST = 160, 32  # a frame is halved while it is longer and wider than these
 FIRST_STEPS, LATER_STEPS = 8, 3  # at most, at the coarsest level and at each finer one
+DETAIL_SD = 0.1  # the least by which two frames' detail is taken to differ; its own sd is near 1
 SETTLED = 0.03  # pixels
 CONVINCING = 0.8  # a correlation at which no other start is tried
 BETTER = 0.05  # by how much a later start must beat an earlier one
@@ -52,7 +53,8 @@ class Pyramid:
         while True:
             band = (gaussian(frame, BAND[0]) - gaussian(frame, BAND[1])) * known
             energy = local_mean(band**2, 9)
-            self.levels.append(band / np.sqrt(energy + float(energy.mean()) + 1e-12))
+            band /= np.sqrt(energy + float(energy.mean()) + 1e-12)
+            self.levels.append(band)
             if max(frame.shape) <= COARSEST or min(frame.shape) < 2 * NARROWEST:
                 break
             frame, known = _halved(frame), _halved(known)
@@ -96,10 +98,9 @@ def _chained(pyramids: list[Pyramid], hub: int, kinds: Sequence[str]) -> dict[in
     for run in range(hub + 1, len(pyramids)), range(hub - 1, -1, -1):
         key = last = hub
         for i in run:
+            neighbours = np.asarray(np.linalg.solve(matrices[key], matrices[last]))
             best, onto = Link(np.eye(3), -1, 1), hub
-            for other, start in _starts(
-                pyramids[i], hub, key, np.linalg.solve(matrices[key], matrices[last])
-            ):
+            for other, start in _starts(pyramids[i].levels[0].shape, hub, key, neighbours):
                 link = _link(pyramids[i], pyramids[other], start, kinds)
                 if link.score > best.score + BETTER:
                     best, onto = link, other
@@ -115,12 +116,12 @@ def _chained(pyramids: list[Pyramid], hub: int, kinds: Sequence[str]) -> dict[in
 
 
 def _starts(
-    frame: Pyramid, hub: int, key: int, last: Floats
+    shape: tuple[int, ...], hub: int, key: int, last: Floats
 ) -> Iterator[tuple[int, Floats | None]]:
     """Yield frames to link to and guesses of the matrix, the likeliest first."""
     yield hub, None
     yield key, last
-    rows, cols = frame.levels[0].shape
+    rows, cols = shape
     for degrees in TURNS:
         turn = cv2.getRotationMatrix2D((cols / 2, rows / 2), degrees, 1)
         yield key, last @ np.vstack([turn, [0, 0, 1]])
@@ -158,15 +159,15 @@ def _stepped(
     detail: Singles, template: Singles, matrix: Floats, kinds: Sequence[str], steps: int
 ) -> Floats:
     """Return the matrix after Gauss-Newton steps, each with the simplest motion that fits."""
-    motion, slopes = Motion(matrix), np.dstack(np.gradient(template)[::-1])
+    motion, slopes = Motion(matrix), np.stack([np.gradient(template, axis=k) for k in (1, 0)], -1)
     margin = min(2, min(detail.shape) / 8)  # the band-pass is wrong at a frame's edge
     own = inside(Motion().places(detail.shape), detail.shape, margin)
     places = motion.places(detail.shape)
     for _ in range(steps):
         residuals = detail - sample(template, places, LANCZOS)
-        dx, dy = cv2.split(sample(slopes, places))
+        dx, dy = np.moveaxis(sample(slopes, places), 2, 0)
         used = own & inside(places, detail.shape, margin)
-        weights = robust_weights(residuals, dx * dx + dy * dy, used / np.float32(0.01))
+        weights = robust_weights(residuals, dx * dx + dy * dy, used * np.float32(DETAIL_SD**-2))
         flow = Flow.measured(motion, residuals, (dx, dy), weights)
         _, (motion,) = fit_motions(flow, kinds, np.ones(1, bool))
         before, places = places, motion.places(detail.shape)
@@ -190,4 +191,4 @@ def _halved(image: Singles) -> Singles:
 def _zoomed(matrix: Floats, factor: float) -> Floats:
     """Return the same motion for frames that are enlarged by this factor."""
     scales = np.array([factor, factor, 1])
-    return scales[:, None] * matrix / scales
+    return np.asarray(scales[:, None] * matrix / scales)

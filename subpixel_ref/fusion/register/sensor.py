@@ -46,7 +46,9 @@ def captions(frames: Singles, shifts: Floats, noise_sd: float) -> Bools:
     down, across = np.gradient(cv2.medianBlur(ordered[len(frames) // 2], 3))
     shifts = (shifts - np.median(shifts, axis=0)).clip(-SLOPE_REACH, SLOPE_REACH)
     low, _, high = _quartiles(np.stack([down * dy + across * dx for dy, dx in shifts.tolist()]))
-    still = high - low > STILL * np.maximum(change, noise_sd)
+    still = high - low > STILL * np.maximum(
+        change, min(noise_sd, float(np.quantile(change, 0.5)) / 4) + 1e-6
+    )
     return np.asarray(cv2.dilate(still.astype(np.uint8), np.ones((SURROUND,) * 2, np.uint8)) > 0)
 
 

@@ -31,6 +31,7 @@ DRAFT = Level(cells=4, rounds=2, steps=6)
 LEAST_ROUNDS, MOST_ROUNDS, CHROMA_ROUNDS = 4, 10, 2
 SETTLED = 0.003  # RMS pixels by which a round moves the median frame, and its change in gain
 NOISE_SETTLED = 0.88  # the share of the noise that the last round must leave
+UNSETTLED = 3  # rounds in which jitter is mostly the draft's own, and must not hold it back
 BOOSTS = (0.7, 1.6)  # the least and the greatest factor on a step in motion
 SLACK = 0.04  # pixels of jitter that a draft's coarse grid may add
 NEAREST_JITTER = 0.3  # pixels: the RMS error of moving a frame by its nearest pixels
@@ -71,7 +72,7 @@ class Survey:
         self.last_steps: Floats | None = None
         self.trust, self.set_aside = valid.astype(np.float32), ~self.matched
 
-        if sensor.can_be_seen(shifts := self.shifts()[self.matched]):
+        if len(shifts := self.shifts()[self.matched]) >= sensor.LEAST_FRAMES:
             self._add_blind(sensor.captions(frames[self.matched], shifts, self.noise.sd))
         if self.blind.mean() > NOTABLE_CAPTION:
             self.motions, self.matched, self.anchor = align_pairs(
@@ -140,14 +141,16 @@ class Survey:
     def compared(self) -> Bools:
         """Return the pixels of matched frames that hold a value and lie on the reference's grid."""
         on_grid = np.array([inside(m.places(self.shape), self.shape) for m in self.motions])
-        return self.valid & ~self.blind & on_grid & self.matched[:, None, None]
+        return np.asarray(self.valid & ~self.blind & on_grid & self.matched[:, None, None])
 
     def shifts(self) -> Floats:
         return np.array([motion.shift(self.shape) for motion in self.motions])
 
     def shift_sd(self) -> Floats:
         """Return the (P, 2) standard errors of the shifts from the anchor."""
-        sd = np.sqrt(self.shift_variances + self.shift_variances[self.anchor] + SHIFT_BIAS**2)
+        sd: Floats = np.sqrt(
+            self.shift_variances + self.shift_variances[self.anchor] + SHIFT_BIAS**2
+        )
         sd[self.anchor], sd[~self.matched] = 0, np.inf
         return sd
 
@@ -169,16 +172,20 @@ class Survey:
     def _draft(self, done: int, most_noise: float = math.inf) -> Comparison:
         """Improve the draft, compare the frames with it, and learn their noise."""
         stack, compared = self.stack(), self.compared()
-        prior = Prior.suited_to(stack, min(self.noise.effective_sd, most_noise), self.noise.jitter)
+        prior = Prior.suited_to(
+            stack, min(self.noise.effective_sd, most_noise), self.noise.jitter * (done >= UNSETTLED)
+        )
         prior = prior.softened(1 + 2 * 0.3**done)
         self.draft = reconstruct(stack, prior, Blur(), self.draft, [DRAFT], DRAFT.cells)
         found = Comparison.of(stack, self.draft, self.noise, self.exposures, compared, self.trust)
 
         in_use, used = ~self.set_aside, compared & (stack.trust > 0)
         if in_use.sum() > 1 and used.any():
-            middle = [slice(max(n - PROBE, 0) // 2, min((n + PROBE) // 2, n)) for n in self.shape]
+            rows, cols = (
+                slice(max(n - PROBE, 0) // 2, min((n + PROBE) // 2, n)) for n in self.shape
+            )
             share = freedom(
-                stack.samples(*middle), self.defocus, prior, window(self.draft, *middle, 1)
+                stack.samples(rows, cols), self.defocus, prior, window(self.draft, rows, cols, 1)
             )
             self.noise = self.noise.refitted(
                 found.residuals * np.sqrt(stack.trust), found.levels, found.detail, used, share

@@ -68,7 +68,7 @@ class Camera:
         at = (top * cols + left)[:, None] + np.array([0, 1, cols, cols + 1], np.int32)
 
         shares = np.array([np.interp(defocus, RUNGS, rung) for rung in np.eye(len(RUNGS))], "f4")
-        #: For each rung in use: the blur in cells that it adds to the one before, and the matrix that reads the blurred image.
+        #: For each rung in use: the blur in cells that it adds, and the matrices that read it.
         self.rungs, before = [], 0.0
         for variance, share in zip(blur_sd**2 + RUNGS, shares, strict=True):
             if share.any():

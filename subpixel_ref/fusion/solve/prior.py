@@ -47,7 +47,7 @@ class Prior:
         )
 
     def behind(self, blur_sd: float) -> Self:
-        """Return the prior for the scene behind a blur, whose slopes are steeper than the frames'."""
+        """Return the prior for the scene behind a blur, which is steeper than the frames."""
         steeper = 1 + 4 * blur_sd
         return replace(self, edge=self.edge * math.sqrt(steeper), strength=self.strength / steeper)
 

@@ -17,7 +17,7 @@ from subpixel_ref.imaging.motion import gaussian
 
 MOMENTUM = 0.8  # edges sharpen a little with each round, so each round starts further along
 FINE_SHARE, SMOOTH_SHARE = 0.03, 0.95  # of the data term, in the preconditioner; set by trial
-PROBE_STEPS = 10
+PROBE_STEPS = 10  # of conjugate gradients, in `freedom`
 TIE = 10  # how many times more firmly than the frames a bound holds a cell
 FLUX_REACH = 2.0  # the sd, in frame pixels, over which missing light is made up
 
@@ -68,14 +68,14 @@ def _with_flux(image: Singles, bounds: Bounds, camera: Camera, samples: Samples)
     )
     missing /= gaussian(cover, FLUX_REACH) + 1e-3 * cover.max() + 1e-12
     share = gaussian(missing / (gaussian(shared, FLUX_REACH) + 1e-12), FLUX_REACH)
-    return image + room * resized(share, 1, cells).clip(-1, 1)
+    return np.asarray(image + room * resized(share, 1, cells).clip(-1, 1))
 
 
 def freedom(samples: Samples, defocus: Floats, prior: Prior, scene: Scene) -> float:
     """Return the share of white noise that a fit near this scene leaves in its residuals."""
     camera = Camera(samples, defocus, 0, scene.cells, scene.fine.shape)
     weights, root = samples.weights, np.sqrt(samples.weights)
-    noise = np.random.default_rng(0).choice(np.float32([-1, 1]), len(root))
+    noise = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), len(root))
     data, density = camera.spread(root * noise).ravel(), camera.spread(weights).ravel()
     penalty = prior.matrix(scene.fine, scene.cells, density)
     fit = _improved(np.zeros_like(scene.fine), camera, weights, data, penalty, density, PROBE_STEPS)
@@ -112,7 +112,7 @@ def _improved(
 
     def preconditioned(r: Singles) -> Singles:
         blurred = gaussian((smooth * r).reshape(image.shape), camera.footprint * camera.cells)
-        return r / diagonal - smooth * blurred.ravel()
+        return np.asarray(r / diagonal - smooth * blurred.ravel())
 
     solution, _ = cg(
         LinearOperator(penalty.shape, normal, dtype=np.float32),
