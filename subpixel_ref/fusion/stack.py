@@ -21,7 +21,7 @@ class Samples(NamedTuple):
     frame: Ints
 
     def where(self, chosen: Bools) -> "Samples":
-        return self._make(column[chosen] for column in self)
+        return Samples._make(column[chosen] for column in self)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,7 @@ class Stack:
             share = sample(trust, sources, NEAREST) * inside(sources, self.shape)
             total += share * sample(filled(frame, trust > 0), sources, CUBIC)
             weight += share
-        return filled(total / np.maximum(weight, 1e-12), weight > 1e-12)
+        return filled(np.asarray(total / np.maximum(weight, 1e-12)), weight > 1e-12)
 
 
 def filled(image: Singles, known: Bools) -> Singles:

@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from subpixel_ref.array_types import Bools, Floats, Singles
+from subpixel_ref.array_types import Bools, Floats, Reals, Singles
 
 NEAREST, LINEAR, CUBIC = cv2.INTER_NEAREST, cv2.INTER_LINEAR, cv2.INTER_CUBIC
 LANCZOS = cv2.INTER_LANCZOS4  # slower than cubic, which moves a slope by up to 0.05 px
 LONGEST_SIDE = 2**15 - 2  # of an array that OpenCV resamples
 
-Points = tuple[Singles, Singles]  # x and y, as 2-D arrays that broadcast together
+Points = tuple[Reals, Reals]  # x and y, as 2-D arrays of singles that broadcast together
 
 
 def centres(rows: slice, cols: slice, size: int = 1) -> Points:
@@ -59,7 +59,7 @@ def translation(x: float, y: float) -> Floats:
     return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]], float)
 
 
-def project(matrix: Floats, points: Points) -> Points:
+def project(matrix: Reals, points: Points) -> Points:
     u, v, w = (a * points[0] + (b * points[1] + c) for a, b, c in matrix.tolist())
     w = np.maximum(w, 1e-3)  # what is beyond the horizon goes far away
     return u / w, v / w
@@ -110,7 +110,7 @@ class Motion:
         warp = self.warp
         if warp is not None:
             nodes = centres(slice(warp.shape[0]), slice(warp.shape[1]), self.block)
-            warp = warp - np.dstack(other._warp_at(project(matrix, nodes)))
+            warp = warp - np.stack(other._warp_at(project(matrix, nodes)), axis=2)
         return type(self)(matrix / matrix[2, 2], warp, self.block)
 
     def _warp_at(self, points: Points) -> Points:

@@ -34,7 +34,7 @@ def test_a_stuck_pixel_and_a_dead_column_are_left_out():
     frames = sound()[0].frames.copy()
     frames[:, 7, 20], frames[:, :, 9] = 16383, 0
     lost, result = lost_db(frames)
-    assert lost < 2.5 and result.ignored[:, 7, 20].all() and result.ignored[:, :, 9].mean() > 0.9
+    assert lost < 1.5 and result.ignored[:, 7, 20].all() and result.ignored[:, :, 9].mean() > 0.9
     assert "stays fixed as the scene moves" in result.summary()
 
 

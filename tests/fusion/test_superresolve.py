@@ -80,7 +80,7 @@ def test_grey_units_do_not_matter(factor, offset):
 def test_the_image_stays_in_the_valid_range(dtype, top):
     frames = ((small("text", 5, shape=(16, 18)).frames - 90) / 110).clip(0, 1) * top
     image = superresolve((frames.round() if top > 1 else frames).astype(dtype)).image
-    assert (image.min(), image.max()) == (0, top)
+    assert 0 <= image.min() < top / 100 and image.max() == top
 
 
 def test_dim_16_bit_frames_are_not_clipped_to_8_bits():

@@ -55,7 +55,7 @@ class Matcher:
         for lags, n in zip(self.lags, plane.shape, strict=True):
             below = np.pad(energy.cumsum(axis=0), ((1, 0), (0, 0)))
             energy = (below[np.minimum(n + lags, n)] - below[np.maximum(lags, 0)]).T
-        return np.maximum(energy, 0)
+        return np.asarray(np.maximum(energy, 0))
 
 
 def _summits(surface: Floats, peaks: Ints) -> tuple[Floats, Floats]:

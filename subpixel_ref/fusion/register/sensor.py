@@ -27,22 +27,22 @@ def fixed_pattern(residuals: Singles, noise_sd: Singles) -> Singles:
     low, middle, high = _quartiles(residuals)
     # The quartiles of a Gaussian are 1.35 sds apart, and its median has 1.25 times a mean's error.
     error = np.maximum((high - low) / 1.35, noise_sd) * (1.25 / len(residuals) ** 0.5)
-    return middle * (1 - (SIGNIFICANCE * error) ** 2 / (middle**2 + 1e-30)).clip(0)
+    return np.asarray(middle * (1 - (SIGNIFICANCE * error) ** 2 / (middle**2 + 1e-30)).clip(0))
 
 
 def blind_pixels(frames: Singles, residuals: Singles, noise_sd: Singles) -> Bools:
     """Return the pixels that are far off in most frames, and hardly change from one to the next."""
     least_off, off, _ = _quartiles(abs(residuals))
     low, _, high = _quartiles(frames)
-    return (least_off > BLIND * noise_sd) & (high - low < off / 2)
+    return np.asarray((least_off > BLIND * noise_sd) & (high - low < off / 2))
 
 
 def captions(frames: Singles, shifts: Floats, noise_sd: float) -> Bools:
     """Return the surroundings of edges that stand still on the sensor, though the scene moves."""
     ordered = np.sort(frames, axis=0)
     spare = len(frames) // 6  # a caption's digits may change now and then
-    change = ordered[-1 - spare] - ordered[spare]
     # Lone pixels and lines are left to `blind_pixels`, which spares their neighbours.
+    change = np.asarray(cv2.medianBlur(ordered[-1 - spare] - ordered[spare], 3))
     down, across = np.gradient(cv2.medianBlur(ordered[len(frames) // 2], 3))
     shifts = (shifts - np.median(shifts, axis=0)).clip(-SLOPE_REACH, SLOPE_REACH)
     low, _, high = _quartiles(np.stack([down * dy + across * dx for dy, dx in shifts.tolist()]))
