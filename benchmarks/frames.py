@@ -7,14 +7,14 @@ import numpy as np
 
 from benchmarks import bursts, frame_peers
 from benchmarks.report import peak_bytes, table, timed
-from subpixel_ref import superresolve
+from subpixel_ref import defaults, superresolve
 from subpixel_ref.array_types import Floats
 
 SEED = 20
 
 
 def section() -> str:
-    return "\n\n".join(["## Superresolve", beside_peers(), faults(), scaling()]) + "\n"
+    return "\n\n".join(["## Superresolve", beside_peers(), motion(), faults(), scaling()]) + "\n"
 
 
 def beside_peers() -> str:
@@ -47,6 +47,26 @@ def _comparison(score: Floats) -> list[str]:
     ours, theirs, speed = np.exp(score[4:])
     gains = (f"{psnr - peer:+.1f}" for peer in peers)
     return [f"{psnr:.1f}", *gains, f"{ours:.4f}", f"{theirs:.4f}", f"{speed:.1f}×"]
+
+
+def motion() -> str:
+    rows = []
+    for kind in defaults.MOTIONS:
+        cells, scores = [], []
+        for n, scene in enumerate(("text", "camera", "brick")):
+            burst = bursts.filmed(scene, bursts.hand_held(kind, 12, SEED + n), SEED + n)
+            result = superresolve(burst.frames)
+            cells.append(f"{bursts.psnr(result.image, burst):.1f} ({result.motion})")
+            scores.append(((result.shifts - burst.shifts)[1:], result.shift_sd[1:]))
+        errors, sds = np.moveaxis(scores, 1, 0)
+        spreads = (np.sqrt(np.mean(each**2)) for each in (errors, errors / sds))
+        rows.append((kind, *cells, *(f"{spread:.2g}" for spread in spreads)))
+    header = ("Motion", "Text", "Camera", "Brick", "Shift error, px", "In standard errors")
+    return (
+        "### Motion\n\nPSNR in dB from 12 frames at scale 2, with the kind of motion that was "
+        "chosen. Affine frames turn by up to 3° and zoom by up to 2%, perspective ones also tilt, "
+        "and local ones ripple by 0.4 px. Shift errors are RMS.\n\n"
+    ) + table(header, rows)
 
 
 def faults() -> str:

@@ -30,9 +30,11 @@ def fixed_pattern(residuals: Singles, noise_sd: Singles) -> Singles:
     return np.asarray(middle * (1 - (SIGNIFICANCE * error) ** 2 / (middle**2 + 1e-30)).clip(0))
 
 
-def blind_pixels(frames: Singles, residuals: Singles, noise_sd: Singles) -> Bools:
+def blind_pixels(frames: Singles, residuals: Singles, compared: Bools, noise_sd: Singles) -> Bools:
     """Return the pixels that are far off in most frames, and hardly change from one to the next."""
-    least_off, off, _ = _quartiles(abs(residuals))
+    count, sizes = compared.sum(axis=0), abs(residuals)
+    elsewhere = sizes.sum(axis=0) / count.clip(1) * (count >= LEAST_FRAMES)  # off the reference
+    least_off, off, _ = _quartiles(np.where(compared, sizes, elsewhere.astype(np.float32)))
     low, _, high = _quartiles(frames)
     return np.asarray((least_off > BLIND * noise_sd) & (high - low < off / 2))
 
@@ -49,6 +51,8 @@ def captions(frames: Singles, shifts: Floats, noise_sd: float) -> Bools:
     still = high - low > STILL * np.maximum(
         change, min(noise_sd, float(np.quantile(change, 0.5)) / 4) + 1e-6
     )
+    # Beside a sharp edge that moves a little, a pixel may not change though its neighbour does.
+    still &= high - low > cv2.dilate(change, np.ones((3, 3), np.uint8)) * STILL / 4
     return np.asarray(cv2.dilate(still.astype(np.uint8), np.ones((SURROUND,) * 2, np.uint8)) > 0)
 
 

@@ -203,7 +203,11 @@ class Survey:
         if sensor.can_be_seen(self.shifts()[in_use]):
             allowed_sd = np.sqrt(allowed[in_use].mean(axis=0))
             residuals += self.pattern * compared
-            self._add_blind(sensor.blind_pixels(self.frames[in_use], residuals[in_use], allowed_sd))
+            self._add_blind(
+                sensor.blind_pixels(
+                    self.frames[in_use], residuals[in_use], compared[in_use], allowed_sd
+                )
+            )
             self.pattern = sensor.fixed_pattern(residuals[in_use], allowed_sd) * ~self.blind
             compared = self.compared()
             residuals = (residuals - self.pattern) * compared
