@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+COARSE_JITTER = 0.1  # pixels, from which the finest grid gains nothing
+
 
 class Blur(NamedTuple):
     """Two Gaussian blurs, as sds in frame pixels. The solver seeks a sharp image behind both."""
@@ -42,6 +44,6 @@ def final_levels(scale: int, blur: Blur, jitter: float) -> list[Level]:
         return [Level(2, rounds=8, steps=20, softening=2), Level(at_least(2), rounds=2, steps=10)]
     if blur.lens >= 0.45:
         return [Level(2, rounds=3, steps=12, softening=2), Level(at_least(4), rounds=7, steps=20)]
-    if blur.total >= 0.45 or jitter > 0.1:
+    if blur.total >= 0.45 or jitter > COARSE_JITTER:
         return [Level(at_least(3), rounds=5, steps=10, softening=0.5)]
     return [Level(4, rounds=2, steps=8, softening=0.5), Level(at_least(7), rounds=6, steps=8)]

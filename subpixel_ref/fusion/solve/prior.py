@@ -40,7 +40,7 @@ class Prior:
         depth = max(float(stack.trust.mean(axis=(1, 2)).sum()), 1)
         slope = _rms_slope(stack, noise_sd)
         return cls(
-            edge=0.82 * math.sqrt(noise_sd * slope),
+            edge=0.6 * math.sqrt(noise_sd * slope),
             strength=1.4 * math.sqrt(depth) * noise_sd / slope,
             noise_sd=noise_sd,
             jitter=math.sqrt(max(min(jitter, MOST_JITTER) ** 2 - HARMLESS_JITTER**2, 0)),
@@ -58,7 +58,7 @@ class Prior:
     def matrix(self, image: Singles, cells: int, density: Singles) -> sparse.dia_array:
         """Return L such that fᵀ L f is the penalty on f, with W taken from `image`.
 
-        `density` is the weight that the frames put on each cell.
+        `density` is the weight that the frames put on each cell, where jitter is their main error.
         """
         xx_plus_yy, xx_minus_yy, two_xy = self._weights(image, cells)
         # Jitter costs its square times the slope's. Without this, ripples would be fitted to it.
