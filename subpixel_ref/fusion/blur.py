@@ -98,7 +98,7 @@ class Trials(NamedTuple):
         """
         if noise.is_rough and self.errors.min() > WORSE * self.of_average:
             return None
-        gains, least_softness = self.errors[0] - self.errors, noise.jitter
+        gains, least_softness = self.errors[0] - self.errors, noise.capped().jitter
         if lens_sd is None:
             clear = gains.max() > CLEAR_GAIN * max(ENOUGH_FRAMES / self.given, 1)
             has_lens = clear and not noise.is_rough and _unevenness(draft) > GAUSSIAN_FIELD

@@ -1,5 +1,6 @@
 """`superresolve`: one finer image from several frames, with everything chosen from the data."""
 
+from dataclasses import replace
 from hashlib import blake2b
 from itertools import pairwise
 
@@ -21,9 +22,11 @@ from subpixel_ref.fusion.solve.prior import Prior
 from subpixel_ref.fusion.solve.tiles import reconstruct
 from subpixel_ref.fusion.valid_range import confined, valid_range
 from subpixel_ref.imaging.burst import check_frames, check_scale
+from subpixel_ref.imaging.motion import gaussian
 from subpixel_ref.progress import Progress, no_progress, part_of
 
 LEAST_SIDE = 4
+FRESH_START = 4  # times the jitter, by which the draft is blurred before the final solve
 LEAST_NOISE = 1e-3  # as a share of the frames' sd
 
 
@@ -131,7 +134,10 @@ def _image(survey: Survey, blur: Blur | None, scale: int, progress: Progress) ->
         blur.total
     )
     levels = final_levels(scale, blur, survey.noise.jitter)
-    return reconstruct(stack, prior, blur, survey.draft, levels, scale, progress).cropped()
+    # Ripples that the first, undamped drafts have left would take many steps to go.
+    draft = survey.draft
+    start = replace(draft, fine=gaussian(draft.fine, FRESH_START * prior.jitter * draft.cells))
+    return reconstruct(stack, prior, blur, start, levels, scale, progress).cropped()
 
 
 def _distinct(burst: Floats) -> tuple[Floats, Ints]:

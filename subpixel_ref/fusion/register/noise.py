@@ -18,6 +18,7 @@ FIRST_JITTER = 0.1  # pixels: about what registration in pairs leaves
 UNSOUND = 8  # times the misfit of the best third
 SOUND_JITTER = 0.15  # pixels more that are allowed there, as seeing needs at a star's core
 MOST_JITTER = 0.6  # pixels; any more, and a draft would smooth its edges away
+USEFUL_JITTER = 0.25  # pixels; set on faint JPEG frames
 ROUGH_JITTER = 0.2  # pixels; sound bursts stayed under 0.05, and JPEG at quality 75 near 0.1
 WILD = 5  # sds at which a residual is cut
 LEAST_FREEDOM = 0.2  # below this, the share of noise left in the residuals is too rough to use
@@ -46,6 +47,10 @@ class Noise:
     def is_rough(self) -> bool:
         """Return whether the frames stray too far from the model to be worth sharpening."""
         return self.jitter > ROUGH_JITTER
+
+    def capped(self) -> Self:
+        """Return the noise by which the image is weighted and softened. More would erode edges."""
+        return replace(self, jitter=min(self.jitter, USEFUL_JITTER))
 
     @property
     def effective_sd(self) -> float:

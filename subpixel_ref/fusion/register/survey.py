@@ -194,7 +194,7 @@ class Survey:
             self.noise = self.noise.of_few(stack.frames[in_use], self.valid[in_use])
         usual_focus = float(np.median(self.defocus[in_use]))
         usual = Prediction.of(self.draft, Motion().places(self.shape), usual_focus)
-        self.variance = self.noise.variance(usual.levels, usual.detail) / self.noise.sd**2
+        self.variance = self.noise.capped().variance(usual.levels, usual.detail) / self.noise.sd**2
         return found
 
     def _learn_outliers(self, found: Comparison) -> None:

@@ -23,7 +23,7 @@ NEARBY = 0.125  # the sd, in frame pixels, over which J is averaged
 FALL_ACROSS, FALL_ALONG = 0.91, 0.63  # each weight is (1 + eigenvalue / edge²) ** -fall
 HARMLESS_JITTER = 0.02  # pixels; a draft of a sound burst leaves up to this
 MOST_JITTER = 0.1  # beyond this, the low weights of the pixels smooth enough
-JITTER_COST = 0.2
+JITTER_COST = 0.3  # the least that kept the brightest stars of a real burst free of ripples
 CHEQUER = 0.07  # the weight on the one pattern of a 2×2 block that has no gradient
 
 
@@ -39,11 +39,13 @@ class Prior:
         """Return the prior for frames with this much contrast and noise."""
         depth = max(float(stack.trust.mean(axis=(1, 2)).sum()), 1)
         slope = _rms_slope(stack, noise_sd)
+        # Where plain noise is most of the error, the strength that it sets is enough.
+        share = max(1 - 1 / float(stack.variance.mean()), 0) ** 2
         return cls(
             edge=0.6 * math.sqrt(noise_sd * slope),
             strength=1.4 * math.sqrt(depth) * noise_sd / slope,
             noise_sd=noise_sd,
-            jitter=math.sqrt(max(min(jitter, MOST_JITTER) ** 2 - HARMLESS_JITTER**2, 0)),
+            jitter=share * math.sqrt(max(min(jitter, MOST_JITTER) ** 2 - HARMLESS_JITTER**2, 0)),
         )
 
     def behind(self, blur_sd: float) -> Self:
@@ -58,7 +60,7 @@ class Prior:
     def matrix(self, image: Singles, cells: int, density: Singles) -> sparse.dia_array:
         """Return L such that fᵀ L f is the penalty on f, with W taken from `image`.
 
-        `density` is the weight that the frames put on each cell, where jitter is their main error.
+        `density` is the weight that the frames put on each cell.
         """
         xx_plus_yy, xx_minus_yy, two_xy = self._weights(image, cells)
         # Jitter costs its square times the slope's. Without this, ripples would be fitted to it.

@@ -41,24 +41,17 @@ def solve(
         camera = Camera(samples, defocus, blur_sd, cells, fine.shape)
         data = camera.spread(samples.weights * samples.values).ravel()
         density = camera.spread(samples.weights).ravel()
-        jittery = _jittery(camera, samples, density)
         for done in range(level.rounds):
             # A cell that has passed a bound is tied to it for one round.
             nearest = np.clip(fine, *limits)
             ties = (nearest != fine).ravel() * (TIE * density)
             fine, previous = np.clip(fine + MOMENTUM * (fine - previous), *limits), fine
             # A soft start keeps the first, blurred image from fixing edges in wrong places.
-            penalty = prior.softened(1 + level.softening * 0.5**done).matrix(fine, cells, jittery)
+            penalty = prior.softened(1 + level.softening * 0.5**done).matrix(fine, cells, density)
             penalty.data[0] += ties
             wanted = data + ties * nearest.ravel()
             fine = _improved(fine, camera, samples.weights, wanted, penalty, density, level.steps)
     return Scene(_with_flux(fine, limits, camera, samples) + grey, cells, start.pad)
-
-
-def _jittery(camera: Camera, samples: Samples, density: Singles) -> Singles:
-    """Return the frames' weight on each cell, as far as their error there exceeds plain noise."""
-    excess = 1 - density / (camera.spread(samples.trust).ravel() + 1e-12)
-    return np.asarray(density * excess.clip(0) ** 3)
 
 
 def _with_flux(image: Singles, bounds: Bounds, camera: Camera, samples: Samples) -> Singles:
@@ -84,7 +77,7 @@ def freedom(samples: Samples, defocus: Floats, prior: Prior, scene: Scene) -> fl
     weights, root = samples.weights, np.sqrt(samples.weights)
     noise = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), len(root))
     data, density = camera.spread(root * noise).ravel(), camera.spread(weights).ravel()
-    penalty = prior.matrix(scene.fine, scene.cells, _jittery(camera, samples, density))
+    penalty = prior.matrix(scene.fine, scene.cells, density)
     fit = _improved(np.zeros_like(scene.fine), camera, weights, data, penalty, density, PROBE_STEPS)
     return 1 - float(noise @ (root * camera.observe(fit))) / max(len(noise), 1)
 
