@@ -9,18 +9,21 @@ The constants were fitted once, over drawn scenes and photographs with 1 to 40 f
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
 from subpixel_ref.array_types import Singles
 from subpixel_ref.fusion.stack import Stack
+from subpixel_ref.imaging.motion import gaussian, sample
 
 NEARBY = 0.125  # the sd, in frame pixels, over which J is averaged
 FALL_ACROSS, FALL_ALONG = 0.91, 0.63  # each weight is (1 + eigenvalue / edge²) ** -fall
+HARMLESS_JITTER = 0.02  # pixels; a draft of a sound burst leaves up to this
+MOST_JITTER = 0.1  # beyond this, the low weights of the pixels smooth enough
+JITTER_COST = 0.3  # the least that kept the brightest stars of a real burst free of ripples
 CHEQUER = 0.07  # the weight on the one pattern of a 2×2 block that has no gradient
 
 
@@ -28,23 +31,42 @@ CHEQUER = 0.07  # the weight on the one pattern of a 2×2 block that has no grad
 class Prior:
     edge: float  # the slope, in grey levels per frame pixel, at which smoothing starts to give way
     strength: float
+    noise_sd: float = 0  # of a pixel with a weight of 1
+    jitter: float = 0  # pixels by which the frames stray from the model
 
     @classmethod
-    def suited_to(cls, stack: Stack, noise_sd: float, blur_sd: float) -> Self:
-        """Return the prior for frames with this much contrast, noise and blur."""
-        slope = _rms_slope(stack, noise_sd) * (1 + 4 * blur_sd)  # the scene's, before the lens
+    def suited_to(cls, stack: Stack, noise_sd: float, jitter: float = 0) -> Self:
+        """Return the prior for frames with this much contrast and noise."""
+        depth = max(float(stack.trust.mean(axis=(1, 2)).sum()), 1)
+        slope = _rms_slope(stack, noise_sd)
+        # Where plain noise is most of the error, the strength that it sets is enough.
+        share = max(1 - 1 / float(stack.variance.mean()), 0) ** 2
         return cls(
-            edge=0.82 * math.sqrt(noise_sd * slope),
-            strength=1.4 * math.sqrt(stack.depth) * noise_sd / slope,
+            edge=0.6 * math.sqrt(noise_sd * slope),
+            strength=1.4 * math.sqrt(depth) * noise_sd / slope,
+            noise_sd=noise_sd,
+            jitter=share * math.sqrt(max(min(jitter, MOST_JITTER) ** 2 - HARMLESS_JITTER**2, 0)),
         )
+
+    def behind(self, blur_sd: float) -> Self:
+        """Return the prior for the scene behind a blur, which is steeper than the frames."""
+        steeper = 1 + 4 * blur_sd
+        return replace(self, edge=self.edge * math.sqrt(steeper), strength=self.strength / steeper)
 
     def softened(self, factor: float) -> Self:
         """Return a prior that takes only slopes `factor` times steeper for edges."""
-        return type(self)(self.edge * factor, self.strength / factor**2)
+        return replace(self, edge=self.edge * factor, strength=self.strength / factor**2)
 
-    def matrix(self, image: Singles, cells: int) -> sparse.dia_array:
-        """Return L such that fᵀ L f is the penalty on f, with W taken from `image`."""
+    def matrix(self, image: Singles, cells: int, density: Singles) -> sparse.dia_array:
+        """Return L such that fᵀ L f is the penalty on f, with W taken from `image`.
+
+        `density` is the weight that the frames put on each cell.
+        """
         xx_plus_yy, xx_minus_yy, two_xy = self._weights(image, cells)
+        # Jitter costs its square times the slope's. Without this, ripples would be fitted to it.
+        xx_plus_yy += (
+            JITTER_COST * (self.jitter * cells) ** 2 / 2 * density.reshape(image.shape)[1:, 1:]
+        )
         # On a 2×2 block, ∇fᵀ W ∇f is a weighted sum of the six squared differences.
         chequer = CHEQUER * (xx_plus_yy - abs(two_xy))
         return _laplacian(
@@ -58,7 +80,7 @@ class Prior:
         """Return Wxx + Wyy, Wxx - Wyy and 2 Wxy, times strength / 4, for each 2×2 block."""
         falling, rising = image[1:, 1:] - image[:-1, :-1], image[:-1, 1:] - image[1:, :-1]
         dx, dy = ((falling + sign * rising) * (cells / 2 / self.edge) for sign in (1, -1))
-        xx, xy, yy = (_smooth(a, NEARBY * cells) for a in (dx * dx, dx * dy, dy * dy))
+        xx, xy, yy = (gaussian(a, NEARBY * cells) for a in (dx * dx, dx * dy, dy * dy))
         middle, lean = (xx + yy) / 2, (xx - yy) / 2
         radius = np.sqrt(lean**2 + xy**2) + 1e-6  # J's eigenvalues are middle ± radius
         across = self.strength / 4 * _falling(middle + radius, FALL_ACROSS)
@@ -73,26 +95,18 @@ def _falling(eigenvalue: Singles, fall: float) -> Singles:
 
 
 def _rms_slope(stack: Stack, noise_sd: float) -> float:
-    """Return the RMS difference between neighbouring pixels, less the part that is noise."""
-    g, used = stack.frames, stack.weights > 0
-    down = np.diff(g, axis=1)[used[:, 1:] & used[:, :-1]]
-    across = np.diff(g, axis=2)[used[:, :, 1:] & used[:, :, :-1]]
-    mean_square = float(down @ down + across @ across) / max(down.size + across.size, 1)
-    return math.sqrt(max(mean_square - 2 * noise_sd**2, 0.02 * noise_sd**2))
+    """Return the RMS difference between neighbouring pixels, less the part that is noise.
 
-
-def _smooth(plane: Singles, sd: float) -> Singles:
-    """Return a Gaussian blur. For so few taps, this is several times quicker than `ndimage`."""
-    reach = math.ceil(2 * sd)
-    taps = np.exp(-0.5 * (np.arange(-reach, reach + 1, dtype=np.float32) / sd) ** 2)
-    taps /= taps.sum()
-    plane = np.pad(plane, reach, "edge")
-    for axis in (0, 1):
-        windows = sliding_window_view(plane, len(taps), axis)
-        plane = taps[0] * windows[..., 0]
-        for k in range(1, len(taps)):
-            plane += taps[k] * windows[..., k]
-    return plane
+    Noisy places count for less, or a few bright stars would leave the sky with no smoothing.
+    """
+    total, count = 0.0, 1e-9
+    for frame, trust, motion in zip(stack.frames, stack.trust, stack.motions, strict=True):
+        plane = (trust > 0) / sample(stack.variance, motion.places(stack.shape))
+        for g, w in (frame, plane), (frame.T, plane.T):
+            weights = np.minimum(w[1:], w[:-1])
+            total += float((weights * np.diff(g, axis=0) ** 2).sum())
+            count += float(weights.sum())
+    return math.sqrt(max(total / count - 2 * noise_sd**2, 0.02 * noise_sd**2))
 
 
 def _laplacian(
