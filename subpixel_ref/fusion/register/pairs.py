@@ -33,6 +33,7 @@ FIRST_STEPS, LATER_STEPS = 8, 3  # at most, at the coarsest level and at each fi
 DETAIL_SD = 0.1  # the least by which two frames' detail is taken to differ; its own sd is near 1
 SETTLED = 0.03  # pixels
 CONVINCING = 0.8  # a correlation at which no other start is tried
+NEAR = 3  # pixels, from which Gauss-Newton steps find their own way
 BETTER = 0.05  # by how much a later start must beat an earlier one
 KEY_OVERLAP = 0.6  # a frame that shares less with the key frame becomes the next key
 TURNS = (8, -8, 16, -16, 180)  # degrees, tried where all else fails
@@ -137,7 +138,15 @@ def _link(frame: Pyramid, other: Pyramid, start: Floats | None, kinds: Sequence[
         sources = Motion(matrix).sources(detail.shape)
         moved = sample(detail, sources, CUBIC) * inside(sources, detail.shape)
     (dy, dx), _ = other.matcher.match(moved)
-    matrix = _stepped(detail, template, translation(dx, dy) @ matrix, kinds, FIRST_STEPS)
+    link = _scored(detail, template, translation(dx, dy) @ matrix, kinds)
+    if math.hypot(dy, dx) > NEAR:
+        # A turn lowers the true peak, and a scene that nearly repeats may then offer a higher one.
+        link = max(link, _scored(detail, template, matrix, kinds), key=lambda each: each.score)
+    return link._replace(matrix=_zoomed(link.matrix, 2**level))
+
+
+def _scored(detail: Singles, template: Singles, matrix: Floats, kinds: Sequence[str]) -> Link:
+    matrix = _stepped(detail, template, matrix, kinds, FIRST_STEPS)
     places = Motion(matrix).places(detail.shape)
     shared = inside(places, detail.shape)
     mine, theirs = detail[shared], sample(template, places, CUBIC)[shared]
@@ -145,7 +154,7 @@ def _link(frame: Pyramid, other: Pyramid, start: Floats | None, kinds: Sequence[
         float(mine @ mine) * float(theirs @ theirs) + 1e-12
     )
     luck = 3 * (chance(mine.size + 1) - chance(detail.size + 1)) * (1 - 0.7 * correlation)
-    return Link(_zoomed(matrix, 2**level), correlation - luck, mine.size / detail.size)
+    return Link(matrix, correlation - luck, mine.size / detail.size)
 
 
 def _refined(frame: Pyramid, other: Pyramid, matrix: Floats, kinds: Sequence[str]) -> Floats:
