@@ -90,6 +90,15 @@ def test_a_foreign_frame_0_hands_the_grid_to_frame_1():
     assert "The image is on the grid of frame 1." in result.notes
 
 
+@pytest.mark.parametrize("scene", ["text", "leaves"])
+def test_a_chance_likeness_does_not_keep_a_foreign_reference(scene):
+    burst, sound_psnr = sound()
+    foreign = small(scene, 1, shape=(32, 36)).frames.swapaxes(1, 2)[:, ::-1]
+    result = superresolve(np.concatenate([foreign, burst.frames]))
+    assert np.flatnonzero(result.set_aside).tolist() == [0]
+    assert psnr(result, burst) > sound_psnr - 0.3
+
+
 @pytest.mark.parametrize("copies", [1, 4])
 def test_one_frame_or_copies_of_it_beat_bicubic(copies):
     burst = small(frames=1)

@@ -69,6 +69,14 @@ def test_slow_rotation_adds_up():
     np.testing.assert_allclose(result.transforms[:, 1, 0], np.sin(0.06 * np.arange(12)), atol=2e-3)
 
 
+def test_quick_rotation_is_followed_from_frame_to_frame():
+    moves = [lambda z, i=i: z * np.exp(0.26j * i) + 0.37 * i for i in range(6)]  # 15° a frame
+    burst = bursts.filmed("leaves", moves, 1, shape=(40, 40))
+    result = superresolve(burst.frames)
+    turns = np.arctan2(result.transforms[:, 1, 0], result.transforms[:, 0, 0])
+    np.testing.assert_allclose(turns, 0.26 * np.arange(6), atol=0.003)
+
+
 def test_a_drift_past_the_reference_is_followed():
     moves = [lambda z, i=i: z + i * (3.13 + 0.37j) for i in range(11)]
     burst = bursts.filmed("leaves", moves, 1, shape=(32, 28))

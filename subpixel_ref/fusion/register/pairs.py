@@ -33,8 +33,12 @@ FIRST_STEPS, LATER_STEPS = 8, 3  # at most, at the coarsest level and at each fi
 DETAIL_SD = 0.1  # the least by which two frames' detail is taken to differ; its own sd is near 1
 SETTLED = 0.03  # pixels
 CONVINCING = 0.8  # a correlation at which no other start is tried
+NEARLY = 0.85  # or this share of the best frame's, once a neighbour's motion has been tried
 NEAR = 3  # pixels, from which Gauss-Newton steps find their own way
 BETTER = 0.05  # by how much a later start must beat an earlier one
+KINSHIP = 0.5  # the least score of a frame of the same scene, over the usual one
+NO_LUCK = 0.6  # a mean score that links to a foreign frame of 48 px do not reach
+STRONGER = 1.3  # times the total score, by which another frame must beat the reference as the hub
 KEY_OVERLAP = 0.6  # a frame that shares less with the key frame becomes the next key
 TURNS = (8, -8, 16, -16, 180)  # degrees, tried where all else fails
 
@@ -76,9 +80,12 @@ def align_pairs(
     count = len(frames)
     pyramids = [Pyramid(*pair) for pair in zip(_without_stuck_pixels(frames), valid, strict=True)]
     matrices: dict[int, Floats] = {}
+    best = -1.0
     for hub in dict.fromkeys((reference, count // 2, count - 1, count // 4)):
-        matrices = max(matrices, _chained(pyramids, hub, kinds), key=len)
-        if len(matrices) > count / 2:
+        linked, strength = _chained(pyramids, hub, kinds)
+        if strength > STRONGER * best:
+            matrices, best = linked, strength
+        if len(matrices) > count / 2 and best > NO_LUCK * (len(matrices) - 1):
             break
     anchor = min(matrices, key=lambda i: abs(i - reference))
     motions = [
@@ -88,8 +95,10 @@ def align_pairs(
     return motions, np.isin(np.arange(count), list(matrices)), anchor
 
 
-def _chained(pyramids: list[Pyramid], hub: int, kinds: Sequence[str]) -> dict[int, Floats]:
-    """Return the matrix onto the hub of each frame that can be linked to it.
+def _chained(
+    pyramids: list[Pyramid], hub: int, kinds: Sequence[str]
+) -> tuple[dict[int, Floats], float]:
+    """Return the matrix onto the hub of each frame that can be linked to it, and their total score.
 
     Working outwards from the hub, each frame starts from its neighbour's motion if it has to, and
     is linked to a key frame that it overlaps well. So drift and slow rotation add up.
@@ -101,19 +110,24 @@ def _chained(pyramids: list[Pyramid], hub: int, kinds: Sequence[str]) -> dict[in
         for i in run:
             neighbours = np.asarray(np.linalg.solve(matrices[key], matrices[last]))
             best, onto = Link(np.eye(3), -1, 1), hub
+            usual = NEARLY * max(scores.values(), default=1)
             for other, start in _starts(pyramids[i].levels[0].shape, hub, key, neighbours):
                 link = _link(pyramids[i], pyramids[other], start, kinds)
                 if link.score > best.score + BETTER:
                     best, onto = link, other
-                if best.score > (CONVINCING if start is None else max(least, CONVINCING / 2)):
+                if best.score > (
+                    CONVINCING if start is None else min(max(least, usual), CONVINCING)
+                ):
                     break
             if best.score > least:
                 matrix = _refined(pyramids[i], pyramids[onto], best.matrix, kinds)
-                matrices[i], scores[i], last = matrices[onto] @ matrix, best.score, i
+                matrices[i], last = matrices[onto] @ matrix, i
+                scores[i] = min(best.score, scores.get(onto, 1))  # the weakest link to the hub
                 key = i if best.overlap < KEY_OVERLAP else onto
     # Among many shifts and turns, even a foreign frame finds one that correlates a little.
-    needed = 0.4 * np.median(list(scores.values()) or [0])
-    return {i: matrix for i, matrix in matrices.items() if scores.get(i, 1) > needed}
+    needed = KINSHIP * np.median(list(scores.values()) or [0])
+    linked = {i: matrix for i, matrix in matrices.items() if scores.get(i, 1) > needed}
+    return linked, sum(scores.get(i, 0) for i in linked)
 
 
 def _starts(
