@@ -82,9 +82,8 @@ def _medians(image: Reals, labels: NDArray[np.integer[Any]], count: int) -> Floa
     """Return the median of each label from 1, which foci do not raise; 0 for one that is absent."""
     owners, values = labels[labels > 0] - 1, image[labels > 0]
     sizes, ranked = np.bincount(owners, minlength=count), values[np.lexsort([values, owners])]
-    return np.append(ranked, 0)[np.where(sizes, sizes.cumsum() - (sizes + 1) // 2, -1)].astype(
-        float
-    )
+    middles = np.where(sizes, sizes.cumsum() - (sizes + 1) // 2, -1)
+    return np.append(ranked.astype(float), 0)[middles]
 
 
 def _clear_of_zero(contrasts: Floats) -> Floats:
