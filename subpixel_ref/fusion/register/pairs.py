@@ -103,7 +103,8 @@ def _chained(
     Working outwards from the hub, each frame starts from its neighbour's motion if it has to, and
     is linked to a key frame that it overlaps well. So drift and slow rotation add up.
     """
-    matrices, scores = {hub: np.eye(3)}, {}
+    matrices = {hub: np.eye(3)}
+    scores: dict[int, float] = {}
     least = min(4.5 * chance(pyramids[hub].levels[-1].size), 0.5)
     for run in range(hub + 1, len(pyramids)), range(hub - 1, -1, -1):
         key = last = hub
