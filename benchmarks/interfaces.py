@@ -101,7 +101,10 @@ def _command_time(*line: object) -> float:
     def once() -> float:
         before = os.times()
         one_thread = os.environ | {"OMP_NUM_THREADS": "1"}
-        subprocess.run(list(map(str, line)), check=True, capture_output=True, env=one_thread)
+        with tempfile.TemporaryDirectory() as fresh:  # a used folder would keep its results
+            subprocess.run(
+                list(map(str, line)), check=True, capture_output=True, env=one_thread, cwd=fresh
+            )
         after = os.times()
         return sum(after[2:4]) - sum(before[2:4])
 
@@ -110,7 +113,8 @@ def _command_time(*line: object) -> float:
 
 
 def commands(folder: Path) -> str:
-    record, frames, out = _record(512), _frames(2048), folder / "out"
+    record, frames, out = _record(512), _frames(2048), "out"
+    sr.save_result(sr.restore(record), saved := folder / "record.json")
     np.save(image := folder / "record.npy", record)
     np.save(stack := folder / "frames.npy", frames)
     paper = ("--method", "mean-field", "--cooling", 0.5)
@@ -122,7 +126,7 @@ def commands(folder: Path) -> str:
             ("superresolve", stack, "-o", out, *paper),
             partial(sr.mean_field, frames, cooling=0.5),
         ),
-        "verify": (("verify", out / "record.json"), partial(sr.verify, out / "record.json")),
+        "verify": (("verify", saved), partial(sr.verify, saved)),
     }
     rows = []
     for name, (line, call) in jobs.items():
