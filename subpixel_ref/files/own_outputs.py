@@ -20,7 +20,7 @@ _TEXT_STARTS = (
 )
 _UNMARKED_EXPORT = re.compile(
     rb'<svg xmlns="[^"]*" xmlns:xlink="[^"]*" viewBox=[^\n]*\n<title>[^\n]*\n'
-    rb'<image width="\d+" height="\d+" style="image-rendering:pixelated" '
+    rb'<image (x="\d+" y="\d+" )?width="\d+" height="\d+" style="image-rendering:pixelated" '
     rb"|PK\x03\x04.{6}\0\0!\0.{16}\d+\.roi",  # dated 1980
     re.DOTALL,
 )

@@ -20,6 +20,7 @@ from subpixel_ref.files.arrays import contours, label_image
 from subpixel_ref.files.export import colours, overlay
 from subpixel_ref.files.export.exports import ENDINGS, export, rendered
 from subpixel_ref.files.export.geojson import geojson_text
+from subpixel_ref.files.own_outputs import is_own_output
 from tests.files.samples import SCENE
 
 RING = shapely.Point(20.3, 11.6).buffer(7) - shapely.Point(20.8, 11.1).buffer(4)
@@ -125,6 +126,11 @@ def test_contours_put_pixel_centres_at_whole_numbers():
 @pytest.mark.parametrize("kind", ENDINGS)
 def test_a_result_with_no_objects_exports(kind):
     assert rendered(outlined(np.full((3, 4), np.nan), []), kind)
+
+
+@pytest.mark.parametrize("kind", ENDINGS)
+def test_each_export_is_known_as_ours(kind, tmp_path):
+    assert is_own_output(export(RESULT, tmp_path / "a", kind))
 
 
 def where(png, colour):
