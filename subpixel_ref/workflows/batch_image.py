@@ -86,16 +86,16 @@ def _measured(
         options = {**options, "intensity": plane.channels}
     result = measure(record, **_cropped(options, plane.place), progress=progress)
 
-    height, width = result.pixel_size
+    (height, width), totals = result.pixel_size, result.totals
     model = {
         "objects": len(result.objects),
-        "total_area": result.totals.area,
-        "area_fraction": result.totals.area_fraction,
-        "total_length": result.totals.length,
+        "total_area": totals.area,
+        "area_fraction": totals.area_fraction,
+        "total_length": totals.length,
         **{
             f"phase_{phase}_{name}": value
-            for phase, totals in enumerate(result.phase_totals)
-            for name, value in asdict(totals).items()
+            for phase, own in enumerate(result.phase_totals)
+            for name, value in asdict(own).items()
         },
         **asdict(result.model),
         "pixel_height": height,

@@ -54,7 +54,7 @@ def centrelines(polygons: Polygons, cuts: Polygons, long_axes: Points) -> Centre
     branches = _Branches.of(axis, polygons)
     for _ in range(MERGINGS):
         branches = branches.with_crossings_merged()
-    long = _along(branches, polygons, cuts)
+    long = _along(branches, cuts)
     compact = np.setdiff1d(np.arange(len(polygons)), long.owner)
     short = _through(axis.discs, compact, polygons, cuts, long_axes)
     short = short._replace(branch=short.branch + len(long.lines))
@@ -162,7 +162,7 @@ class _Branches:
         return replace(self, ends=self.ends[~short], nodes=merged[self.nodes[~short]])
 
 
-def _along(branches: _Branches, polygons: Polygons, cuts: Polygons) -> Centrelines:
+def _along(branches: _Branches, cuts: Polygons) -> Centrelines:
     """Return the centrelines that follow branches of the medial axis."""
     owner, free = branches.along.owner[branches.ends[:, 0]], branches.degrees == 1
     ends, zones = branches.forks.copy(), branches.zones
@@ -172,7 +172,7 @@ def _along(branches: _Branches, polygons: Polygons, cuts: Polygons) -> Centrelin
     tips, holder = np.zeros_like(free), np.column_stack([owner, owner])[free]
     starts, aims = branches.inside(depths)[free], _unit(branches.aims(depths))[free]
     ends[free], tips[free] = _run_on(
-        starts, aims, branches.radii[free], polygons[holder], cuts[holder]
+        starts, aims, branches.radii[free], branches.polygons[holder], cuts[holder]
     )
     tips &= ~branches.along.at_cut[branches.ends]
 
