@@ -46,11 +46,15 @@ if TYPE_CHECKING:
     from subpixel_ref.reference import examples as examples
     from subpixel_ref.reference.mean_field import MeanFieldResult as MeanFieldResult
     from subpixel_ref.reference.mean_field import mean_field as mean_field
+    from subpixel_ref.reference.rerouting import Rerouting as Rerouting
+    from subpixel_ref.reference.rerouting import reroute as reroute
     from subpixel_ref.reference.restoration import restore as restore
     from subpixel_ref.reference.restoration import run_stage as run_stage
     from subpixel_ref.reference.results import Restoration as Restoration
     from subpixel_ref.reference.results import Stage as Stage
     from subpixel_ref.reference.results import Sweep as Sweep
+    from subpixel_ref.reference.sampling import Posterior as Posterior
+    from subpixel_ref.reference.sampling import sample as sample
     from subpixel_ref.stages.schedule import Schedule as Schedule
     from subpixel_ref.workflows.batch import measure_files as measure_files
     from subpixel_ref.workflows.batch_image import ImageReport as ImageReport
@@ -59,6 +63,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "restore": "reference.restoration",
     "run_stage": "reference.restoration",
+    "reroute": "reference.rerouting",
+    "sample": "reference.sampling",
     "mean_field": "reference.mean_field",
     "measure": "measurement.measure",
     "superresolve": "fusion.superresolve",
@@ -69,6 +75,8 @@ _HOMES = {
     "Restoration": "reference.results",
     "Stage": "reference.results",
     "Sweep": "reference.results",
+    "Rerouting": "reference.rerouting",
+    "Posterior": "reference.sampling",
     "Reconstruction": "imaging.burst",
     "Superresolution": "fusion.result",
     "MeanFieldResult": "reference.mean_field",

@@ -101,6 +101,12 @@ class ArrayProblem:
         table = row_taps.astype(float) @ products @ col_taps.T.astype(float)
         return np.ascontiguousarray(table.reshape(len(self.steps), -1).T)
 
+    @cached_property
+    def coupling_at(self) -> dict[int, Floats]:
+        """The columns of `coupling` that are not all 0, by their step."""
+        columns = zip(self.steps.tolist(), self.coupling.T, strict=True)
+        return {step: column for step, column in columns if column.any()}
+
     def own_values(self) -> Floats:
         """Return the record element associated with each pixel, as `Blur.own_element` picks it."""
         (_, some_rows, by_row), (_, some_cols, by_col) = self._kinds

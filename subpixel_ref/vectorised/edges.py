@@ -43,7 +43,7 @@ class Edges(NamedTuple):
     @classmethod
     def of(cls, states: States) -> "Edges":
         rows = _COEFFICIENTS.take(states, axis=1)
-        return cls(rows[:2], rows[2:6].reshape(2, 2, -1), rows[6], rows[7:9], rows[9])
+        return cls(rows[:2], rows[2:6].reshape(2, 2, *states.shape), rows[6], rows[7:9], rows[9])
 
     def stretch(self, thetas: Floats) -> Floats:
         """Return what these θ add to the span."""
