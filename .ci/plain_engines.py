@@ -16,6 +16,10 @@ truth = values.enclose_energy(result.image, problem)
 assert result.energy in truth.widened(values.rounding_bound(result.image, problem))
 assert len(result.__geo_interface__["coordinates"]) == 2
 
+small = sr.restore([[0.2, 0.9]], foreground=1, background=0, noise_sd=0.3, engine="plain")
+assert sr.reroute(small, sweeps=5, engine="plain").energy <= small.energy
+assert "R-hat" in sr.sample(small, draws=10, warmup=0, engine="plain").summary()
+
 frames = np.random.default_rng(0).integers(0, 256, (2, 3, 4))
 assert sr.mean_field(frames, scale=2, cooling=0.5, engine="plain").image.shape == (6, 8)
 print("The plain engines run on numpy and mpmath alone.")

@@ -12,7 +12,7 @@ from cpuinfo import get_cpu_info
 from threadpoolctl import threadpool_limits
 
 TOPICS = (
-    *("labelled", "outlines", "centrelines", "frames", "restore", "mean_field"),
+    *("labelled", "outlines", "centrelines", "frames", "restore", "posterior", "mean_field"),
     *("conformance", "grading", "mutation", "interfaces"),
 )
 PAGE = Path(__file__).parent.parent / "docs" / "figures.md"

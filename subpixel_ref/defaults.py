@@ -10,10 +10,10 @@ SWEEPS = 50
 START_TEMPERATURE = 5.0
 END_TEMPERATURE = 0.1
 
-# `reroute`.
-REROUTE_SWEEPS = 400
+# `reroute`. On trial scenes, longer or hotter schedules gained under 1% more energy.
+REROUTE_SWEEPS = 250
 REROUTE_START_TEMPERATURE = 1.0
-REROUTE_END_TEMPERATURE = 0.003
+REROUTE_END_TEMPERATURE = 0.01
 
 # `sample`.
 DRAWS = 500

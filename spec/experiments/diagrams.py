@@ -12,7 +12,8 @@ from matplotlib.patches import Rectangle
 from spec.experiments.drawing import ACCENT, INK, draw_grid, draw_shape, panels, save
 from subpixel_ref import Image, Model, Omega2Image, OmegaImage, Problem
 from subpixel_ref.model.blur import Blur
-from subpixel_ref.model.states import CORNERS, OPPOSITE, STATES, end_colours
+from subpixel_ref.model.states import CORNERS, NW, OPPOSITE, STATES, end_colours
+from subpixel_ref.posterior.flip import flipped
 from subpixel_ref.stages import conversion, metropolis, start
 
 STAGE_2 = Omega2Image([[15, 11, 0], [7, 1, 4], [0, 6, 11]])
@@ -133,7 +134,23 @@ def margin() -> Figure:
     return figure
 
 
+def flipping() -> Figure:
+    slanted = OmegaImage([[0, 4], [4, 14]], [0.6, 0.3, 0.25, 0.45])
+    blank, distances = OmegaImage([[0, 0], [0, 0]]), [0.15, 0.2, 0.5, 0.35]
+    images = [x for start in (slanted, blank) for x in (start, flipped(start, (1, 1), distances))]
+    titles = ["A boundary", "re-routed", "No boundary", "and a birth"]
+    figure, axes = panels(titles, (2, 2), 4, (8.4, 2.4))
+    for ax, x in zip(axes, images, strict=True):
+        draw_shape(ax, x)
+        draw_grid(ax, x.shape)
+        for vertex in x.vertices:
+            ax.plot(*vertex.point, "x", color=ACCENT, mew=2, zorder=4, clip_on=False)
+        ax.plot(1, 1, "o", mfc=INK if x.state((1, 1)) & NW else "white", mec=ACCENT, ms=8, zorder=5)
+    return figure
+
+
 def draw(folder: Path) -> None:
     for number, make in {2: states, 3: lengths, 5: converting, 6: sliding}.items():
         save(make(), folder / f"figure-{number}.png")
+    save(flipping(), folder / "flip.png")
     save(margin(), folder / "margin.png")

@@ -7,6 +7,9 @@ from matplotlib.figure import Figure
 
 from spec.experiments.drawing import ACCENT, draw_grid, draw_record, draw_shape, panels, save
 from spec.experiments.scenes import run, truth
+from subpixel_ref import restore, sample
+from subpixel_ref.files.export.animation import annealing_gif
+from subpixel_ref.files.export.posterior_pictures import draws_png
 from subpixel_ref.reference.examples import EXAMPLE_3, EXAMPLE_5, EXAMPLE_6, Example
 
 
@@ -53,3 +56,7 @@ def draw(folder: Path) -> None:
     }
     for name, figure in figures.items():
         save(figure, folder / f"{name}.png")
+    sweeps = []
+    result = restore(EXAMPLE_3.record(), **EXAMPLE_3.options, watch=sweeps.append)
+    (folder / "annealing.gif").write_bytes(annealing_gif(result, sweeps))
+    (folder / "draws.png").write_bytes(draws_png(sample(result)))

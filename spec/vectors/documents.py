@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from spec.vectors import gj97_chains, gj97_model, gj97_steps, na, schemas
+from spec.vectors import gj97_chains, gj97_model, gj97_steps, na, posterior, schemas
 from subpixel_ref.conformance.cases import EXTRA, FORMAT, VERSION
 
 
@@ -13,14 +13,14 @@ def documents() -> dict[str, dict[str, Any]]:
         "gj97": [*gj97_model.cases(), *gj97_steps.cases(), *gj97_chains.cases()],
         "na": list(na.cases()),
     }
-    extra = {"gj97": [], "na": list(map(asdict, na.extra_cases()))}
+    extra = {"gj97": posterior.cases(), "na": na.extra_cases()}
     heading = {"$schema": "vectors.schema.json", "format": FORMAT, "version": VERSION}
     return {
         **{
             f"{name}.json": {
                 **heading,
                 "cases": list(map(asdict, papers[name])),
-                EXTRA: extra[name],
+                EXTRA: list(map(asdict, extra[name])),
             }
             for name in papers
         },

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from subpixel_ref.conformance.cases import BASES, EXTRA, FORMAT, LEVELS, PAPERS
+from subpixel_ref.conformance.cases import BASES, EXTRA, FORMAT, LEVELS, OPT_IN, PAPERS
 from subpixel_ref.conformance.forms import Json
 
 _BURST = "frames scale pad c lambda_ image:grid shifts:grid"
@@ -32,6 +32,12 @@ OPERATIONS = {
     ),
     "restore": ("model record:grid schedule seed", "stages"),
     "sample": ("stage model record:grid temperature seed starts:images", "ends:images"),
+    "flip": (
+        "model record:grid image point:pixel distances temperature spread birth",
+        "valid image? rise? acceptance?",
+    ),
+    "chain": ("model record:grid image temperatures seed", "sweeps:trace"),
+    "posterior_means": ("model record:grid image draws seed", "area edge_length vertices"),
     "observe": ("scale pad image:grid shift", "frame:grid"),
     "burst_energy": (_BURST, "energy"),
     "cooling": ("t_initial cooling t_min", "temperatures"),
@@ -46,7 +52,7 @@ OPERATIONS = {
 }
 
 _WHOLE = "protocol stage radius sweeps sweep vertex state best scale pad frame axis draws"
-_LISTS = "temperatures probabilities thetas sweep_energies shift candidates"
+_LISTS = "temperatures probabilities thetas sweep_energies shift candidates distances"
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 _NUMBER, _TEXT = {"type": "number"}, {"type": "string"}
 
@@ -142,7 +148,7 @@ def vectors() -> dict[str, Any]:
     members = {
         "id": {
             **_TEXT,
-            "pattern": f"^({'|'.join(PAPERS)})/({'|'.join(LEVELS)}|{EXTRA})/[a-z0-9-]+$",
+            "pattern": f"^({'|'.join(PAPERS)})/({'|'.join(LEVELS + OPT_IN)})/[a-z0-9-]+$",
         },
         "equation": _TEXT,
         "slip": _TEXT,

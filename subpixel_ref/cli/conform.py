@@ -19,7 +19,7 @@ EXAMPLE = "subpixel-ref conform --paper gj97 --level model -- node adapter.js"
 
 _FILTERS = {
     "paper": "gj97 (Gavin & Jennison) or na (Numnonda & Andrews)",
-    "level": "model, step, replay, distribution, outcome, or extra, which runs only if named",
+    "level": "model, step, replay, distribution, or outcome; extra and posterior run only if named",
     "basis": "paper, or convention for the cases that test our own choices",
     "id": "a case's id, in which * stands for anything",
 }

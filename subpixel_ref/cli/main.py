@@ -16,7 +16,7 @@ from subpixel_ref.errors import InputError
 #: Each is a module here with `SUMMARY`, `EXAMPLE`, `add_arguments(parser)` and `run(args)`.
 #: They import the library inside `run`, so that `--help` answers at once.
 COMMANDS = (
-    *("demo", "restore", "measure", "superresolve"),
+    *("demo", "restore", "sample", "measure", "superresolve"),
     *("challenge", "grade", "conform", "adapter", "verify"),
 )
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from subpixel_ref.conformance.port_gj97 import Gj97Port
 from subpixel_ref.conformance.port_na import NaPort
+from subpixel_ref.conformance.port_posterior import PosteriorPort
 
 
 @dataclass(frozen=True)
-class ReferencePort(Gj97Port, NaPort):
+class ReferencePort(PosteriorPort, NaPort):
     """Every operation of both papers, on the engine "vectorised" or "plain"."""

@@ -19,7 +19,9 @@ FOLDER = Path(__file__).with_name("vectors")
 
 PAPERS = ("gj97", "na")
 LEVELS = ("model", "step", "replay", "distribution", "outcome")
-EXTRA = "extra"  # a level that asks more than vectors 1.0 did, and so runs only when it is named
+#: These ask more than vectors 1.0 did, so they run only when named. A file lists them under EXTRA.
+OPT_IN = ("extra", "posterior")
+EXTRA = "extra"
 BASES = ("paper", "convention")
 
 
@@ -58,8 +60,8 @@ def load_cases(
     ['length']
     """
     papers = [arguments.one_of("paper", name, PAPERS) for name in _several(paper)] or PAPERS
-    known = (*LEVELS, EXTRA)
-    unasked = known if any(f"/{EXTRA}/" in pattern for pattern in _several(id)) else LEVELS
+    known = (*LEVELS, *OPT_IN)
+    unasked = (*LEVELS, *(name for name in OPT_IN if any(f"/{name}/" in p for p in _several(id))))
     levels = [arguments.one_of("level", name, known) for name in _several(level)] or unasked
     bases = [arguments.one_of("basis", name, BASES) for name in _several(basis)] or BASES
     files = [read_json(FOLDER / f"{name}.json") for name in PAPERS]

@@ -46,7 +46,7 @@ def _in_full(run: Run, outcome: Outcome) -> str:
 
 def claims(run: Run) -> list[dict[str, Any]]:
     """Return the tally of each level. One is claimed only if all its cases were run and passed."""
-    every = cases.load_cases(level=[*cases.LEVELS, cases.EXTRA])
+    every = cases.load_cases(level=[*cases.LEVELS, *cases.OPT_IN])
     totals = Counter((case.paper, case.level) for case in every)
     tallies: dict[tuple[str, str], dict[str, str]] = {}
     for outcome in run.outcomes:

@@ -14,6 +14,7 @@ RECORD_FOLDER = ".subpixel-ref"  # in each output folder
 _START_BYTES = 2048
 _TEXT_STARTS = (
     b"file,plane,",
+    b"chain,draw,area,",
     b"index,shape-type,",
     b'{"type":"FeatureCollection","features":[\n',
     b'{\n"format": "subpixel-ref/',

@@ -1,10 +1,10 @@
 """The flip: one lattice point changes colour, which re-routes, creates or deletes a boundary.
 
-    ○───●───○        ○───●───○      The sides that meet at the point are its spokes. Those that
-    │   │   │        │   ×   │      held a vertex (×) lose it, and the others gain one. Nothing
-    ○─×─●───●   ⇄    ○───○─×─●      outside the point's four pixels changes.
-    │   ×   │        │   │   │
-    ○───○───○        ○───○───○
+○───●───○        ○───●───○      The sides that meet at the point are its spokes. Those that
+│   │   │        │   ×   │      held a vertex (×) lose it, and the others gain one. Nothing
+○─×─●───●   ⇄    ○───○─×─●      outside the point's four pixels changes.
+│   ×   │        │   │   │
+○───○───○        ○───○───○
 """
 
 from collections.abc import Sequence
@@ -100,7 +100,9 @@ def acceptance(
     for new in vertex_distances(after, point):
         odds /= proposal.density(number(new))
     power = -energy_change(x, after, point, problem) / number(temperature)
-    return min(number(offer(x, point, proposal)), odds * problem.arithmetic.exp(min(power, CERTAIN)))
+    return min(
+        number(offer(x, point, proposal)), odds * problem.arithmetic.exp(min(power, CERTAIN))
+    )
 
 
 def update(
@@ -111,7 +113,7 @@ def update(
     proposal: Proposal,
     problem: Problem,
 ) -> OmegaImage:
-    """Return the image after one flip is tried. Four uniforms place vertices, and a fifth decides."""
+    """Return the image after a flip is tried. Four uniforms place vertices; a fifth decides."""
     *placing, u = uniforms
     if u >= offer(x, point, proposal):
         return x

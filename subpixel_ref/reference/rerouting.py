@@ -16,6 +16,7 @@ from subpixel_ref.reference.results import Restoration, Snapshot
 from subpixel_ref.stages.annealing import best_of
 from subpixel_ref.stages.engine import in_omega
 from subpixel_ref.stages.schedule import Schedule
+from subpixel_ref.vectorised.blur import ArrayProblem
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,7 +43,9 @@ class Rerouting:
 
     def summary(self) -> str:
         """Return the energy, and how far it fell."""
-        return f"{'rerouted':<12}energy {self.energy:.6f} ({self.start.energy - self.energy:.6f} less)"
+        return (
+            f"{'rerouted':<12}energy {self.energy:.6f} ({self.start.energy - self.energy:.6f} less)"
+        )
 
     def __repr__(self) -> str:
         rows, cols = self.record.shape
@@ -89,11 +92,13 @@ def reroute(
     """
     start = last_image(result)
     temperatures = Schedule(sweeps, start_temperature, end_temperature).temperatures
-    chains = make_chains(engine, [start], result.record, result.model, seed)
+    steps = make_engine(engine, result.record, result.model, seed)
+    chains = make_chains(
+        engine, [start.arrays], ArrayProblem(result.record, result.model), int(seed)
+    )
     for t, temperature in enumerate(temperatures, start=1):
         chains.sweep(t, temperature)
         progress(t / (len(temperatures) + 1))
-    steps = make_engine(engine, result.record, result.model, seed)
     finished = steps.finish(4, chains.image(0))
     best = best_of((start.held, start.energy), [(finished, steps.energy(finished))])
     progress(1.0)

@@ -13,18 +13,20 @@ from subpixel_ref.errors import InputError
 from subpixel_ref.model.image import OmegaImage
 from subpixel_ref.model.problem import Model
 from subpixel_ref.posterior.diagnostics import AGREEMENT, Estimate, estimate
-from subpixel_ref.progress import Progress, no_progress, part_of
-from subpixel_ref.reference.chains import make_chains, snapshot
+from subpixel_ref.progress import Progress, no_progress
+from subpixel_ref.reference.chains import make_chains
+from subpixel_ref.reference.dispersal import dispersed
 from subpixel_ref.reference.rerouting import Rerouting, last_image
 from subpixel_ref.reference.results import Restoration, Snapshot
 from subpixel_ref.stages.engine import in_omega
+from subpixel_ref.stages.stream import MAX_SEED
+from subpixel_ref.vectorised.blur import ArrayProblem
 
 QUANTITIES = ("area", "edge_length", "vertices", "energy")
 IMAGES_KEPT = 20
-
-# At twice the temperature each θ has twice the variance, which it reaches in about ten sweeps.
-DISPERSING_TEMPERATURE = 2.0
-DISPERSING_SWEEPS = 10
+CAUTION = (
+    "The paper's model shrinks objects, so these intervals often miss: for sizes, use measure."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,7 +70,7 @@ class Posterior:
         for name, (mean, low, high, r_hat, effective) in self.estimates.items():
             values = "".join(f" {value:11.3f}" for value in (mean, low, high))
             lines.append(f"{name:<18}{values} {r_hat:7.3f} {effective:7.0f}")
-        lines.append("These intervals are the paper's model's, which shrinks objects. For sizes, use measure.")
+        lines.append(CAUTION)
         return "\n".join(lines + [f"note: {note}" for note in self.notes])
 
     def __repr__(self) -> str:
@@ -91,8 +93,8 @@ def sample(
     Parameters
     ----------
     result : Restoration or Rerouting
-        Gives the record and the model. The first chain starts at its image, and each other chain at
-        a hotter, and so more dispersed, relative of it.
+        Gives the record and the model. The first chain starts at its image. The others start with
+        its vertices scattered, and with the faint objects and holes that it may have missed.
     draws, warmup : int
         The sweeps of each chain that are kept, and those before them that are not.
     chains : int
@@ -109,13 +111,13 @@ def sample(
     """
     start, record, model = last_image(result), result.record, result.model
     check_size(draws, warmup, chains, record.size)
-    dispersing = DISPERSING_SWEEPS / (DISPERSING_SWEEPS + warmup + draws) * (chains > 1)
-    others = _dispersed(result, chains - 1, seed, engine, part_of(progress, 0, dispersing))
-    running = make_chains(engine, [start, *others], record, model, seed)
-    progress = part_of(progress, dispersing, 1)
+    seed, problem = arguments.whole("seed", seed, 0, MAX_SEED), ArrayProblem(record, model)
+    others = [dispersed(start.arrays, problem, seed, chain) for chain in range(1, chains)]
+    running = make_chains(engine, [start.arrays, *others], problem, seed)
 
     traces = np.empty((len(QUANTITIES), chains, draws))
-    coverage, snapshots = np.zeros(running.proportions().shape[1:]), []
+    coverage = np.zeros(problem.blur.scene_shape)
+    snapshots: list[Snapshot] = []
     kept = set(np.linspace(draws - 1, 0, IMAGES_KEPT, endpoint=False, dtype=int).tolist())
     for t, draw in enumerate(range(-warmup, draws), start=1):
         running.sweep(t, temperature=1.0)
@@ -123,7 +125,8 @@ def sample(
             traces[:, :, draw] = running.statistics()
             coverage += running.proportions().sum(axis=0)
         if draw in kept:
-            snapshots.append(snapshot(running, len(snapshots) % chains))
+            chain = len(snapshots) % chains
+            snapshots.append(Snapshot(running.image(chain), float(traces[-1, chain, draw])))
         progress(t / (warmup + draws))
     named = dict(zip(QUANTITIES, traces, strict=True))
     return Posterior(record, model, named, coverage / (chains * draws), snapshots)
@@ -140,15 +143,3 @@ def check_size(draws: int, warmup: int, chains: int, pixels: int) -> None:
     ):
         if size > limit:
             raise InputError(f"{name} is {size:,}, past the limit of {limit:,}")
-
-
-def _dispersed(
-    result: Restoration | Rerouting, count: int, seed: int, engine: str, progress: Progress
-) -> list[Snapshot]:
-    if not count:
-        return []
-    hot = make_chains(engine, [last_image(result)] * count, result.record, result.model, seed)
-    for t in range(1, DISPERSING_SWEEPS + 1):  # numbered past any sweep of the run itself
-        hot.sweep(limits.MAX_CHAIN_SWEEPS + t, DISPERSING_TEMPERATURE)
-        progress(t / DISPERSING_SWEEPS)
-    return [snapshot(hot, chain) for chain in range(count)]

@@ -27,11 +27,11 @@ class ArrayChains(Lattice):
         self._around = -self.step(*np.array([*CORNERS.values()]).T)[:, None]
         self._beside = [self.step(*np.array(sites_beside(s)).T)[:, None] for s in (TOP, LEFT)]
 
-        self._number, self._phase = np.zeros(self.size, np.uint64), np.zeros(self.size, np.uint16)
+        self._number, self._phase = np.zeros(self.size, np.uint64), np.zeros(self.size, np.int16)
         self._parity = np.full(self.size, -1, np.int8)
         numbers = self.points(self._number)
         numbers[:] = np.arange(numbers.size).reshape(numbers.shape)
-        rows, cols = np.indices(numbers.shape[1:], sparse=True)
+        rows, cols = np.ogrid[: numbers.shape[1], : numbers.shape[2]]
         self.points(self._phase)[:] = phase(rows, cols, problem.blur.margin)
         self.points(self._parity)[:] = 2 * (rows % 2) + cols % 2
 

@@ -50,7 +50,7 @@ def _states_from(lattice: Bools) -> States:
     return states
 
 
-def _second_sweep(lattice: Bools) -> States:
+def second_sweep(lattice: Bools) -> States:
     """A switch reaches only pixels on later anti-diagonals, so each of those is one step."""
     states = _states_from(lattice)
     rows, cols = states.shape
@@ -68,4 +68,4 @@ def _second_sweep(lattice: Bools) -> States:
 
 
 def convert(states: States, problem: ArrayProblem) -> States:
-    return _second_sweep(_first_sweep(states, problem))
+    return second_sweep(_first_sweep(states, problem))

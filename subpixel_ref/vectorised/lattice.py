@@ -58,7 +58,9 @@ class Lattice:
 
     def image(self, chain: int) -> ArrayImage:
         states = self.points(self.states)[chain, :-1, :-1].copy()
-        holds, thetas = (a.reshape(2, self.count, -1)[:, chain].T for a in (self.holds, self.thetas))
+        holds, thetas = (
+            a.reshape(2, self.count, -1)[:, chain].T for a in (self.holds, self.thetas)
+        )
         return ArrayImage(4, states, self.problem.blur.margin, thetas[holds == VERTEX])
 
     def statistics(self) -> Floats:
@@ -70,11 +72,11 @@ class Lattice:
     def proportions(self) -> Floats:
         return self.points(self.area)[:, :-1, :-1]
 
-    def decide(self, pixels: Ints, states: States, phases: Ints, allowance: Floats) -> Ints:
+    def decide(self, pixels: Ints, states: States, phases: np.ndarray, allowance: Floats) -> Ints:
         """Make each move that raises the energy by less than its allowance, and say which did.
 
-        A move gives a column of `pixels` these `states`, with the θ that their sides now hold. Moves
-        share no pixel and come in order of phase, so only the data term's slope awaits earlier ones.
+        A move gives a column of `pixels` these `states`, with the θ that their sides now hold.
+        Moves share no pixel and come in order of phase, so only the slope awaits earlier ones.
         """
         area, length = self._geometry(pixels, states)
         growth = area - self.area.take(pixels)
@@ -87,7 +89,7 @@ class Lattice:
             if len(made := (rise < room[start:stop]).nonzero()[0]):
                 self._tell(some.take(made, axis=1).ravel(), grown.take(made, axis=1).ravel())
 
-        made = (data_rise < room).nonzero()[0]
+        made = np.flatnonzero(data_rise < room)
         changed = pixels.take(made, axis=1)
         for kept, new in ((self.states, states), (self.area, area), (self.length, length)):
             kept[changed] = new.take(made, axis=1)
@@ -108,7 +110,9 @@ class Lattice:
         for j, k in combinations_with_replacement(range(len(places)), 2):
             coupling = self.problem.coupling_at.get(places[k] - places[j])
             if coupling is not None:
-                rise += (coupling / 2 if j == k else coupling).take(kinds[j]) * growth[j] * growth[k]
+                rise += (
+                    (coupling / 2 if j == k else coupling).take(kinds[j]) * growth[j] * growth[k]
+                )
         return rise
 
     def _tell(self, pixels: Ints, growth: Floats) -> None:

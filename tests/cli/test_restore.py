@@ -12,6 +12,7 @@ from PIL import Image
 
 import subpixel_ref as sr
 from subpixel_ref.cli.main import COMMANDS, main
+from subpixel_ref.files.own_outputs import is_own_output
 from subpixel_ref.reference.examples import Example, Stroke
 
 OPTIONS = {"foreground": 40, "background": 200, "noise_sd": 3, "kernel": [[1]]}
@@ -77,6 +78,9 @@ def test_no_output_replaces_the_input(tmp_path, capsys):
 def test_demo_draws_the_stages(tmp_path):
     assert main(["demo", "-o", str(tmp_path)]) == 0
     assert Image.open(tmp_path / "stages.png").size == (1000, 740)
+    with Image.open(tmp_path / "annealing.gif") as animation:
+        assert animation.n_frames == 3 * 50 + 4  # each sweep, and each stage's end
+    assert is_own_output(tmp_path / "annealing.gif")
     assert len(sr.load_result(tmp_path / "example_3.json").image.boundaries()) == 2
 
 

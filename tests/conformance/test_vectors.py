@@ -15,18 +15,20 @@ from spec.vectors.schemas import OPERATIONS
 from subpixel_ref import InputError
 from subpixel_ref.conformance import targets
 from subpixel_ref.conformance.adapter import ReferencePort
-from subpixel_ref.conformance.cases import FOLDER, export_vectors, load_cases
+from subpixel_ref.conformance.cases import FOLDER, OPT_IN, export_vectors, load_cases
 from subpixel_ref.conformance.distribution import Limits
 from subpixel_ref.conformance.divergence import divergences
 from subpixel_ref.conformance.forms import read_image, read_problem
 from subpixel_ref.conformance.protocol import answer
+from subpixel_ref.conformance.runner import run_in_process
 from subpixel_ref.exact.enumeration import distribution
 from subpixel_ref.model.image import Omega1Image
+from subpixel_ref.posterior.proposal import Proposal
 from subpixel_ref.stages.stream import uniform
 from subpixel_ref.testing.cases import check_case, each_case
 from tests.spec.pages import SPEC
 
-CASES = load_cases()
+CASES, POSTERIOR = load_cases(), load_cases(level="posterior")
 
 
 def stored(name):
@@ -62,7 +64,7 @@ def test_exported_vectors_match_their_schema(tmp_path):
 def test_requests_and_replies_match_their_schema():
     schema = stored("protocol.schema.json")
     lines = Draft202012Validator(schema)
-    inputs = {case.op: case.input for case in reversed(CASES)} | {"hello": {}}
+    inputs = {case.op: case.input for case in reversed(CASES + POSTERIOR)} | {"hello": {}}
     sample = inputs["sample"]
     inputs["sample"] = {**sample, "seed": "0", "starts": [sample["image"]]}
     del inputs["sample"]["image"], inputs["sample"]["draws"]
@@ -97,12 +99,20 @@ def test_ids_are_distinct_and_filters_combine():
             load_cases(**filters)
 
 
-def test_the_extra_level_runs_only_when_it_is_named():
-    assert not [case for case in CASES + load_cases(id="na/*") if case.level == "extra"]
-    assert load_cases(id="na/extra/*") == load_cases(level="extra") != []
+@pytest.mark.parametrize("level", OPT_IN)
+def test_an_opt_in_level_runs_only_when_it_is_named(level):
+    assert not [case for case in CASES + load_cases(id="*/*") if case.level == level]
+    assert load_cases(id=f"*/{level}/*") == load_cases(level=level) != []
 
 
-@each_case(level=["model", "step", "replay", "outcome", "extra"])
+def test_each_operation_of_the_posterior_level_catches_a_dropped_proposal_ratio(monkeypatch):
+    monkeypatch.setattr(Proposal, "density", lambda self, distance: 1 + 0 * distance)
+    outcomes = [run_in_process(case, ReferencePort()) for case in POSTERIOR]
+    caught = {outcome.case.op for outcome in outcomes if outcome.verdict == "failed"}
+    assert caught == {"flip", "chain", "posterior_means"}
+
+
+@each_case(level=["model", "step", "replay", "outcome", *OPT_IN])
 def test_the_vectorised_engine_passes(case):
     check_case(case, ReferencePort())
 

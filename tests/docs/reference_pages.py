@@ -16,6 +16,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 GROUPS = {
     "One image to outlines": "measure Measurement MeasuredObject FittedModel Totals restore "
     "run_stage Restoration Stage Sweep examples",
+    "The whole of Ω": "reroute Rerouting sample Posterior",
     "Frames to a finer image": "superresolve mean_field Reconstruction Superresolution "
     "MeanFieldResult",
     "The model": "Image Omega1Image Omega2Image OmegaImage Pixel Edge Vertex Side Model Problem "
@@ -27,7 +28,7 @@ GROUPS = {
 
 #: The types that are returned, and not made by callers.
 RESULTS = """Measurement MeasuredObject FittedModel Totals Restoration Stage Sweep Reconstruction
-Superresolution MeanFieldResult Plane Frames ImageReport examples"""
+Rerouting Posterior Superresolution MeanFieldResult Plane Frames ImageReport examples"""
 
 API = """# API
 

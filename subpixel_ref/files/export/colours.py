@@ -11,6 +11,7 @@ from subpixel_ref.measurement.result import Measurement
 COLOURS = ("#22b8ff", "#ffb000", "#2fd980", "#c58cff", "#e0e83a", "#35e8e0", "#ff2a2a")
 DOUBTFUL = len(COLOURS) - 1
 CENTRELINE, NUMBER, MISSING = "#ff2fd0", "#ffffff", "#27406b"
+DRAWS = "#ff4f1e"  # from the posterior
 TINT = 0.25  # the share of an object's colour in its pixels
 NEAR = 3.0  # px, within which objects are neighbours
 

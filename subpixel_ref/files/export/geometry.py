@@ -15,9 +15,10 @@ from shapely.affinity import translate
 from subpixel_ref.array_types import Floats, Ints
 from subpixel_ref.files.read.crop import Place
 from subpixel_ref.measurement.result import Measurement
+from subpixel_ref.reference.rerouting import Rerouting
 from subpixel_ref.reference.results import Restoration
 
-Outlined: TypeAlias = Measurement | Restoration
+Outlined: TypeAlias = Measurement | Restoration | Rerouting
 
 
 class HasGeometry(Protocol):

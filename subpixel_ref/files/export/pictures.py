@@ -9,8 +9,10 @@ from subpixel_ref.errors import InputError
 from subpixel_ref.files.export import colours, overlay
 from subpixel_ref.files.export.frame_pictures import plot_frames
 from subpixel_ref.files.export.geometry import Outlined, as_shapes, centrelines_of, rings_of
+from subpixel_ref.files.export.posterior_pictures import OPACITY, drawn_rings
 from subpixel_ref.imaging.burst import Reconstruction
 from subpixel_ref.measurement.result import Measurement
+from subpixel_ref.reference.sampling import Posterior
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,22 +20,22 @@ if TYPE_CHECKING:
 _MOST_NUMBERS = 200  # more would hide the picture
 
 
-def plot(result: Outlined | Reconstruction, ax: "Axes | None" = None) -> Any:
-    """Draw a result of `restore`, `measure`, `mean_field` or `superresolve`.
+def plot(result: Outlined | Posterior | Reconstruction, ax: "Axes | None" = None) -> Any:
+    """Draw a result of `restore`, `reroute`, `sample`, `measure`, `mean_field` or `superresolve`.
 
     Outlines are drawn over their record, on `ax` or in a new figure, and the axes are returned.
     """
     if isinstance(result, Reconstruction):
         return plot_frames(result)
-    if not isinstance(result, Outlined):
+    if not isinstance(result, Outlined | Posterior):
         raise InputError(
-            "result must come from restore, measure, mean_field or superresolve, "
+            "result must come from restore, reroute, sample, measure, mean_field or superresolve, "
             f"but is a {type(result).__name__}"
         )
     return _plot_outlines(result, ax)
 
 
-def _plot_outlines(result: Outlined, ax: "Axes | None") -> "Axes":
+def _plot_outlines(result: Outlined | Posterior, ax: "Axes | None") -> "Axes":
     from matplotlib import colormaps, pyplot
     from matplotlib.collections import LineCollection, PathCollection
     from matplotlib.path import Path
@@ -52,6 +54,12 @@ def _plot_outlines(result: Outlined, ax: "Axes | None") -> "Axes":
         extent=(0, columns, rows, 0),
         aspect=height / width,
     )
+    ax.set(xlabel="x (pixels)", ylabel="y (pixels)")
+    if isinstance(result, Posterior):
+        drawn = [ring for own in drawn_rings(result) for ring in own]
+        lines = LineCollection(drawn, colors=colours.DRAWS, alpha=OPACITY, linewidths=0.5)
+        ax.add_collection(lines, False)
+        return ax
     polygons = as_shapes(result)
     # Holes must run the other way round, to stay empty.
     rings = rings_of(shapely.orient_polygons(polygons))
@@ -69,5 +77,4 @@ def _plot_outlines(result: Outlined, ax: "Axes | None") -> "Axes":
         ):
             label = ax.text(x, y, name, color=colours.NUMBER, size="x-small")
             label.set(clip_on=True, va="bottom", bbox={"color": "black", "alpha": 0.5, "pad": 0.5})
-    ax.set(xlabel="x (pixels)", ylabel="y (pixels)")
     return ax
