@@ -22,8 +22,8 @@ from subpixel_ref.exact.posterior import posterior
 case = Level("gj97/posterior").case
 
 DRAWS = 10_000
-#: Each mean's sd is under 0.9 for one draw, so this is five standard errors of 1,000 good draws.
-MEAN_TOLERANCE = 0.15
+#: Each mean's sd is at most 1 for one draw, so this is five standard errors of 1,000 good draws.
+MEAN_TOLERANCE = 0.16
 
 
 def cases() -> Iterator[Case]:
@@ -64,8 +64,8 @@ def _chains() -> Iterator[Case]:
 
 
 def _means() -> Iterator[Case]:
-    for name, record, start in [("pixel", [[3.5]], "0"), ("pair", [[6.5, 2.5]], "00")]:
-        known = model(beta=1.5)
+    for name, record, start in [("pixel", [[2.2]], "0"), ("pair", [[6.8, 2.3]], "00")]:
+        known = model(noise_sd=0.4, beta=1.5)  # sharp, so that g is far from uniform
         means = posterior(read_problem(known, record)).means
         expected = {each: round(means[each], 4) for each in ("area", "edge_length", "vertices")}
         inputs = {"model": known, "record": record, "image": image(start)}

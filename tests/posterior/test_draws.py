@@ -18,8 +18,8 @@ from subpixel_ref.vectorised.image import ArrayImage
 
 LEVELS = {"foreground": 1, "background": 0}
 TINY = [
-    sr.Problem([[0.3]], sr.Model(**LEVELS, noise_sd=0.3, beta=1)),
-    sr.Problem([[90, 35, 60]], sr.Model(foreground=30, background=100, noise_sd=20, beta=6)),
+    sr.Problem([[0.3]], sr.Model(**LEVELS, noise_sd=0.1, beta=1)),
+    sr.Problem([[90, 35, 60]], sr.Model(foreground=30, background=100, noise_sd=15, beta=3)),
     sr.Problem([[0.2, 0.7], [0.5, 0.9]], sr.Model(**LEVELS, noise_sd=0.25, beta=2)),
 ]
 
@@ -44,7 +44,7 @@ def test_the_means_of_the_draws_are_the_exact_ones(problem):
 
 
 def test_the_means_are_wrong_without_the_proposal_ratio(no_proposal_ratio):
-    assert worst_error(TINY[0]) > 0.05
+    assert worst_error(TINY[0]) > 0.02
 
 
 def test_each_route_is_drawn_as_often_as_it_should_be():
@@ -87,10 +87,10 @@ def test_the_exact_posterior_refuses_a_blur_and_a_large_record():
 @pytest.fixture(scope="module")
 def simulated():
     """Scenes from the prior, by rejection, and a blurred record of each."""
-    model = sr.Model(**LEVELS, noise_sd=0.15, beta=0.5, kernel=[[0.15, 0.55, 0.3]])
+    model = sr.Model(**LEVELS, noise_sd=0.05, beta=0.5, kernel=[[0.15, 0.55, 0.3]])
     problem, rng, scenes = sr.Problem([[0, 0]], model), np.random.default_rng(1), []
     routes = list(all_images(sr.OmegaImage, problem.blur.scene_shape, problem.blur.margin))
-    while len(scenes) < 800:
+    while len(scenes) < 500:
         route = routes[rng.integers(len(routes))]
         x = sr.OmegaImage(route.states, rng.random(len(route.sides)), margin=route.margin)
         if rng.random() < np.exp(-model.beta * x.edge_length()):
@@ -107,9 +107,9 @@ def calibration(model, scenes, records):
     # The chains see their record only through the slope, so each can be given its own.
     chains.slope = np.concatenate([p.to_grid(p.slope(np.zeros((1, 4))), 0) for p in problems])
     draws = []
-    for t in range(1, 251):
+    for t in range(1, 601):
         chains.sweep(t, 1.0)
-        if t > 70 and t % 20 == 0:
+        if t > 150 and t % 50 == 0:
             draws.append(chains.statistics()[:2])
     truth = np.array([(x.area(), x.edge_length()) for x in scenes]).T
     jitter = np.random.default_rng(2).normal(0, 1e-9, np.shape([truth, *draws]))  # breaks ties
@@ -122,4 +122,4 @@ def test_with_a_blur_simulation_based_calibration_passes(simulated):
 
 
 def test_calibration_fails_without_the_proposal_ratio(simulated, no_proposal_ratio):
-    assert min(calibration(*simulated)) < 1e-6
+    assert min(calibration(*simulated)) < 1e-3

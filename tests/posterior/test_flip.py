@@ -12,8 +12,8 @@ from subpixel_ref.posterior import flip
 from subpixel_ref.posterior.proposal import Proposal
 from subpixel_ref.testing import strategies
 
-PROPOSAL = Proposal(step=Fraction(1, 5), spread=Fraction(1, 7), birth=Fraction(1, 3))
 PRECISE = multiprecision(50)
+PROPOSAL = Proposal(*(PRECISE.number(Fraction(1, n)) for n in (5, 7, 3)))
 BLANK = sr.OmegaImage([[0, 0], [0, 0]])
 
 
@@ -70,10 +70,10 @@ def test_the_local_change_in_energy_equals_a_full_recompute(case):
 
 @given(strategies.thetas(rational=True))
 def test_distances_are_drawn_with_the_density_g(u):
-    step = Fraction(1, 10**30)
-    assert (PROPOSAL.distance(0), PROPOSAL.distance(1)) == (0, 1)
-    rate = (PROPOSAL.distance(u + step) - PROPOSAL.distance(u)) / step
-    assert abs(rate * PROPOSAL.density(PROPOSAL.distance(u)) - 1) < 1e-25
+    proposal, step = PROPOSAL._replace(spread=Fraction(1, 7)), Fraction(1, 10**30)
+    assert (proposal.distance(0), proposal.distance(1)) == (0, 1)
+    rate = (proposal.distance(u + step) - proposal.distance(u)) / step
+    assert abs(rate * proposal.density(proposal.distance(u)) - 1) < 1e-25
 
 
 def imbalance(x, after, point, temperature, problem, acceptance=flip.acceptance):
