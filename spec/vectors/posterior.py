@@ -21,9 +21,10 @@ from subpixel_ref.exact.posterior import posterior
 
 case = Level("gj97/posterior").case
 
+LONG = image("4cccccccccc8 233333333331")
 DRAWS = 10_000
-#: Each mean's sd is at most 1 for one draw, so this is five standard errors of 1,000 good draws.
-MEAN_TOLERANCE = 0.16
+#: Five standard errors of 1,000 independent draws, whose sds here are at most 0.1, 0.35 and 1.
+MEAN_TOLERANCE = {"area": 0.016, "edge_length": 0.056, "vertices": 0.16}
 
 
 def cases() -> Iterator[Case]:
@@ -40,8 +41,8 @@ def _flips() -> Iterator[Case]:
         ("blur", model(LOPSIDED), RING, (3, 5), 1.6, "the four pixels taken apart"),
         ("frame", model(), CORNERS, (0, 2), 2.5, "a vertex on a spoke beyond the frame"),
         ("corner", model(), CORNERS, (3, 0), 2.5, "a corner of the frame never flipped"),
-        ("birth", model(beta=0), empty, (1, 1), 9, "q left out of a birth"),
-        ("death", model(beta=0), speck, (1, 1), 9, "q left out of a death"),
+        ("birth", model(beta=0), empty, (1, 1), 9, "b left out of a birth"),
+        ("death", model(beta=0), speck, (1, 1), 9, "b left out of a death"),
         ("chequered", model(), speck, (0, 0), 1, "a flip that leaves Ω"),
     ]:
         inputs = {**posed(known, x, 21), "point": point, "distances": [0.12, 0.3, 0.07, 0.55]}
@@ -54,10 +55,11 @@ def _flips() -> Iterator[Case]:
 def _chains() -> Iterator[Case]:
     for name, known, x, slip in [
         ("plain", model(), CORNERS, "another order, or other uniforms"),
-        ("blur", model(WIDE, beta=3), RING, "the phases of the two axes swapped"),
+        ("blur", model(WIDE, noise_sd=0.6), LONG, "no phases, or those of the axes swapped"),
         ("stiff", model(beta=40, noise_sd=0.2), CORNERS, "other proposals"),
+        ("births", model(beta=40, noise_sd=0.02), image("000000 " * 5), "no floor under b"),
     ]:
-        inputs = {**posed(known, x, 22), "temperatures": [1, 1, 2.5, 0.4], "seed": "11"}
+        inputs = {**posed(known, x, 22), "temperatures": [1, 1, 2.5, 0.4] * 2, "seed": "11"}
         tolerance = {"thetas": 1e-12, "energy": bound(energy_size(inputs))}
         about = ("the sweep on Ω", "convention", slip)
         yield case(f"chain-{name}", about, "chain", inputs, tolerance, PLAIN.chain(**inputs))
@@ -67,9 +69,8 @@ def _means() -> Iterator[Case]:
     for name, record, start in [("pixel", [[2.2]], "0"), ("pair", [[6.8, 2.3]], "00")]:
         known = model(noise_sd=0.4, beta=1.5)  # sharp, so that g is far from uniform
         means = posterior(read_problem(known, record)).means
-        expected = {each: round(means[each], 4) for each in ("area", "edge_length", "vertices")}
+        expected = {each: round(means[each], 4) for each in MEAN_TOLERANCE}
         inputs = {"model": known, "record": record, "image": image(start)}
         inputs |= {"draws": DRAWS, "seed": "0"}
         about = ("GJ97 (2.5)", "convention", "a proposal ratio left out, or another measure μ")
-        tolerance = dict.fromkeys(expected, MEAN_TOLERANCE)
-        yield case(f"means-{name}", about, "posterior_means", inputs, tolerance, expected)
+        yield case(f"means-{name}", about, "posterior_means", inputs, MEAN_TOLERANCE, expected)

@@ -31,12 +31,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from subpixel_ref.reference.sampling import Posterior, check_size, sample
+    from subpixel_ref.reference.sampling import Posterior, checked_size, sample
     from subpixel_ref.workflows.restoration_outputs import produce_posterior
 
     sizes = _SIZES | options.given(args, *_SIZES)
     with restore.restoration_job(args, "sample") as job:
-        check_size(**sizes, pixels=job.plane.record.size)  # before the restoration takes its time
+        checked_size(**sizes, pixels=job.plane.record.size)  # before the restoration takes time
 
         def work() -> Posterior:
             result = job.restore()

@@ -12,6 +12,7 @@ from subpixel_ref.model.states import CORNERS
 from subpixel_ref.reference.results import Restoration, Stage
 from subpixel_ref.stages.annealing import TIE
 from subpixel_ref.stages.metropolis import CLEARANCE
+from subpixel_ref.stages.names import SPLIT_PIXELS, VERTICES
 from subpixel_ref.vectorised.engine import VectorisedEngine
 from subpixel_ref.vectorised.image import ArrayImage, States
 from subpixel_ref.vectorised.route import Route
@@ -40,7 +41,7 @@ class Audit:
         if math.isnan(stage.energy):
             return Check(name, note=f"none is claimed, and it is {true:.6f}", has_verdict=False)
         bound = self.bound(true) + rounding_error(stage.energy)
-        if abs(stage.energy - true) > bound and stage.number == 4:
+        if abs(stage.energy - true) > bound and stage.number == VERTICES:
             bound += self._vertices(stage).energy_error()
         if abs(stage.energy - true) <= bound:
             return Check(name, note=f"{true:.6f}")
@@ -48,8 +49,8 @@ class Audit:
 
     def optimality(self, stage: Stage) -> Check:
         name = f"Stage {stage.number} ends at a local optimum"
-        if stage.number == 4:
-            return at_stage(4, self._vertices(stage).check(name))
+        if stage.number == VERTICES:
+            return at_stage(VERTICES, self._vertices(stage).check(name))
         return at_stage(stage.number, self._pixels(name, stage))
 
     def _pixels(self, name: str, stage: Stage) -> Check:
@@ -75,7 +76,7 @@ class Audit:
         """Check that Stage 3 or 4 has the route that Algorithm 2 makes of Stage 2's image."""
         name, route = f"Stage {later.number} has Algorithm 2's route", later.arrays.states
         states = self._with_ties_settled(second.arrays.states, route)
-        wanted = self.engine.convert(ArrayImage(2, states, second.arrays.margin)).states
+        wanted = self.engine.convert(ArrayImage(SPLIT_PIXELS, states, second.arrays.margin)).states
         return at_stage(later.number, same_grid(name, "states", wanted, route))
 
     def _with_ties_settled(self, states: States, route: States) -> States:

@@ -21,6 +21,7 @@ from subpixel_ref.conformance.divergence import Divergence, divergences
 from subpixel_ref.conformance.precision import rounding_error
 from subpixel_ref.files.results import model_to_json
 from subpixel_ref.reference.results import Restoration, Stage
+from subpixel_ref.stages.names import VERTICES
 
 _SAME = 1e-12  # relative: estimates and kernels round differently on different machines
 
@@ -77,7 +78,7 @@ def _same_stage(wanted: Stage, got: Stage, audit: Audit) -> Iterator[Check]:
     states = same_grid(name, "states", wanted.arrays.states, got.arrays.states)
     yield states
     is_claimed = not math.isnan(wanted.energy + got.energy)
-    if is_claimed and (got.number < 4 or states.divergence):
+    if is_claimed and (got.number < VERTICES or states.divergence):
         yield same_energies("energy", wanted.energy, got.energy)
 
 
@@ -93,7 +94,7 @@ def _same_finish(
     found = None
     if tolerance is not None and widest > tolerance:
         i = int(gaps.argmax())
-        place = {"stage": 4, "vertex": i}
+        place = {"stage": VERTICES, "vertex": i}
         found = Divergence("thetas", theirs[i].item(), ours[i].item(), tolerance, place)
     yield Check("the finishes of Stage 4", found, note)
     if widest > 0 or rise != 0:

@@ -13,6 +13,7 @@ import numpy as np
 from subpixel_ref.array_types import Floats, Ints
 from subpixel_ref.conformance.checks import Check
 from subpixel_ref.conformance.divergence import Divergence
+from subpixel_ref.stages.names import VERTICES
 
 RISK = 5e-6  # that one test, on one side, fails an honest program
 UNLIKE = 0.1  # the share of an honest program's runs that may be unlike ours in any way at all
@@ -47,7 +48,7 @@ class Trial(NamedTuple):
         bound = -float(stdtrit(n - 1, RISK)) * spread + MISHAP * self.pixel_energy
         if self.is_reached or self.energy <= mean + bound:
             return None
-        return Divergence("energy", mean, self.energy, bound, {"stage": 4})
+        return Divergence("energy", mean, self.energy, bound, {"stage": VERTICES})
 
     def scores(self) -> Ints:
         """Return how many runs each is above, less how many it is below. The program's is first."""

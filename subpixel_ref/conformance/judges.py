@@ -14,6 +14,7 @@ from subpixel_ref.conformance.port_na import read_burst
 from subpixel_ref.multiframe.annealing import pixel_order
 from subpixel_ref.multiframe.energy import DX, DY, WHITE
 from subpixel_ref.multiframe.means import pixel_mean, shift_mean
+from subpixel_ref.stages.names import VERTICES
 
 
 def judge(case: Case, ask: Ask, seed: int) -> Divergence | None:
@@ -32,7 +33,7 @@ def judge(case: Case, ask: Ask, seed: int) -> Divergence | None:
 def _place_of(inputs: Json) -> Mapping[str, int]:
     place = {name: inputs[name] for name in ("stage", "vertex", "frame", "axis") if name in inputs}
     if "vertex" in place:
-        place = {"stage": 4} | place
+        place = {"stage": VERTICES} | place
     return place | dict(zip(("row", "col"), inputs.get("pixel", ()), strict=False))
 
 

@@ -20,6 +20,7 @@ from subpixel_ref.reference.restoration import Engine, algorithm_1, make_engine
 from subpixel_ref.reference.results import Restoration
 from subpixel_ref.stages import gibbs, metropolis, stream
 from subpixel_ref.stages.annealing import best_of
+from subpixel_ref.stages.names import VERTICES
 from subpixel_ref.stages.schedule import Schedule
 from subpixel_ref.stages.slide import slide
 
@@ -113,7 +114,7 @@ class Gj97Port:
         proposal: float,
         u: float,
     ) -> Json:
-        x, problem = read_image(image, 4), read_problem(model, record, self.arithmetic)
+        x, problem = read_image(image, VERTICES), read_problem(model, record, self.arithmetic)
         rise = slide(x, vertex, problem).rise(self.arithmetic.number(proposal))
         return {
             "rise": float(rise),
@@ -149,7 +150,7 @@ class Gj97Port:
             "sweeps": [{"image": write_image(x), "energy": energy} for x, energy in sweeps],
             "best": best,
         }
-        if stage != 4:
+        if stage != VERTICES:
             finished = engine.finish(stage, sweeps[best - 1][0] if best else start)
             output["finished"] = write_image(finished)
         return output

@@ -13,6 +13,7 @@ from subpixel_ref.files.results import image_from_json, model_from_json
 from subpixel_ref.posterior import flip
 from subpixel_ref.posterior.proposal import Proposal
 from subpixel_ref.reference.chains import Chains, make_chains
+from subpixel_ref.stages.names import VERTICES
 from subpixel_ref.vectorised.blur import ArrayProblem
 
 DRAWS_PER_CHAIN = 500  # arrays run many short chains far faster than one long one
@@ -36,7 +37,7 @@ class PosteriorPort(Gj97Port):
         spread: float,
         birth: float,
     ) -> Json:
-        x, problem = read_image(image, 4), read_problem(model, record, self.arithmetic)
+        x, problem = read_image(image, VERTICES), read_problem(model, record, self.arithmetic)
         at, proposal = (point[0], point[1]), Proposal(step=0, spread=spread, birth=birth)
         try:
             after = flip.flipped(x, at, distances)

@@ -8,6 +8,7 @@ import numpy as np
 from subpixel_ref.array_types import Floats
 from subpixel_ref.model.problem import Model
 from subpixel_ref.progress import Progress, no_progress
+from subpixel_ref.stages.names import VERTICES
 from subpixel_ref.stages.stream import uniform
 from subpixel_ref.vectorised.engine import VectorisedEngine
 from subpixel_ref.vectorised.gibbs import GibbsChain
@@ -27,13 +28,13 @@ class BackwardScan(VectorisedEngine):
     def sweeps(
         self, stage: int, x: ArrayImage, temperatures: Sequence[float], _: Progress = no_progress
     ) -> Sweeps:
-        if stage == 4:
+        if stage == VERTICES:
             return super().sweeps(stage, x, temperatures)
         turned = self._turned.sweeps(stage, _half_turn(x), temperatures)
         return ((_half_turn(image), energy) for image, energy in turned)
 
     def finish(self, stage: int, x: ArrayImage) -> ArrayImage:
-        if stage == 4:
+        if stage == VERTICES:
             return super().finish(stage, x)
         return _half_turn(self._turned.finish(stage, _half_turn(x)))
 
@@ -52,24 +53,23 @@ class InterleavedScan(VectorisedEngine):
     def sweeps(
         self, stage: int, x: ArrayImage, temperatures: Sequence[float], _: Progress = no_progress
     ) -> Sweeps:
-        if stage == 4:
+        if stage == VERTICES:
             yield from super().sweeps(stage, x, temperatures)
             return
         chain, energy = GibbsChain(stage, x.states, self.problem, self.seed), self.energy(x)
-        sites = self.problem.from_grid(np.arange(len(chain.old)))
+        sites = self.problem.from_grid(np.arange(len(chain.index)))
         down, across = (reach + 1 for reach in self.problem.reach)
         lattices = [sites[r::down, c::across].ravel() for r, c in np.ndindex(down, across)]
         order = np.argsort([uniform(self.seed, 0, 0, k) for k in range(len(lattices))])
         for t, temperature in enumerate(temperatures, start=1):
             for lattice in (lattices[k] for k in order):
-                chosen = chain.decide(lattice, t, temperature)
-                moved = chosen != chain.old[lattice]
-                chain.move(lattice[moved], chosen[moved])
-                energy += float(chain.rise[lattice[moved]].sum())
-            yield ArrayImage(stage, self.problem.from_grid(chain.old).copy(), x.margin), energy
+                for which, chosen, rise in chain.decide(lattice, t, temperature):
+                    chain.move(lattice[which], chosen)
+                    energy += float(rise.sum())
+            yield ArrayImage(stage, chain.states(chain.index), x.margin), energy
 
     def finish(self, stage: int, x: ArrayImage) -> ArrayImage:
-        if stage == 4:
+        if stage == VERTICES:
             return super().finish(stage, x)
         while True:
             [(after, _)] = self.sweeps(stage, x, [0.0])

@@ -21,6 +21,7 @@ from subpixel_ref.model.image import Image, OmegaImage
 from subpixel_ref.model.problem import Problem
 from subpixel_ref.model.states import SOLID_STATES, STATES, Side
 from subpixel_ref.stages.engine import in_omega
+from subpixel_ref.stages.names import VERTICES, WHOLE_PIXELS
 from subpixel_ref.stages.stream import uniform
 from subpixel_ref.vectorised.edges import ARRAYS
 
@@ -46,7 +47,7 @@ class Colourings:
     """Ω1 or Ω2 on a few pixels."""
 
     def __init__(self, stage: int, x: Image, problem: Problem) -> None:
-        self.axis = np.array(SOLID_STATES if stage == 1 else STATES, float)
+        self.axis = np.array(SOLID_STATES if stage == WHOLE_PIXELS else STATES, float)
         self.sites = [{"row": r, "col": c} for r, c in x.sites]
         self._stage, self._shape = stage, x.shape
         grids = all_values(self).astype(int).reshape(-1, *x.shape)
@@ -84,7 +85,7 @@ class Placings:
 
     def __init__(self, entry: Json, problem: Problem) -> None:
         self._states, self._problem = entry["states"], replace(problem, arithmetic=ARRAYS)
-        self._route: OmegaImage = read_image(entry, 4)
+        self._route: OmegaImage = read_image(entry, VERTICES)
         self.axis = (np.arange(NODES, dtype=float) + 0.5) / NODES
         self.sites = [{"vertex": i} for i in range(len(self._route.sides))]
 
@@ -115,7 +116,7 @@ class Target:
         self._beta = problem.beta
         self.space: Space = (
             Placings(inputs["image"], problem)
-            if self.stage == 4
+            if self.stage == VERTICES
             else Colourings(self.stage, read_image(inputs["image"], self.stage), problem)
         )
         self.support = all_values(self.space)
@@ -134,7 +135,7 @@ class Target:
         def uniforms(batch: int, size: int, draw: int = 0) -> Any:
             return uniform(seed, 0, batch, np.arange(size, dtype=np.uint64), draw)
 
-        if self.stage != 4:
+        if self.stage != VERTICES:
             chosen = np.searchsorted(self.weights.cumsum()[:-1], uniforms(0, draws))
             return np.asarray(self.support[chosen])
         ceiling = self._peak + 1  # the density is smooth, so between nodes it stays under this
@@ -151,7 +152,7 @@ class Target:
         size = len(self.space.axis)
         weights = self.weights.reshape([size] * len(self.space.sites))
         lines = np.moveaxis(weights, site, 0).reshape(size, -1)
-        if self.stage == 4:  # from θ, the offer θ' is taken with probability min(1, φ' / φ)
+        if self.stage == VERTICES:  # from θ, the offer θ' is taken with probability min(1, φ' / φ)
             return float(sum(np.minimum(line, lines).sum() for line in lines) / size)
         return float(1 - (lines**2 / lines.sum(axis=0)).sum())
 

@@ -20,6 +20,7 @@ from subpixel_ref.model.image import HALF
 from subpixel_ref.progress import Progress, no_progress
 from subpixel_ref.reference.restoration import algorithm_1
 from subpixel_ref.reference.results import Restoration, Stage
+from subpixel_ref.stages.names import CONVERSION, SPLIT_PIXELS, VERTICES
 
 MAX_SEEDS = 1000
 _FURTHER_SEEDS = 4, 32  # on the largest records, and on the smallest
@@ -57,12 +58,12 @@ def verify(
 def _stage_checks(result: Restoration, audit: Audit) -> Iterator[Check]:
     before = None
     for stage in result.stages:
-        if before and before.number == 2:
+        if before and before.number == SPLIT_PIXELS:
             yield audit.conversion(before, stage)
-        if before and before.number == 3:
+        if before and before.number == CONVERSION:
             routes = before.arrays.states, stage.arrays.states
-            yield at_stage(4, same_grid("Stage 4 keeps Stage 3's route", "states", *routes))
-        yield _midpoints(stage) if stage.number == 3 else audit.optimality(stage)
+            yield at_stage(VERTICES, same_grid("Stage 4 keeps Stage 3's route", "states", *routes))
+        yield _midpoints(stage) if stage.number == CONVERSION else audit.optimality(stage)
         yield audit.energy(stage)
         before = stage
 
@@ -73,7 +74,7 @@ def _midpoints(stage: Stage) -> Check:
         return Check(name)
     i = int((thetas != HALF).argmax())
     return Check(
-        name, Divergence("thetas", HALF, thetas[i].item(), None, {"stage": 3, "vertex": i})
+        name, Divergence("thetas", HALF, thetas[i].item(), None, {"stage": CONVERSION, "vertex": i})
     )
 
 

@@ -21,6 +21,7 @@ from subpixel_ref.model.problem import Problem
 from subpixel_ref.model.states import CHEQUERED
 from subpixel_ref.stages.conversion import state_from
 from subpixel_ref.stages.engine import in_space
+from subpixel_ref.stages.names import SPLIT_PIXELS
 
 X = TypeVar("X", bound=Image)
 
@@ -45,7 +46,7 @@ class Surd:
 
 def midpoint_energy(x: Image, problem: Problem) -> Surd:
     """Return E(x) exactly for an image of Ω2, whose only irrational lengths are √2 / 2."""
-    x = in_space(2, x)
+    x = in_space(SPLIT_PIXELS, x)
     slanted = sum(x.state(site).bit_count() % 2 for site in x.sites)
     straight = x.edge_length(replace(RATIONAL, sqrt=lambda square: square if square == 1 else 0))
     beta = rational(problem.model.beta)

@@ -35,6 +35,9 @@ _KINDS = {dict: "an object", list: "a list", str: "a string", int: "a whole numb
 
 def save_result(result: Restoration, path: str | os.PathLike[str]) -> Path:
     """Write the result file, whole or not at all."""
+    if not isinstance(result, Restoration):
+        kind = type(result).__name__
+        raise InputError(f"a result file holds a run of restore, not a {kind}: see export")
     return write_whole(path, result_text(result))
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from subpixel_ref.array_types import Floats
+from subpixel_ref.stages.annealing import TIE
 
 AGREEMENT = 1.05  # the usual bound on R-hat
 FEWEST_DRAWS = 4  # for each half to have a variance
@@ -38,7 +39,7 @@ def estimate(draws: Floats) -> Estimate:
 def _diagnostics(draws: Floats) -> tuple[float, float]:
     if draws.shape[1] < FEWEST_DRAWS:
         return math.nan, math.nan
-    if np.ptp(draws) == 0:
+    if np.ptp(draws) <= TIE * max(1, abs(draws).max()):
         return 1.0, float(draws.size)
     n = draws.shape[1] // 2
     halves = np.concatenate([draws[:, :n], draws[:, -n:]])

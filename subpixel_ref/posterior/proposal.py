@@ -21,7 +21,7 @@ RAREST_BIRTH = 1 / 32  # an object that the record insists on still appears with
 class Proposal(NamedTuple):
     step: Real  # a slide offers a θ within this distance
     spread: Real  # s: about half of a flip's new vertices lie this near to its point
-    birth: Real  # q: how often a point that no boundary passes is offered a flip
+    birth: Real  # b: how often a point that no boundary passes is offered a flip
 
     @classmethod
     def at(cls, temperature: float, model: Model) -> "Proposal":

@@ -6,6 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from subpixel_ref.array_types import Bools, Floats
 from subpixel_ref.model.image import HALF
 from subpixel_ref.model.states import CORNERS
+from subpixel_ref.stages.names import VERTICES
 from subpixel_ref.stages.stream import uniform
 from subpixel_ref.vectorised.blur import ArrayProblem
 from subpixel_ref.vectorised.conversion import second_sweep
@@ -35,7 +36,7 @@ def dispersed(x: ArrayImage, problem: ArrayProblem, seed: int, chain: int) -> Ar
 
     kept: Floats = thetas[_crossed(_colours(states))]
     anywhere = uniform(seed, STARTS, chain, np.arange(len(kept), dtype=np.uint64))
-    return ArrayImage(4, states, x.margin, (kept + anywhere) / 2)
+    return ArrayImage(VERTICES, states, x.margin, (kept + anywhere) / 2)
 
 
 def _windows(values: np.ndarray, side: int) -> np.ndarray:

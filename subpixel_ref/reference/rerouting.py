@@ -1,5 +1,6 @@
 """Annealing over all of Ω, which GJ97 §3.1.1 suggests. It is ours, and beyond Algorithm 1."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,8 +14,9 @@ from subpixel_ref.progress import Progress, no_progress
 from subpixel_ref.reference.chains import make_chains
 from subpixel_ref.reference.restoration import make_engine
 from subpixel_ref.reference.results import Restoration, Snapshot
-from subpixel_ref.stages.annealing import best_of
+from subpixel_ref.stages.annealing import TIE, best_of
 from subpixel_ref.stages.engine import in_omega
+from subpixel_ref.stages.names import VERTICES
 from subpixel_ref.stages.schedule import Schedule
 from subpixel_ref.vectorised.blur import ArrayProblem
 
@@ -93,13 +95,15 @@ def reroute(
     start = last_image(result)
     temperatures = Schedule(sweeps, start_temperature, end_temperature).temperatures
     steps = make_engine(engine, result.record, result.model, seed)
-    chains = make_chains(
-        engine, [start.arrays], ArrayProblem(result.record, result.model), int(seed)
-    )
+    problem = ArrayProblem(result.record, result.model)
+    chains = make_chains(engine, [start.arrays], problem, int(seed))
+    first_energy = steps.energy(chains.image(0))
+    if not math.isclose(start.energy, first_energy, rel_tol=TIE):  # a loaded file only claims it
+        start = Snapshot(start.held, first_energy)
     for t, temperature in enumerate(temperatures, start=1):
         chains.sweep(t, temperature)
         progress(t / (len(temperatures) + 1))
-    finished = steps.finish(4, chains.image(0))
+    finished = steps.finish(VERTICES, chains.image(0))
     best = best_of((start.held, start.energy), [(finished, steps.energy(finished))])
     progress(1.0)
     return Rerouting(result.record, result.model, start, Snapshot(*best))

@@ -16,6 +16,7 @@ from subpixel_ref.reference.parameters import choose_model
 from subpixel_ref.reference.results import Restoration, Snapshot, Stage, Sweep
 from subpixel_ref.stages.annealing import best_of
 from subpixel_ref.stages.engine import PlainEngine, in_omega, in_space
+from subpixel_ref.stages.names import CONVERSION, SPLIT_PIXELS, VERTICES, WHOLE_PIXELS
 from subpixel_ref.stages.schedule import Schedule
 from subpixel_ref.stages.stream import MAX_SEED
 from subpixel_ref.vectorised.engine import VectorisedEngine
@@ -113,10 +114,12 @@ def algorithm_1(
     engine: Engine, schedule: Schedule, watch: Watch | None = None, progress: Progress = no_progress
 ) -> tuple[Stage, ...]:
     """Return the ends of the four stages. Each starts where the one before it ended."""
-    first = _run(1, engine.threshold(), engine, schedule, watch, part_of(progress, 0, 0.2))
-    second = _run(2, first.held, engine, schedule, watch, part_of(progress, 0.2, 0.65))
-    third = _run(3, second.held, engine, schedule, watch)
-    fourth = _run(4, third.held, engine, schedule, watch, part_of(progress, 0.65, 0.9))
+    first = _run(
+        WHOLE_PIXELS, engine.threshold(), engine, schedule, watch, part_of(progress, 0, 0.2)
+    )
+    second = _run(SPLIT_PIXELS, first.held, engine, schedule, watch, part_of(progress, 0.2, 0.65))
+    third = _run(CONVERSION, second.held, engine, schedule, watch)
+    fourth = _run(VERTICES, third.held, engine, schedule, watch, part_of(progress, 0.65, 0.9))
     progress(1.0)
     return first, second, third, fourth
 
@@ -143,7 +146,7 @@ def run_stage(
     if start is None:
         start = Snapshot(steps.threshold(), 0).image
     check_fits(start.shape, Blur(model.kernel, (y.shape[0], y.shape[1])))
-    x = steps.adopt(in_omega(start) if number == 4 else in_space(number, start))
+    x = steps.adopt(in_omega(start) if number == VERTICES else in_space(number, start))
     return _run(number, x, steps, schedule, watch)
 
 
@@ -163,7 +166,7 @@ def _run(
     watch: Watch | None,
     progress: Progress = no_progress,
 ) -> Stage:
-    if number == 3:
+    if number == CONVERSION:
         x = engine.convert(x)
         return Stage(x, engine.energy(x), number)
     energies: list[float] = []

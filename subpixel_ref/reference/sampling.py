@@ -1,6 +1,5 @@
 """Draws from the posterior (2.5) over all of Ω, which GJ97 leaves undone. It is ours."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,6 +23,7 @@ from subpixel_ref.vectorised.blur import ArrayProblem
 
 QUANTITIES = ("area", "edge_length", "vertices", "energy")
 IMAGES_KEPT = 20
+ENOUGH_DRAWS = 20  # about twice the sweeps over which draws are alike, on `examples`
 CAUTION = (
     "The paper's model shrinks objects, so these intervals often miss: for sizes, use measure."
 )
@@ -55,7 +55,7 @@ class Posterior:
     @property
     def notes(self) -> list[str]:
         """Reasons not to trust the draws. There are none if the chains agree."""
-        if math.isnan(self.estimates["area"].r_hat):
+        if self.traces["area"].shape[1] < ENOUGH_DRAWS:
             return ["there are too few draws to tell whether the chains agree"]
         unsettled = [name for name, found in self.estimates.items() if found.r_hat > AGREEMENT]
         advice = "give more warm-up and draws; if that does not help, they are in different modes"
@@ -68,8 +68,10 @@ class Posterior:
         heads = f"{'mean':>12}{'2.5%':>12}{'97.5%':>12}{'R-hat':>8}{'ESS':>8}"
         lines = [f"{f'{chains} x {draws} draws':<18}{heads}"]
         for name, (mean, low, high, r_hat, effective) in self.estimates.items():
-            values = "".join(f" {value:11.3f}" for value in (mean, low, high))
+            values = "".join(f" {value:z11.3f}" for value in (mean, low, high))
             lines.append(f"{name:<18}{values} {r_hat:7.3f} {effective:7.0f}")
+        if self.coverage.shape != self.record.shape:
+            lines.append("The totals include the margin round the record that the blur adds.")
         lines.append(CAUTION)
         return "\n".join(lines + [f"note: {note}" for note in self.notes])
 
@@ -110,7 +112,7 @@ def sample(
     (4, 30)
     """
     start, record, model = last_image(result), result.record, result.model
-    check_size(draws, warmup, chains, record.size)
+    draws, warmup, chains = checked_size(draws, warmup, chains, record.size)
     seed, problem = arguments.whole("seed", seed, 0, MAX_SEED), ArrayProblem(record, model)
     others = [dispersed(start.arrays, problem, seed, chain) for chain in range(1, chains)]
     running = make_chains(engine, [start.arrays, *others], problem, seed)
@@ -132,7 +134,7 @@ def sample(
     return Posterior(record, model, named, coverage / (chains * draws), snapshots)
 
 
-def check_size(draws: int, warmup: int, chains: int, pixels: int) -> None:
+def checked_size(draws: int, warmup: int, chains: int, pixels: int) -> tuple[int, int, int]:
     draws = arguments.whole("draws", draws, 1, limits.MAX_CHAIN_SWEEPS)
     warmup = arguments.whole("warmup", warmup, 0, limits.MAX_CHAIN_SWEEPS)
     chains = arguments.whole("chains", chains, 1, limits.MAX_CHAINS)
@@ -143,3 +145,4 @@ def check_size(draws: int, warmup: int, chains: int, pixels: int) -> None:
     ):
         if size > limit:
             raise InputError(f"{name} is {size:,}, past the limit of {limit:,}")
+    return draws, warmup, chains

@@ -33,6 +33,7 @@ class ArrayProblem:
         self._flat_level = float(model.background) * math.fsum(kernel.flat)
         self._kernel = kernel * float(model.foreground - model.background) / float(model.noise_sd)
         self._taps: Taps = list(np.ndenumerate(self._kernel[::-1, ::-1]))
+        self._last: tuple[Floats, Floats] | None = None
 
         self.reach = tuple(max(2 * radius, 1) for radius in self.blur.margin)
         self.width = self.blur.scene_shape[1] + 2 * self.reach[1]
@@ -44,7 +45,6 @@ class ArrayProblem:
         #: From a pixel to each one whose energy it enters, in raster order; the middle one is 0.
         self.steps: Ints = (rows * self.width + cols)[self._coupled]
         self.middle = len(self.steps) // 2
-        self.is_side = is_side[self._coupled]
 
     def to_grid(self, scene: np.ndarray, border: float) -> np.ndarray:
         grid = np.full((len(scene) + 2 * self.reach[0], self.width), border, scene.dtype).ravel()
@@ -56,13 +56,15 @@ class ArrayProblem:
         return grid.reshape(-1, self.width)[down:-down, across:-across]
 
     def _residual(self, proportions: Floats) -> Floats:
-        residual = self.record - self._flat_level
-        residual /= float(self.model.noise_sd)
-        return _less_taps(residual, proportions, self._taps)
+        """The last one is kept, since a stage asks for the energy and the slope of one image."""
+        if self._last is None or not np.array_equal(proportions, self._last[0]):
+            residual = self.record - self._flat_level
+            residual /= float(self.model.noise_sd)
+            self._last = proportions.copy(), _less_taps(residual, proportions, self._taps)
+        return self._last[1]
 
     def data_term(self, proportions: Floats) -> float:
-        residual = self._residual(proportions)
-        return float(np.square(residual, out=residual).sum()) / 2
+        return float(np.square(self._residual(proportions)).sum()) / 2
 
     def slope(self, proportions: Floats) -> Floats:
         """Return the derivative of the data term by each pixel's proportion."""
@@ -121,9 +123,12 @@ class ArrayProblem:
 
 def _less_taps(total: Floats, image: Floats, taps: Taps) -> Floats:
     """Take Σ weight × image[r + u, c + v] from each total[r, c], in place."""
-    rows, cols = total.shape
-    for strip in runs(rows, 1 + 2**14 // cols):
-        part = total[strip]
+    (rows, cols), width, flat = total.shape, image.shape[1], image.ravel()
+    for strip in runs(rows, 1 + 2**14 // width):
+        # Rows as wide as the image's make each tap one unbroken run, which is twice as fast.
+        wide = np.pad(total[strip], ((0, 0), (0, width - cols)))
+        part = wide.ravel()[: wide.size - width + cols]
         for (u, v), weight in taps:
-            part -= weight * image[strip.start + u : strip.stop + u, v : v + cols]
+            part -= weight * flat[(strip.start + u) * width + v :][: len(part)]
+        total[strip] = wide[:, :cols]
     return total

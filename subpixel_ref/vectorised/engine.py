@@ -6,6 +6,7 @@ from subpixel_ref.array_types import Floats
 from subpixel_ref.model.image import Image
 from subpixel_ref.model.problem import Model
 from subpixel_ref.progress import Progress, no_progress
+from subpixel_ref.stages.names import CONVERSION, VERTICES, WHOLE_PIXELS
 from subpixel_ref.vectorised import conversion, finish, gibbs_scan
 from subpixel_ref.vectorised.blur import ArrayProblem
 from subpixel_ref.vectorised.image import AREA, INNER_LENGTH, ArrayImage, States
@@ -19,7 +20,9 @@ class VectorisedEngine:
         self._last_route: Route | None = None
 
     def threshold(self) -> ArrayImage:
-        return ArrayImage(1, conversion.threshold(self.problem), self.problem.blur.margin)
+        return ArrayImage(
+            WHOLE_PIXELS, conversion.threshold(self.problem), self.problem.blur.margin
+        )
 
     def adopt(self, x: Image) -> ArrayImage:
         return ArrayImage.of(x)._replace(margin=self.problem.blur.margin)
@@ -41,12 +44,12 @@ class VectorisedEngine:
         progress: Progress = no_progress,
     ) -> Iterator[tuple[ArrayImage, float]]:
         energy = self.energy(x)
-        if stage == 4:
+        if stage == VERTICES:
             vertices = MetropolisChain(self._route(x.states), x.all_thetas(), self.seed)
             for t, temperature in enumerate(temperatures, start=1):
                 energy += vertices.sweep(t, temperature)
                 progress(t / len(temperatures))
-                yield ArrayImage(stage, x.states, x.margin, vertices.old.copy()), energy
+                yield ArrayImage(stage, x.states, x.margin, vertices.thetas), energy
         else:
             scan = gibbs_scan.sweeps(
                 stage, x.states, self.problem, self.seed, temperatures, progress
@@ -56,13 +59,13 @@ class VectorisedEngine:
                 yield ArrayImage(stage, states, x.margin), energy
 
     def finish(self, stage: int, x: ArrayImage) -> ArrayImage:
-        if stage == 4:
+        if stage == VERTICES:
             thetas = finish.finish(self._route(x.states), x.all_thetas())
             return ArrayImage(stage, x.states, x.margin, thetas)
         return ArrayImage(stage, gibbs_scan.finish(stage, x.states, self.problem), x.margin)
 
     def convert(self, x: ArrayImage) -> ArrayImage:
-        return ArrayImage(3, conversion.convert(x.states, self.problem), x.margin)
+        return ArrayImage(CONVERSION, conversion.convert(x.states, self.problem), x.margin)
 
     def _route(self, states: States) -> Route:
         if self._last_route is None or self._last_route.states is not states:

@@ -23,6 +23,7 @@ from subpixel_ref.model.states import (
     unlike_halves,
 )
 from subpixel_ref.stages.gibbs import midpoint_geometry
+from subpixel_ref.stages.names import CONVERSION, SPLIT_PIXELS, VERTICES, WHOLE_PIXELS
 
 States = NDArray[np.uint8]
 
@@ -30,7 +31,7 @@ OUTSIDE = 16  # stands for a neighbour beyond the frame
 
 
 class ArrayImage(NamedTuple):
-    stage: int  # 1 is Ω1, 2 is Ω2, and 3 and 4 are Ω
+    stage: int  # which says the space
     states: States
     margin: tuple[int, int]
     thetas: Floats | None = None  # in raster order of sides; None puts every vertex midway
@@ -39,17 +40,17 @@ class ArrayImage(NamedTuple):
     def of(cls, x: Image) -> "ArrayImage":
         states = np.array(x.states, np.uint8)
         if isinstance(x, OmegaImage):
-            return cls(4, states, x.margin, np.array(x.thetas, float))
-        return cls(1 if isinstance(x, Omega1Image) else 2, states, x.margin)
+            return cls(VERTICES, states, x.margin, np.array(x.thetas, float))
+        return cls(WHOLE_PIXELS if isinstance(x, Omega1Image) else SPLIT_PIXELS, states, x.margin)
 
     def check(self) -> None:
         """Check the invariants. Only a broken image is built, so that it names rule and place."""
         z, thetas = self.states, self.thetas
-        sound = np.isin(z, SOLID_STATES if self.stage == 1 else STATES).all()
-        if self.stage >= 3:
+        sound = np.isin(z, SOLID_STATES if self.stage == WHOLE_PIXELS else STATES).all()
+        if self.stage >= CONVERSION:
             sound &= self.length_between_pixels() == 0
         if thetas is not None:
-            sound &= self.stage >= 3 and len(thetas) == self.vertex_count()
+            sound &= self.stage >= CONVERSION and len(thetas) == self.vertex_count()
             sound &= ((thetas > 0) & (thetas < 1)).all()
         if not sound:
             self.objects()
@@ -72,11 +73,13 @@ class ArrayImage(NamedTuple):
 
     def objects(self) -> Image:
         """Return the `Image`, which checks the invariants of its space."""
-        if self.stage < 3 and self.thetas is not None:
+        if self.stage < CONVERSION and self.thetas is not None:
             raise InvariantError("midpoints", f"an image of Stage {self.stage} lists thetas")
         states = list(map(bytes, self.states))
-        if self.stage < 3:
-            return (Omega1Image if self.stage == 1 else Omega2Image)(states, margin=self.margin)
+        if self.stage < CONVERSION:
+            return (Omega1Image if self.stage == WHOLE_PIXELS else Omega2Image)(
+                states, margin=self.margin
+            )
         thetas = None if self.thetas is None else self.thetas.tolist()
         return OmegaImage(states, thetas, margin=self.margin)
 

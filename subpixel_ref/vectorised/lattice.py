@@ -13,6 +13,7 @@ import numpy as np
 from subpixel_ref.array_types import Floats, Ints
 from subpixel_ref.model.image import HALF
 from subpixel_ref.pieces import runs
+from subpixel_ref.stages.names import VERTICES
 from subpixel_ref.vectorised.blur import ArrayProblem
 from subpixel_ref.vectorised.edges import SIDES, Edges
 from subpixel_ref.vectorised.image import OUTSIDE, ArrayImage, States
@@ -61,7 +62,7 @@ class Lattice:
         holds, thetas = (
             a.reshape(2, self.count, -1)[:, chain].T for a in (self.holds, self.thetas)
         )
-        return ArrayImage(4, states, self.problem.blur.margin, thetas[holds == VERTEX])
+        return ArrayImage(VERTICES, states, self.problem.blur.margin, thetas[holds == VERTEX])
 
     def statistics(self) -> Floats:
         area, length = (a.reshape(self.count, -1).sum(axis=1) for a in (self.area, self.length))

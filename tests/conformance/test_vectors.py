@@ -24,6 +24,7 @@ from subpixel_ref.conformance.runner import run_in_process
 from subpixel_ref.exact.enumeration import distribution
 from subpixel_ref.model.image import Omega1Image
 from subpixel_ref.posterior.proposal import Proposal
+from subpixel_ref.posterior.sweep import phase
 from subpixel_ref.stages.stream import uniform
 from subpixel_ref.testing.cases import check_case, each_case
 from tests.spec.pages import SPEC
@@ -103,6 +104,20 @@ def test_ids_are_distinct_and_filters_combine():
 def test_an_opt_in_level_runs_only_when_it_is_named(level):
     assert not [case for case in CASES + load_cases(id="*/*") if case.level == level]
     assert load_cases(id=f"*/{level}/*") == load_cases(level=level) != []
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "wrong"),
+    [
+        ("blur", "sweep.phase", lambda row, col, margin: 0),
+        ("blur", "sweep.phase", lambda row, col, margin: phase(row, col, margin[::-1])),
+        ("births", "proposal.RAREST_BIRTH", 0),
+    ],
+)
+def test_a_chain_case_catches_the_slip_that_it_names(monkeypatch, name, target, wrong):
+    monkeypatch.setattr(f"subpixel_ref.posterior.{target}", wrong)
+    [case] = load_cases(id=f"gj97/posterior/chain-{name}")
+    assert run_in_process(case, ReferencePort("plain")).verdict == "failed"
 
 
 def test_each_operation_of_the_posterior_level_catches_a_dropped_proposal_ratio(monkeypatch):

@@ -1,6 +1,7 @@
 """The two engines run one chain, and `reroute` and `sample` report it rightly."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -110,6 +111,13 @@ def test_chains_in_different_modes_say_so():
     assert sr.sample(SMALL, draws=1500).notes == []
 
 
+def test_rounding_is_no_disagreement_and_numpy_sizes_are_numbers():
+    blank = sr.restore(np.full((8, 8), 7.0), foreground=100, background=7, noise_sd=2)
+    posterior = sr.sample(blank, draws=np.uint8(20), warmup=np.uint32(10))
+    assert posterior.notes == []
+    assert posterior.traces["area"] == pytest.approx(0, abs=0.01)
+
+
 def test_the_diagnostics_of_an_autoregression():
     noise = np.random.default_rng(0).normal(size=(4, 20_000))
     found = estimate(lfilter([0.6], [1, -0.8], noise))  # of variance 1, and 9 draws to a good one
@@ -148,9 +156,13 @@ def test_both_engines_reroute_alike():
     assert plain.energy == pytest.approx(fast.energy, abs=1e-5)
 
 
-def test_a_saved_result_serves_as_well(tmp_path):
-    sr.save_result(SMALL, tmp_path / "small.json")
-    assert sr.reroute(sr.load_result(tmp_path / "small.json")).image == sr.reroute(SMALL).image
+def test_a_saved_result_serves_as_well_whatever_energy_it_claims(tmp_path):
+    last = replace(SMALL.stages[-1], energy=0.0)
+    sr.save_result(replace(SMALL, stages=[last]), tmp_path / "small.json")
+    loaded, best = sr.reroute(sr.load_result(tmp_path / "small.json")), sr.reroute(SMALL)
+    assert (loaded.image, loaded.energy) == (best.image, best.energy)
+    with pytest.raises(sr.InputError, match="not a Rerouting"):
+        sr.save_result(best, tmp_path / "best.json")
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from subpixel_ref.stages import metropolis
 from subpixel_ref.stages.annealing import tie_tolerance
 from subpixel_ref.stages.slide import slide
 from subpixel_ref.testing import strategies
-from subpixel_ref.vectorised import finish, gibbs_scan
+from subpixel_ref.vectorised import finish, gibbs, gibbs_scan, wavefront
 from subpixel_ref.vectorised import metropolis as array_metropolis
 from subpixel_ref.vectorised.image import ArrayImage
 
@@ -63,11 +63,12 @@ def test_guessing_strips_and_the_wavefront_all_give_the_plain_chain(kernel_shape
     options |= {"sweeps": 5, "start_temperature": 3, "end_temperature": 0.5}
     plain = run_watched(record, "plain", **options)
 
-    waves, wavefront = [], gibbs_scan._wavefront
-    monkeypatch.setattr(gibbs_scan, "_wavefront", lambda *a: waves.append(a) or wavefront(*a))
-    monkeypatch.setattr(gibbs_scan, "WAVE", 3)
+    waves, sweeps = [], wavefront.sweeps
+    monkeypatch.setattr(wavefront, "sweeps", lambda *a: waves.append(a) or sweeps(*a))
+    monkeypatch.setattr(wavefront, "WAVE", 3)
+    monkeypatch.setattr(wavefront, "BLOCK", 50)
+    monkeypatch.setattr(gibbs, "RUN", 30)
     monkeypatch.setattr(gibbs_scan, "STRIP", 1000)
-    monkeypatch.setattr(array_metropolis, "STRIP", 16)
     monkeypatch.setattr(array_metropolis, "RUN", 5)
     monkeypatch.setattr(finish, "PATCH_SIZE", 20)
     for impatient in (False, True):
@@ -82,11 +83,24 @@ def test_guessing_strips_and_the_wavefront_all_give_the_plain_chain(kernel_shape
 def test_switching_to_the_wavefront_part_way_changes_nothing(monkeypatch):
     record = np.random.default_rng(1).random((24, 30))
     options = {"foreground": 1, "background": 0, "noise_sd": 0.1, "beta": 2, "blur_sd": 0.5}
-    runs = []
-    for patience in (1e9, 2):
-        monkeypatch.setattr(gibbs_scan, "FIRST_PATIENCE", patience)
-        runs.append(run_watched(record, "vectorised", sweeps=12, **options))
-    assert_same_chain(*runs)
+    whole, guessed = (
+        run_watched(record, "vectorised", sweeps=12, **options),
+        gibbs_scan._guessed_sweep,
+    )
+
+    def giving_up_in_the_fourth(chain, t, temperature, *_):
+        return guessed(chain, t, temperature, 2 if t == 4 else 1e9, 0)
+
+    monkeypatch.setattr(gibbs_scan, "_guessed_sweep", giving_up_in_the_fourth)
+    assert_same_chain(whole, run_watched(record, "vectorised", sweeps=12, **options))
+
+
+def test_a_uniform_that_single_precision_cannot_place_is_drawn_rightly():
+    powers = np.random.default_rng(0).normal(0, 3, (14, 500))
+    powers -= powers.max(axis=0)
+    steps = np.exp(powers).cumsum(axis=0) / np.exp(powers).sum(axis=0)
+    for nudge, index in (-1e-12, 6), (1e-12, 7):
+        assert (gibbs._draw(powers, steps[6] + nudge) == index).all()
 
 
 @pytest.mark.parametrize(

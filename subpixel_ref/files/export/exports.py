@@ -46,7 +46,9 @@ def rendered(
     """Return the content of one export. If the record is a crop, `place` says of what."""
     arguments.one_of("kind", kind, [*ENDINGS, "table"])
     if not isinstance(result, Outlined):
-        raise InputError(f"result must come from measure or restore, not {type(result).__name__}")
+        raise InputError(
+            f"result must come from measure, restore or reroute, not {type(result).__name__}"
+        )
     in_crop = result if isinstance(result, Measurement) else as_shapes(result)
     shapes = shapes_in_whole(in_crop, place)
     table = shapes.table() if isinstance(shapes, Measurement) else None
