@@ -1,4 +1,4 @@
-"""Look-alikes of the examples in GJ97, whose own data are not public, and scenes for `measure`.
+"""Look-alikes of the examples in GJ97, whose own data are not public, and inputs for the rest.
 
 Each scene is drawn with round-tipped strokes, so its true outline is known.
 """
@@ -67,10 +67,13 @@ class Example:
         windows = np.lib.stride_tricks.sliding_window_view(shares, kernel.shape)
         blurred = (windows * kernel[::-1, ::-1]).sum(axis=(2, 3))
         c1, c2 = self.options["foreground"], self.options["background"]
-        normal = NormalDist(0, self.options["noise_sd"])
-        noise = [normal.inv_cdf(uniform(seed, 0, 0, i)) for i in range(blurred.size)]
-        record: Floats = (c2 + (c1 - c2) * blurred + np.reshape(noise, self.shape)).round(3)
-        return record
+        return _noisy(c2 + (c1 - c2) * blurred, self.options["noise_sd"], seed)
+
+
+def _noisy(clean: Floats, noise_sd: float, seed: int) -> Floats:
+    normal = NormalDist(0, noise_sd)
+    noise = [normal.inv_cdf(uniform(seed, 0, 0, i)) for i in range(clean.size)]
+    return np.round(clean + np.reshape(noise, clean.shape), 3)
 
 
 def _hypha(x: float, y: float, degrees: float, length: int, bend: float, width: float) -> Stroke:
@@ -190,3 +193,12 @@ PORES = Example(
     ],
     _DARK,
 )
+
+
+def shifted_frames(seed: int = 0) -> tuple[Floats, Floats]:
+    """Return eight noisy 32 x 32 frames of `FIBRES`, and the (dy, dx) by which each is shifted."""
+    shifts = np.array([(0, 0), (0, 2), (2, 0), (2, 2), (1, 3), (3, 1), (1, 1), (3, 3)]) / 4
+    scene, side, cells = FIBRES.truth(), 32, 3 * CELLS
+    views = [scene[y:, x:][: side * cells, : side * cells] for y, x in (shifts * cells).astype(int)]
+    shares = np.reshape(views, (-1, side, cells, side, cells)).mean(axis=(2, 4))
+    return _noisy(30 + 190 * shares, 2, seed), shifts

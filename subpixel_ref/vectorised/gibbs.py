@@ -6,6 +6,7 @@ state. With n other states, it stays if min(u, 1 - u) > n exp(-gap / T), and is 
 
 import math
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -105,7 +106,7 @@ class GibbsChain:
     def decide(self, sites: Ints, sweep: int, temperature: float) -> Iterator[Moves]:
         """Yield the moves that these sites would make in a sweep, each as the image is now."""
         u = uniform(self.seed, self.stage, sweep, self.number.take(sites).astype(np.uint64))
-        heat = np.broadcast_to(temperature, len(sites)) if temperature else None
+        heat = np.full(len(sites), temperature) if temperature else None
         return self.moves(sites, u, self.reach(u, temperature), heat)
 
     def moves(self, sites: Ints, u: Floats, reach: Floats, heat: Floats | None) -> Iterator[Moves]:
@@ -168,6 +169,7 @@ def _packed(by_corner: list[int]) -> int:
     return int(np.dot(by_corner, np.eye(len(CORNERS), dtype=np.uint8).view(np.int32))[0])
 
 
+@cache
 def _vote(state: State, side: Side) -> int:
     """Return what a pixel adds to the `leads` of its neighbour across a side."""
     facing = dict(zip(ENDS[OPPOSITE[side]], ENDS[side], strict=True))

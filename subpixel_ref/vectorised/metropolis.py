@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 RUN = 4096  # vertices decided at a time, so that their arrays stay in the processor's cache
+FEW_ENTRIES = 300_000  # a product with this many takes as long as picking out rows of the matrix
 
 
 class MetropolisChain:
@@ -23,6 +24,7 @@ class MetropolisChain:
         self.route, self.seed, self.thetas = route, seed, thetas
         self.slope = route.slope(thetas)  # of the data term, in each edge's pixel
         self.to_later = _to_later(route)
+        self.from_earlier = self.to_later.T
         #: Where among the old θ and the new a vertex finds its neighbours: earlier ones have moved.
         self.seen = route.other + route.size * (route.other < np.arange(route.size))
 
@@ -49,9 +51,7 @@ class MetropolisChain:
             new_before, growth_before = new.copy(), growth.copy()
             for batch in batches:
                 decide(batch)
-            slots = np.flatnonzero(growth != growth_before)
-            change = growth.take(slots) - growth_before.take(slots)
-            pushed = (change @ self.to_later[slots]).reshape(2, -1)
+            pushed = self._pushed((growth - growth_before).ravel()).reshape(2, -1)
             slopes += pushed
             # A move changes a pixel's area by no more than its distance.
             doubt = (abs(pushed[0]) + abs(pushed[1])) * distance
@@ -65,6 +65,13 @@ class MetropolisChain:
         grown = np.bincount(route.edge.ravel(), growth.ravel(), len(self.slope))
         self.thetas, self.slope = new, self.slope + route.coupling @ grown
         return float(rise[new != old].sum())
+
+    def _pushed(self, growth: Floats) -> Floats:
+        """Return what this growth adds to the slopes that later vertices see."""
+        if self.to_later.nnz < FEW_ENTRIES:
+            return np.asarray(self.from_earlier @ growth)
+        grown = np.flatnonzero(growth != 0)
+        return np.asarray(growth.take(grown) @ self.to_later[grown])
 
 
 def _to_later(route: Route) -> "csr_array":
