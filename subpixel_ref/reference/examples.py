@@ -73,7 +73,8 @@ class Example:
 def _noisy(clean: Floats, noise_sd: float, seed: int) -> Floats:
     normal = NormalDist(0, noise_sd)
     noise = [normal.inv_cdf(uniform(seed, 0, 0, i)) for i in range(clean.size)]
-    return np.round(clean + np.reshape(noise, clean.shape), 3)
+    noisy: Floats = (clean + np.reshape(noise, clean.shape)).round(3)
+    return noisy
 
 
 def _hypha(x: float, y: float, degrees: float, length: int, bend: float, width: float) -> Stroke:
