@@ -19,7 +19,7 @@ FOLDER = Path(__file__).with_name("vectors")
 
 PAPERS = ("gj97", "na")
 LEVELS = ("model", "step", "replay", "distribution", "outcome")
-#: These ask more than vectors 1.0 did, so they run only when named. A file lists them under EXTRA.
+#: Levels that run only when they are named. A file lists their cases under EXTRA.
 OPT_IN = ("extra", "posterior")
 EXTRA = "extra"
 BASES = ("paper", "convention")
@@ -60,21 +60,19 @@ def load_cases(
     ['length']
     """
     papers = [arguments.one_of("paper", name, PAPERS) for name in _several(paper)] or PAPERS
-    known = (*LEVELS, *OPT_IN)
-    unasked = (*LEVELS, *(name for name in OPT_IN if any(f"/{name}/" in p for p in _several(id))))
-    levels = [arguments.one_of("level", name, known) for name in _several(level)] or unasked
+    levels = [arguments.one_of("level", name, LEVELS + OPT_IN) for name in _several(level)]
     bases = [arguments.one_of("basis", name, BASES) for name in _several(basis)] or BASES
     files = [read_json(FOLDER / f"{name}.json") for name in PAPERS]
     every = [Case(**entry) for file in files for entry in file["cases"] + file[EXTRA]]
-    for pattern in _several(id):
-        if not any(fnmatchcase(case.id, pattern) for case in every):
+    chosen: set[str] = set()
+    for pattern in _several(id) or ["*"]:
+        matches = [case for case in every if fnmatchcase(case.id, pattern)]
+        if not matches:
             raise InputError(f"no case has the id {pattern!r}")
-    return [
-        case
-        for case in every
-        if case.paper in papers and case.level in levels and case.basis in bases
-        if any(fnmatchcase(case.id, pattern) for pattern in _several(id) or ["*"])
-    ]
+        is_opt_in = all(case.level in OPT_IN for case in matches)  # then the pattern names them
+        wanted = levels or (OPT_IN if is_opt_in else LEVELS)
+        chosen |= {case.id for case in matches if case.level in wanted}
+    return [c for c in every if c.id in chosen and c.paper in papers and c.basis in bases]
 
 
 def _several(names: str | Collection[str]) -> Collection[str]:

@@ -16,10 +16,10 @@ from subpixel_ref.conformance.divergence import Divergence
 from subpixel_ref.stages.names import VERTICES
 
 RISK = 5e-6  # that one test, on one side, fails an honest program
-UNLIKE = 0.1  # the share of an honest program's runs that may be unlike ours in any way at all
-SAME = 0.01  # of `pixel_energy`: energies this close are one optimum, finished or printed otherwise
-FINISH = 1e-4  # of `pixel_energy`: what a hundred vertices may keep after a finish that passes
-MISHAP = 4  # wrong pixels: the cost of a rare turn that none of the reference's runs took
+OUTLIER_SHARE = 0.1  # of an honest program's runs, which may be unlike ours in any way at all
+TIE_WIDTH = 0.01  # of `pixel_energy`: energies this close are one optimum, but for the finish
+FINISH_SLACK = 1e-4  # of `pixel_energy`: what a hundred vertices may keep after a good finish
+RARE_RUN_COST = 4  # wrong pixels: the cost of a rare turn that none of the reference's runs took
 
 
 class Trial(NamedTuple):
@@ -37,7 +37,7 @@ class Trial(NamedTuple):
     @property
     def is_reached(self) -> bool:
         """Whether one of the reference's runs ended as high."""
-        return self.energy <= max(self.reference) + FINISH * self.pixel_energy
+        return self.energy <= max(self.reference) + FINISH_SLACK * self.pixel_energy
 
     def far_above(self) -> Divergence | None:
         """Hold the energy to Student's prediction limit, which needs two runs."""
@@ -45,7 +45,7 @@ class Trial(NamedTuple):
 
         n, mean = len(self.reference), float(np.mean(self.reference))
         spread = float(np.std(self.reference, ddof=1)) * math.sqrt(1 + 1 / n)
-        bound = -float(stdtrit(n - 1, RISK)) * spread + MISHAP * self.pixel_energy
+        bound = -float(stdtrit(n - 1, RISK)) * spread + RARE_RUN_COST * self.pixel_energy
         if self.is_reached or self.energy <= mean + bound:
             return None
         return Divergence("energy", mean, self.energy, bound, {"stage": VERTICES})
@@ -54,7 +54,9 @@ class Trial(NamedTuple):
         """Return how many runs each is above, less how many it is below. The program's is first."""
         energies = np.array([self.energy, *self.reference])
         gaps = energies[:, None] - energies
-        scores: Ints = (np.sign(gaps) * (abs(gaps) > SAME * self.pixel_energy)).sum(1).astype(int)
+        scores: Ints = (
+            (np.sign(gaps) * (abs(gaps) > TIE_WIDTH * self.pixel_energy)).sum(1).astype(int)
+        )
         return scores
 
 
@@ -85,14 +87,14 @@ def judge_energies(name: str, trials: Sequence[Trial]) -> Check:
 def _limit(scores: Sequence[Ints]) -> int:
     """Return the total that an honest program exceeds with a chance under `RISK`.
 
-    Its run is as likely as any other to hold each score, or else is `UNLIKE` ours and the highest.
+    Its run is as likely as any other to hold each score, or else is an outlier and the highest.
     """
     chances: Floats = np.ones(1)
     lowest = 0
     for record in scores:
         top = len(record) - 1
-        one = np.bincount(record + top, minlength=2 * top + 1) * (1 - UNLIKE) / len(record)
-        one[-1] += UNLIKE
+        one = np.bincount(record + top, minlength=2 * top + 1) * (1 - OUTLIER_SHARE) / len(record)
+        one[-1] += OUTLIER_SHARE
         chances, lowest = np.convolve(chances, one), lowest - top
     at_least = chances[::-1].cumsum()[::-1]
     return lowest + int(np.flatnonzero(at_least > RISK)[-1])

@@ -23,7 +23,7 @@ DRAWS_PER_CHAIN = 500  # arrays run many short chains far faster than one long o
 class PosteriorPort(Gj97Port):
     def _chains(self, model: Json, record: Rows, image: Json, seed: str, count: int) -> Chains:
         problem = ArrayProblem(np.array(record, float), model_from_json(model))
-        start = image_from_json(image, 4, problem.blur.margin)
+        start = image_from_json(image, VERTICES, problem.blur.margin)
         return make_chains(self.engine, [start] * count, problem, int(seed))
 
     def flip(

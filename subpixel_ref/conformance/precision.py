@@ -16,6 +16,8 @@ def rounding_error(values: ArrayLike) -> float:
     >>> [rounding_error(v) for v in ([0.123456, 0.5], [123457.0], [1.5], [1 / 3])]
     [5e-07, 0.5, 0.005, 0.0]
     """
+    if not np.size(values):
+        return 0.0
     sizes = np.abs(np.ravel(values), dtype=float)
     sizes = sizes[sizes > 1e-300]
     powers = np.floor(np.log10(sizes))

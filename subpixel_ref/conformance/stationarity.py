@@ -15,6 +15,7 @@ from subpixel_ref.stages.metropolis import best_theta
 from subpixel_ref.stages.slide import Slide
 
 SLACK = 1e-6  # of `pixel_energy`: what moving one vertex may still gain after a finish
+SLACK_IN_TIES = 1000  # the same in ties, if that is more, since rounding blurs the gains
 CLEAR = 0.05  # a vertex this far from the corners is free, and its edges have a clear direction
 FEWEST_FREE = 5  # vertices from which β is inferred
 GOOD_FIT = 0.1  # the share of the imbalance, in squares, that another β may leave unexplained
@@ -58,7 +59,7 @@ class Vertices:
             return Check(name, note="there is no vertex")
         best = best_theta(self.path)
         gains = -self.path.rise(best)
-        slack = max(SLACK * pixel_energy(self.model), 1000 * tie_tolerance(self.model))
+        slack = max(SLACK * pixel_energy(self.model), SLACK_IN_TIES * tie_tolerance(self.model))
         allowed = slack + self.slope_error() * abs(best - thetas)  # since E is convex in one θ
         i = int((gains - allowed).argmax())
         if gains[i] <= allowed[i]:

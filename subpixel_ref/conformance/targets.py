@@ -7,7 +7,7 @@ and 2, or the θ of a vertex in Stage 4. Arrays of such rows have the shape (ima
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count, product
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -26,21 +26,6 @@ from subpixel_ref.stages.stream import uniform
 from subpixel_ref.vectorised.edges import ARRAYS
 
 NODES = 48  # of the midpoint rule along each θ
-
-
-class Space(Protocol):
-    """The images that one stage can reach from a given one."""
-
-    axis: Floats  # the values that a site takes, or that stand for all it takes
-    sites: list[dict[str, int]]  # the place of each
-
-    def terms(self, values: Floats) -> tuple[Floats, Floats]:
-        """Return the length L and the data term of each image."""
-
-    def write(self, row: Floats) -> Json: ...
-
-    def read(self, entry: Json) -> Floats:
-        """Return the values of an image, or raise `InputError` if it is not in the space."""
 
 
 class Colourings:
@@ -81,7 +66,7 @@ class _Bundle(Image):
 
 
 class Placings:
-    """The images of Ω on one route."""
+    """The images of Ω on one route, with the members of `Colourings`."""
 
     def __init__(self, entry: Json, problem: Problem) -> None:
         self._states, self._problem = entry["states"], replace(problem, arithmetic=ARRAYS)
@@ -97,13 +82,13 @@ class Placings:
         return {"states": self._states, "thetas": row.tolist()}
 
     def read(self, entry: Json) -> Floats:
-        x = image_from_json(entry, 4, (0, 0))
+        x = image_from_json(entry, VERTICES, (0, 0))
         if not np.array_equal(x.states, self._route.states):
             raise InputError("the route has changed")
         return np.array(in_omega(x.objects()).thetas)
 
 
-def all_values(space: Space) -> Floats:
+def all_values(space: Colourings | Placings) -> Floats:
     return np.array(list(product(space.axis.tolist(), repeat=len(space.sites))))
 
 
@@ -114,7 +99,7 @@ class Target:
         self.stage, self._temperature = inputs["stage"], inputs["temperature"]
         problem = read_problem(inputs["model"], inputs["record"])
         self._beta = problem.beta
-        self.space: Space = (
+        self.space = (
             Placings(inputs["image"], problem)
             if self.stage == VERTICES
             else Colourings(self.stage, read_image(inputs["image"], self.stage), problem)

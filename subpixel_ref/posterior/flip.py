@@ -13,21 +13,15 @@ from subpixel_ref.errors import InvariantError
 from subpixel_ref.model.arithmetic import Real
 from subpixel_ref.model.energy import data_term_change
 from subpixel_ref.model.image import OmegaImage
-from subpixel_ref.model.pixel import Site, sites_beside
+from subpixel_ref.model.pixel import sites_beside
 from subpixel_ref.model.problem import Problem
-from subpixel_ref.model.states import CORNERS, Side, inner_length
+from subpixel_ref.model.states import Side, inner_length
 from subpixel_ref.posterior.proposal import Proposal
-from subpixel_ref.stages.conversion import LatticePoint
+from subpixel_ref.stages.conversion import LatticePoint, pixels_around
 
 #: Up, left, right and down from the lattice point (0, 0), which is raster order.
 SPOKES = (Side(-1, 0, True), Side(0, -1, False), Side(0, 0, False), Side(0, 0, True))
 CERTAIN = 700  # e to this power outweighs any proposal ratio, and is still a double
-
-
-def pixels_around(x: OmegaImage, point: LatticePoint) -> dict[Site, int]:
-    """Return the pixels that meet at `point`, each with the bit of its corner there."""
-    around = {(point[0] - dr, point[1] - dc): corner for corner, (dr, dc) in CORNERS.items()}
-    return {site: corner for site, corner in around.items() if x.has(site)}
 
 
 def from_point(spoke: Side, along: Real) -> Real:

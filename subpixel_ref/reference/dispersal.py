@@ -14,7 +14,7 @@ from subpixel_ref.vectorised.image import ArrayImage, States
 
 STARTS = 7  # the stream's `stage`
 THRESHOLDS = (0.35, 0.65, 0.5)  # shares of the contrast, for chains 1, 2 and 3, and so on round
-CLEARANCE = 2  # pixels: nearer than this, a threshold would only redraw the boundary that is there
+NEAR = 2  # pixels: nearer than this, a threshold would only redraw the boundary that is there
 
 
 def dispersed(x: ArrayImage, problem: ArrayProblem, seed: int, chain: int) -> ArrayImage:
@@ -29,7 +29,7 @@ def dispersed(x: ArrayImage, problem: ArrayProblem, seed: int, chain: int) -> Ar
 
     shares = (problem.own_values() - model.background) / (model.foreground - model.background)
     at_points = _windows(np.pad(shares, 1, "edge"), 2).mean(axis=(2, 3))
-    around = _windows(np.pad(colours, CLEARANCE, "edge"), 2 * CLEARANCE + 1)
+    around = _windows(np.pad(colours, NEAR, "edge"), 2 * NEAR + 1)
     is_near = around.any(axis=(2, 3)) & ~around.all(axis=(2, 3))
     threshold = THRESHOLDS[(chain - 1) % len(THRESHOLDS)]
     states = second_sweep(np.where(is_near, colours, at_points > threshold))

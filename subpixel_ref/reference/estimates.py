@@ -16,6 +16,14 @@ from subpixel_ref.model.blur import PIXEL_VARIANCE
 
 LEAST_NOISE = 0.005  # as a share of the contrast: below it the model's own errors dominate
 SMOOTHING_GAIN = 3 / 8  # what `smoothed` leaves of the sd of independent noise
+# The rest are rules of thumb. Changing one changes what `restore` gives.
+CLEAR_STEP = 6  # median steps, past which a step is no noise
+STEEPEST = 32  # steps that count in full; the others count as the cube of their share of those
+MOST_EROSIONS = 5
+LEVEL_CORE, NOISE_CORE = 0.03, 0.2  # the least shares of a region that give a level and the noise
+STRAY_PIXELS = 8  # at each end of the range, which may be hot or dead
+MOST_ROUNDING = 50  # the noise floor for whole numbers is at most the contrast over this
+FEWEST_PATCHES = 100  # from which patchiness is told
 
 
 def _edge_level(record: Floats) -> float:
@@ -25,9 +33,9 @@ def _edge_level(record: Floats) -> float:
     """
     steps = np.concatenate([abs(np.diff(y)).ravel() for y in (record, record.T)])
     middles = np.concatenate([(y[:, 1:] + y[:, :-1]).ravel() / 2 for y in (record, record.T)])
-    clear = steps > min(6 * np.median(steps), steps.max() / 2)  # of the noise
+    clear = steps > min(CLEAR_STEP * np.median(steps), steps.max() / 2)  # of the noise
     steps, middles = steps[clear], middles[clear]
-    cap = np.sort(steps)[-min(32, len(steps))]  # so that no few steps outweigh the rest
+    cap = np.sort(steps)[-min(STEEPEST, len(steps))]  # so that no few steps outweigh the rest
     return robust.weighted_median(middles, np.minimum(steps / cap, 1) ** 3)
 
 
@@ -39,7 +47,7 @@ def _eroded(region: Bools) -> Bools:
 def _core(region: Bools, share: float) -> Bools:
     """Return the pixels deepest inside a region, keeping at least a share of it."""
     least = share * region.sum()
-    for _ in range(5):
+    for _ in range(MOST_EROSIONS):
         inner = _eroded(region)
         if inner.sum() < least:
             break
@@ -53,7 +61,7 @@ def _two_levels(record: Floats, quiet: Floats, middle: float) -> tuple[float, fl
     # Smoothing removes specks of noise, but spreads a thin object over pixels outside it.
     sure = (quiet > middle) == above
     high, low = (
-        float(np.median(record[_core(side & sure if (side & sure).any() else side, 0.03)]))
+        float(np.median(record[_core(side & sure if (side & sure).any() else side, LEVEL_CORE)]))
         for side in (above, ~above)
     )
     return high, low
@@ -70,7 +78,7 @@ def levels(
             f"record is {record.flat[0]:g} everywhere, so its two levels cannot be estimated: "
             "give foreground and background"
         )
-    record = record.clip(*robust.inner_range(record, most=8))
+    record = record.clip(*robust.inner_range(record, most=STRAY_PIXELS))
     quiet = smoothed(record)
     high, low = _two_levels(record, quiet, _edge_level(quiet if np.ptp(quiet) > 0 else record))
     known = background if foreground is None else foreground
@@ -93,12 +101,14 @@ def noise(record: Floats, foreground: float, background: float) -> tuple[float, 
     quiet, contrast = smoothed(record), abs(foreground - background)
     above = quiet > (foreground + background) / 2
     larger = above if above.mean() > 0.5 else ~above
-    flat = _core(larger, 0.2)
-    rounding = min(robust.ROUNDING_SD, contrast / 50) if (record == record.round()).all() else 0
+    flat = _core(larger, NOISE_CORE)
+    rounding = (
+        min(robust.ROUNDING_SD, contrast / MOST_ROUNDING) if (record == record.round()).all() else 0
+    )
     floor = max(rounding, LEAST_NOISE * contrast)
     single = _spread(record[flat], floor)
     patches = quiet[flat & _eroded(_eroded(larger))]  # whose smoothing reaches no boundary
-    if len(patches) < 100:
+    if len(patches) < FEWEST_PATCHES:
         return single, 1.0
     return single, max(_spread(patches, floor * SMOOTHING_GAIN) / SMOOTHING_GAIN / single, 1.0)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from itertools import product
 from typing import TypeAlias
 
-from subpixel_ref.model.image import Omega2Image, OmegaImage
+from subpixel_ref.model.image import Image, Omega2Image, OmegaImage
 from subpixel_ref.model.pixel import Site
 from subpixel_ref.model.problem import Problem
 from subpixel_ref.model.states import CHEQUERED, CORNERS, State
@@ -14,14 +14,19 @@ LatticePoint: TypeAlias = tuple[int, int]  # (row, col) of the pixel that has it
 Lattice: TypeAlias = Mapping[LatticePoint, bool]  # True where the point is foreground
 
 
+def pixels_around(x: Image, point: LatticePoint) -> dict[Site, int]:
+    """Return the pixels that meet at `point`, each with the bit of its corner there."""
+    around = {(point[0] - dr, point[1] - dc): corner for corner, (dr, dc) in CORNERS.items()}
+    return {site: corner for site, corner in around.items() if x.has(site)}
+
+
 def agreed_colour(x: Omega2Image, point: LatticePoint, problem: Problem) -> bool:
     """Return the colour of most corners that meet at `point`. The record settles an even split."""
-    around = {corner: (point[0] - dr, point[1] - dc) for corner, (dr, dc) in CORNERS.items()}
-    meeting = {corner: site for corner, site in around.items() if x.has(site)}
-    votes = sum(bool(x.state(site) & corner) for corner, site in meeting.items())
+    meeting = pixels_around(x, point)
+    votes = sum(bool(x.state(site) & corner) for site, corner in meeting.items())
     if 2 * votes != len(meeting):
         return 2 * votes > len(meeting)
-    return nearer_foreground([own_value(site, problem) for site in meeting.values()], problem.model)
+    return nearer_foreground([own_value(site, problem) for site in meeting], problem.model)
 
 
 def first_sweep(x: Omega2Image, problem: Problem) -> Lattice:

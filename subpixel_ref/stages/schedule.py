@@ -1,8 +1,10 @@
 """The geometric cooling schedule of GJ97 §3.6.1."""
 
+import math
 from dataclasses import dataclass
 
 from subpixel_ref import arguments, defaults, limits
+from subpixel_ref.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class Schedule:
             start=arguments.positive("start_temperature", self.start),
             end=arguments.positive("end_temperature", self.end),
         )
+        if not 0 < self.end / self.start < math.inf:
+            raise InputError(f"the temperatures {self.start:g} and {self.end:g} are too far apart")
 
     @property
     def temperatures(self) -> list[float]:

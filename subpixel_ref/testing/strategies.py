@@ -22,7 +22,7 @@ from hypothesis import strategies as st
 from subpixel_ref.model.arithmetic import FLOAT, RATIONAL, Real
 from subpixel_ref.model.image import Image, Omega1Image, Omega2Image, OmegaImage
 from subpixel_ref.model.problem import Model, Problem
-from subpixel_ref.model.states import CHEQUERED, NE, NW, SE, SW
+from subpixel_ref.stages.conversion import second_sweep
 from subpixel_ref.stages.stream import MAX_SEED
 
 Shape: TypeAlias = tuple[int, int]
@@ -116,16 +116,9 @@ def problems(
 def _routes(draw: st.DrawFn, shape: Shape) -> Grid:
     """The states of an image of Ω, made by colouring the lattice points. Any route can come up."""
     rows, cols = shape
-    points, states = draw(_grids((rows + 1, cols + 1), st.booleans())), []
-    for r in range(rows):
-        row = []
-        for c in range(cols):
-            known = NW * points[r][c] + NE * points[r][c + 1] + SW * points[r + 1][c]
-            if known + SE * points[r + 1][c + 1] in CHEQUERED:
-                points[r + 1][c + 1] ^= True
-            row.append(known + SE * points[r + 1][c + 1])
-        states.append(row)
-    return states
+    points = draw(_grids((rows + 1, cols + 1), st.booleans()))
+    lattice = {(r, c): colour for r, row in enumerate(points) for c, colour in enumerate(row)}
+    return second_sweep(lattice, shape)
 
 
 @st.composite

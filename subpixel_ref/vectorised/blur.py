@@ -60,7 +60,10 @@ class ArrayProblem:
         if self._last is None or not np.array_equal(proportions, self._last[0]):
             residual = self.record - self._flat_level
             residual /= float(self.model.noise_sd)
-            self._last = proportions.copy(), _less_taps(residual, proportions, self._taps)
+            self._last = (
+                proportions.copy(),
+                _subtract_correlation(residual, proportions, self._taps),
+            )
         return self._last[1]
 
     def data_term(self, proportions: Floats) -> float:
@@ -71,7 +74,7 @@ class ArrayProblem:
         down, across = (2 * radius for radius in self.blur.margin)
         residual = np.pad(self._residual(proportions), ((down, down), (across, across)))
         adjoint: Taps = [((down - u, across - v), weight) for (u, v), weight in self._taps]
-        return _less_taps(np.zeros(self.blur.scene_shape), residual, adjoint)
+        return _subtract_correlation(np.zeros(self.blur.scene_shape), residual, adjoint)
 
     @cached_property
     def _kinds(self) -> list[tuple[Bools, Ints, Ints]]:
@@ -121,7 +124,7 @@ class ArrayProblem:
         return values
 
 
-def _less_taps(total: Floats, image: Floats, taps: Taps) -> Floats:
+def _subtract_correlation(total: Floats, image: Floats, taps: Taps) -> Floats:
     """Take Σ weight × image[r + u, c + v] from each total[r, c], in place."""
     (rows, cols), width, flat = total.shape, image.shape[1], image.ravel()
     for strip in runs(rows, 1 + 2**14 // width):

@@ -18,9 +18,8 @@ from subpixel_ref.stages.slide import Slide
 from subpixel_ref.vectorised.edges import Edges
 from subpixel_ref.vectorised.route import Route
 
-#: One for each round. Where σ is tiny beside β, full steps leave a curved valley and are refused:
-#: on such records any one damping took up to three times as long. Another cycle would change the
-#: last digits of released results.
+#: One for each round. Where σ is tiny beside β, full steps leave a curved valley and are refused,
+#: and any one damping can take three times as long. Changing them changes the last digits of θ.
 DAMPINGS = (1e-12, 1e-12, 1e-6, 1e-3, 1e-9, 1e-5, 1e-7, 1e-4, 1e-8)
 PATCH_RADIUS = 6  # edges on each side of a restless vertex
 PATCH_SIZE = 2**14  # restless vertices in one patch, which bounds the memory

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from subpixel_ref.array_types import Floats, Ints
-from subpixel_ref.model.energy import Parabola
 from subpixel_ref.model.states import (
     ACROSS,
     CORNERS,
@@ -85,9 +84,10 @@ class GibbsChain:
 
         corners = np.array([(self.allowed & corner) > 0 for corner in CORNERS]).T
         length = INNER_LENGTH[self.allowed] + corners.sum(axis=1) * BIAS / 2
-        data = Parabola(*np.eye(2)).at(self.area[:, None])
         #: But for a constant, each state's energy is this times (leads, slope, curvature, 1).
-        self.terms = np.column_stack([-problem.beta * corners / 2, data, problem.beta * length])
+        self.terms = np.column_stack(
+            [-problem.beta * corners / 2, self.area, self.area**2 / 2, problem.beta * length]
+        )
 
     def states(self, index: States) -> States:
         return self.allowed.take(self.problem.from_grid(index))
@@ -97,7 +97,7 @@ class GibbsChain:
         gap: Floats = self.gap[sites] - abs(self.slope[sites] - self.slope_then[sites])
         return gap
 
-    def reach(self, u: Any, temperature: Floats | float) -> Floats:
+    def crossable_gap(self, u: Any, temperature: Floats | float) -> Floats:
         """Return the widest gap that u could cross."""
         tail = np.minimum(u, 1 - u).astype(np.float32)  # a much faster log; 1% more covers it
         widths = math.log(1.01 * (len(self.allowed) - 1)) - np.log(tail)
@@ -106,24 +106,26 @@ class GibbsChain:
     def decide(self, sites: Ints, sweep: int, temperature: float) -> Iterator[Moves]:
         """Yield the moves that these sites would make in a sweep, each as the image is now."""
         u = uniform(self.seed, self.stage, sweep, self.number.take(sites).astype(np.uint64))
-        heat = np.full(len(sites), temperature) if temperature else None
-        return self.moves(sites, u, self.reach(u, temperature), heat)
+        temperatures = np.full(len(sites), temperature) if temperature else None
+        return self.moves(sites, u, self.crossable_gap(u, temperature), temperatures)
 
-    def moves(self, sites: Ints, u: Floats, reach: Floats, heat: Floats | None) -> Iterator[Moves]:
-        """Do the same, with a uniform and a temperature for each site. No `heat` is T = 0."""
-        awake = (self.least_gap(sites) <= reach).nonzero()[0]
+    def moves(
+        self, sites: Ints, u: Floats, crossable: Floats, temperatures: Floats | None
+    ) -> Iterator[Moves]:
+        """Do the same, with a uniform and a temperature for each site. None stands for T = 0."""
+        awake = (self.least_gap(sites) <= crossable).nonzero()[0]
         self.weighed += len(awake)
         for run in runs(len(awake), RUN // len(self.allowed)):
             which = awake[run]
             some = sites.take(which)
             now = self.index.take(some)
             energies, present, lowest = self._weigh(some, now)
-            if heat is None:  # `gibbs.mode_update`
+            if temperatures is None:  # `gibbs.mode_update`
                 first_best = (energies <= lowest + self.tie).argmax(axis=0).astype(np.uint8)
                 chosen = np.where(lowest - present < -self.tie, first_best, now)
             else:
                 powers = lowest - energies
-                powers *= 1 / heat[which]
+                powers *= 1 / temperatures[which]
                 chosen = _draw(powers, u.take(which))
             if len(moved := (chosen != now).nonzero()[0]):
                 chosen = chosen.take(moved)
@@ -146,12 +148,12 @@ class GibbsChain:
 
     def move(self, sites: Ints, chosen: States) -> None:
         """Give new states to sites that have just been weighed, and do not feel each other."""
-        self.tell(Neighbours(), sites, self.index.take(sites), chosen)
+        self.propagate(Neighbours(), sites, self.index.take(sites), chosen)
         self.slope[sites] = self.slope_then.take(sites)  # its own area does not count
         self.index[sites], self.gap[sites] = chosen, -np.inf
 
-    def tell(self, whom: Neighbours, sites: Ints, before: States, after: States) -> Ints:
-        """Tell some neighbours of each site that its state has changed, and return who they are."""
+    def propagate(self, whom: Neighbours, sites: Ints, before: States, after: States) -> Ints:
+        """Bring some neighbours of each site up to date with its new state, and return them."""
         problem = self.problem
         growth = self.area.take(after) - self.area.take(before)
         change = problem.coupling[problem.kind.take(sites), whom.steps]
@@ -166,6 +168,7 @@ class GibbsChain:
 
 def _packed(by_corner: list[int]) -> int:
     """Return the number whose addition to a pixel's `leads` adds these to its corners."""
+    # Each row of the identity, read as one int32, is a 1 in that byte on any byte order.
     return int(np.dot(by_corner, np.eye(len(CORNERS), dtype=np.uint8).view(np.int32))[0])
 
 

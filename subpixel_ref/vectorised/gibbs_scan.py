@@ -18,12 +18,13 @@ from subpixel_ref.vectorised.image import States
 from subpixel_ref.vectorised.scan import distinct
 
 STRIP = 2**22  # pixels times their neighbours
+COLD_SWEEPS = 1000  # at a time; a finish stops at the first that moves nothing
 LEAST_UNIFORM = 2.0**-53
 # The shares of a wavefront's steps that guessing may waste: at once, and then in each sweep. Waste
 # falls as the image cools, so the share fades too. On trial scenes, this chose the faster way.
 FIRST_PATIENCE, PATIENCE, FADE = 0.1, 0.5, 0.85
 PIXELS_PER_STEP = 200  # weighing this many takes as long as one array step's overhead
-TOLD_PER_STEP = 2000  # and so does telling this many of a change
+AFFECTED_PER_STEP = 2000  # and so does bringing this many up to date
 
 
 def sweeps(
@@ -52,7 +53,7 @@ def sweeps(
 def finish(stage: int, states: States, problem: ArrayProblem) -> States:
     """Return the local optimum that `gibbs.finish` reaches."""
     while True:
-        for after, rise in sweeps(stage, states, problem, seed=0, temperatures=[0.0] * 1000):
+        for after, rise in sweeps(stage, states, problem, seed=0, temperatures=[0.0] * COLD_SWEEPS):
             if rise == 0:
                 return after
         states = after
@@ -62,14 +63,14 @@ def _guessed_sweep(
     chain: GibbsChain, t: int, temperature: float, patience: float, allowance: float
 ) -> tuple[float, float]:
     """Return the rise in energy and the patience left, in steps. Give up if that falls below 0."""
-    thawed, middle = chain.reach(LEAST_UNIFORM, temperature), chain.problem.middle
+    widest_gap, middle = chain.crossable_gap(LEAST_UNIFORM, temperature), chain.problem.middle
     earlier = Neighbours(steps=np.s_[:middle], sides=np.s_[:2])
     later = Neighbours(steps=np.s_[middle + 1 :], sides=np.s_[2:])
     old, guess, rises = chain.index, chain.index.copy(), np.empty(len(chain.index))
     # Settling one strip before the next bounds the memory, and the work on wrong guesses.
     for strip in runs(len(old), STRIP // len(chain.problem.steps)):
         patience += allowance * (strip.stop - strip.start) / len(old)
-        sites, again = strip.start + (chain.least_gap(strip) <= thawed).nonzero()[0], False
+        sites, again = strip.start + (chain.least_gap(strip) <= widest_gap).nonzero()[0], False
         while len(sites):
             weighed, before = chain.weighed, guess.take(sites)
             guess[sites] = old.take(sites)
@@ -77,15 +78,17 @@ def _guessed_sweep(
                 for which, chosen, rise in chain.decide(some, t, temperature):
                     guess[some[which]], rises[some[which]] = chosen, rise
             changed = (guess.take(sites) != before).nonzero()[0]
-            told = chain.tell(later, sites[changed], before[changed], guess[sites[changed]])
-            waste = (chain.weighed - weighed) / PIXELS_PER_STEP + len(told) / TOLD_PER_STEP
-            patience -= 1 + again * waste
+            affected = chain.propagate(
+                later, sites[changed], before[changed], guess[sites[changed]]
+            )
+            waste = (chain.weighed - weighed) / PIXELS_PER_STEP + len(affected) / AFFECTED_PER_STEP
+            patience -= 1 + (waste if again else 0)  # a wavefront would do the first round too
             if patience < 0:
                 return 0, patience
-            sites, again = distinct(told[told < strip.stop]), True
-            sites = sites[(chain.least_gap(sites) <= thawed) | (guess[sites] != old[sites])]
+            sites, again = distinct(affected[affected < strip.stop]), True
+            sites = sites[(chain.least_gap(sites) <= widest_gap) | (guess[sites] != old[sites])]
         moved = strip.start + (guess[strip] != old[strip]).nonzero()[0]
-        chain.tell(earlier, moved, old[moved], guess[moved])
+        chain.propagate(earlier, moved, old[moved], guess[moved])
         chain.gap[moved] = -np.inf
     chain.index = guess
     return float(rises[guess != old].sum()), patience

@@ -36,14 +36,14 @@ class MetropolisChain:
         old, new = both = np.array([self.thetas, self.thetas])
         slopes, growth = self.slope.take(route.edge), np.zeros((2, route.size))
         rise, distance = np.empty(route.size), abs(proposal - old)
-        room = np.empty(route.size)  # allowance - rise, or more: while it is negative, no move
+        margin = np.empty(route.size)  # allowance - rise, or more: while it is negative, no move
 
         def decide(some: Ints | slice) -> None:
             at, offered, others = old[some], proposal[some], both.take(columns(self.seen, some))
             path, rate = route.slide(some, at, others, columns(slopes, some))
             rise[some] = path.rise(offered)
-            room[some] = allowance[some] - rise[some]
-            new[some] = theta = np.where(room[some] > 0, offered, at)
+            margin[some] = allowance[some] - rise[some]
+            new[some] = theta = np.where(margin[some] > 0, offered, at)
             growth[0, some], growth[1, some] = rate * (theta - at)
 
         batches: list[Ints | slice] = [*runs(route.size, RUN)]
@@ -54,9 +54,9 @@ class MetropolisChain:
             pushed = self._pushed((growth - growth_before).ravel()).reshape(2, -1)
             slopes += pushed
             # A move changes a pixel's area by no more than its distance.
-            doubt = (abs(pushed[0]) + abs(pushed[1])) * distance
-            room += doubt
-            unsure, changed = (doubt > 0) & (room > 0), np.flatnonzero(new != new_before)
+            error_bound = (abs(pushed[0]) + abs(pushed[1])) * distance
+            margin += error_bound
+            unsure, changed = (error_bound > 0) & (margin > 0), np.flatnonzero(new != new_before)
             neighbours = columns(route.other, changed)
             unsure[neighbours[neighbours > changed]] = True
             again = np.flatnonzero(unsure)
@@ -79,6 +79,7 @@ def _to_later(route: Route) -> "csr_array":
     from scipy.sparse import csr_array
 
     rows = route.coupling[route.edge.ravel()]
+    # Each entry of `rows` ties a moving vertex to an edge, whose two ends are vertices that see it.
     mover = np.tile(np.arange(route.size, dtype=np.int32), 2).repeat(np.diff(rows.indptr))
     viewers, slots = (a.T.astype(np.int32).take(rows.indices, 0) for a in (route.ends, route.slots))
     later = np.flatnonzero(viewers > mover[:, None])

@@ -57,11 +57,16 @@ class Patch:
         span = edges.span + edges.stretch(start[ends])
         first_areas, first_lengths = edges.areas(start[ends]), ARRAYS.distance(*span)
         thetas, best, least = start, start.copy(), np.zeros(self.group.max() + 1)
-        length, heading, push = first_lengths, span / first_lengths / 2, 0
+        length, heading, slope_change = first_lengths, span / first_lengths / 2, 0
         for step in range(STEPS):
             tangent, before = span / length, thetas
             move = self._step(
-                thetas, length, tangent, heading, slope + push, damping * 10 ** max(step - 4, 0)
+                thetas,
+                length,
+                tangent,
+                heading,
+                slope + slope_change,
+                damping * 10 ** max(step - 4, 0),
             )
             thetas = (thetas + move.clip(-LONGEST_STEP, LONGEST_STEP)).clip(
                 CLEARANCE, 1 - CLEARANCE
@@ -72,8 +77,8 @@ class Patch:
 
             span = edges.span + edges.stretch(thetas[ends])
             length, grown = ARRAYS.distance(*span), edges.areas(thetas[ends]) - first_areas
-            push = self.coupling @ grown
-            rises = self.beta * (length - first_lengths) + grown * (slope + push / 2)
+            slope_change = self.coupling @ grown
+            rises = self.beta * (length - first_lengths) + grown * (slope + slope_change / 2)
             rise = np.bincount(self.group, rises)
             better = ends[:, (rise < least)[self.group]]
             best[better], least = thetas[better], np.minimum(least, rise)

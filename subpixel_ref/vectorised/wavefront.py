@@ -18,6 +18,7 @@ from subpixel_ref.vectorised.image import OUTSIDE, States
 
 WAVE = 50  # sweeps in one wavefront; each keeps a byte for every pixel
 COLD_WAVE = 8  # a finish seldom needs more
+REPORTS = 20  # of progress in one wavefront, at least
 GAPS_PER_STEP = 5000  # looking at this many takes as long as one array step's overhead
 
 
@@ -52,26 +53,28 @@ def _wavefront(
     begins = skew * (row + skew * k)
     site_at_0 = (row + problem.reach[0]) * problem.width + problem.reach[1] - begins
     number_at_0 = row * cols - begins
-    heat, sweep_number = np.array(temperatures)[k], (done + 1 + k).astype(np.uint64)
+    by_line, sweep_number = np.array(temperatures)[k], (done + 1 + k).astype(np.uint64)
     steps = np.arange(begins[-1] + cols)
     lows, highs = (np.searchsorted(begins, edge, "right") for edge in (steps - cols, steps))
 
     moves = np.full((len(temperatures), len(grid)), OUTSIDE, np.uint8)
     rises = np.zeros(len(temperatures))
-    for block in runs(len(steps), 1 + min(BLOCK // int((highs - lows).max()), len(steps) // 20)):
+    for block in runs(
+        len(steps), 1 + min(BLOCK // int((highs - lows).max()), len(steps) // REPORTS)
+    ):
         progress(block.start / len(steps))
         first = int(lows[block.start])
         lines = slice(first, highs[block.stop - 1])
         numbers = (number_at_0[lines] + steps[block, None]).view(np.uint64)
         uniforms = uniform(chain.seed, chain.stage, sweep_number[lines], numbers)
-        bounds, reaches = (
+        bounds, gaps = (
             (lows[block].tolist(), highs[block].tolist()),
-            chain.reach(uniforms, heat[lines]),
+            chain.crossable_gap(uniforms, by_line[lines]),
         )
-        for step, low, high, u, reach in zip(count(block.start), *bounds, uniforms, reaches):
+        for step, low, high, u, gap in zip(count(block.start), *bounds, uniforms, gaps):
             sites, own = site_at_0[low:high] + step, slice(low - first, high - first)
-            warmth = None if is_cold else heat[low:high]
-            for which, chosen, rise in chain.moves(sites, u[own], reach[own], warmth):
+            own_temperatures = None if is_cold else by_line[low:high]
+            for which, chosen, rise in chain.moves(sites, u[own], gap[own], own_temperatures):
                 moved, sweep = sites.take(which), k[low:high].take(which)
                 chain.move(moved, chosen)
                 moves[sweep, moved] = chosen

@@ -12,7 +12,7 @@ from spec.challenge import programs
 from spec.challenge.programs import Program
 from spec.challenge.records import RECIPES, RECORDS, RUNS
 from subpixel_ref.cli.main import main
-from subpixel_ref.conformance.energies import RISK, UNLIKE, Trial, judge_energies
+from subpixel_ref.conformance.energies import OUTLIER_SHARE, RISK, Trial, judge_energies
 from subpixel_ref.conformance.grading.answers import read_answer
 from subpixel_ref.conformance.grading.coordinates import REPAIRS
 from subpixel_ref.conformance.grading.families import load_families, load_questions
@@ -128,7 +128,7 @@ def test_ranks_fail_just_where_the_stated_chance_is_passed():
     def fails(count):
         return bool(judge_energies("", [Trial(10, range(10), 1)] * count).divergence)
 
-    highest = UNLIKE + (1 - UNLIKE) / 11
+    highest = OUTLIER_SHARE + (1 - OUTLIER_SHARE) / 11
     assert [fails(n) for n in range(1, 12)] == [highest**n <= RISK for n in range(1, 12)]
     assert "lower than ours" in judge_energies("", [Trial(-1, range(10), 1)] * 11).note
 

@@ -104,6 +104,8 @@ def test_ids_are_distinct_and_filters_combine():
 def test_an_opt_in_level_runs_only_when_it_is_named(level):
     assert not [case for case in CASES + load_cases(id="*/*") if case.level == level]
     assert load_cases(id=f"*/{level}/*") == load_cases(level=level) != []
+    [first, *_] = load_cases(level=level)
+    assert first in load_cases(id="*" + first.id.rpartition("/")[2])
 
 
 @pytest.mark.parametrize(

@@ -264,3 +264,12 @@ def test_finishes_may_differ_unless_a_tolerance_is_given(honest, document):
 
 def test_results_of_different_sizes_differ(honest):
     assert "shape of record" in str(compare_results(sr.restore(SMALL, **OPTIONS), honest))
+
+
+def test_vertices_that_all_rest_at_corners_excuse_no_wrong_energy():
+    record = np.repeat([[1.0], [0.0]], 3, axis=0) * np.ones(8)
+    options = {"foreground": 1, "background": 0, "noise_sd": 0.02, "beta": 5, "blur_sd": 0}
+    document = result_to_json(sr.restore(record, **options, sweeps=5))
+    assert sr.verify(document, seeds=0)
+    document["stages"][3]["energy"] += 0.1
+    assert not sr.verify(document, seeds=0)

@@ -19,6 +19,7 @@ from subpixel_ref.reference.examples import EXAMPLE_3, EXAMPLE_5, Example, Strok
 from subpixel_ref.reference.results import Snapshot
 from subpixel_ref.testing import strategies
 from subpixel_ref.vectorised import chains as array_chains
+from subpixel_ref.vectorised import lattice
 from subpixel_ref.vectorised.blur import ArrayProblem
 from subpixel_ref.vectorised.image import ArrayImage
 
@@ -53,6 +54,7 @@ def test_both_engines_give_the_same_chains(case, seed, temperatures):
 
 def test_they_do_under_a_wide_blur_and_in_short_runs(monkeypatch):
     monkeypatch.setattr(array_chains, "RUN", 12)
+    monkeypatch.setattr(lattice, "RUN", 12)
     rng = np.random.default_rng(0)
     r = sr.restore(rng.random((5, 7)), **KNOWN | {"beta": 1}, kernel=rng.random((3, 5)))
     assert_same_chains(r.image, sr.Problem(r.record.tolist(), r.model), 1, [1.0, 3.0])

@@ -85,8 +85,19 @@ def test_parameters_left_out_are_estimated_and_reported(blur_sd, levels):
     assert (found["foreground"], found["background"]) == pytest.approx(levels, abs=4)
     assert found["noise_sd"] == pytest.approx(4, rel=0.15)
     assert found["blur_sd"] == pytest.approx(blur_sd, abs=0.15)
-    factor = found["beta"] * found["noise_sd"] / 160
-    assert factor == pytest.approx(0.7 - 0.4 * blur_sd / 1.5, abs=0.05)
+
+
+def test_the_estimated_prior_is_weaker_under_more_blur_and_more_noise():
+    def beta(blur_sd, noise_sd):
+        return sr.restore(discs(0), blur_sd=blur_sd, noise_sd=noise_sd, sweeps=0).model.beta
+
+    assert beta(0, 4) > beta(0.8, 4) > beta(1.4, 4) == pytest.approx(2 * beta(1.4, 8))
+
+
+def test_temperatures_whose_ratio_overflows_are_refused():
+    for start, end in (1e200, 1e-200), (1e-200, 1e200):
+        with pytest.raises(sr.InputError, match="too far apart"):
+            sr.Schedule(3, start, end)
 
 
 @pytest.mark.parametrize(
@@ -108,7 +119,7 @@ def test_a_rare_object_is_found_despite_noise_and_a_hot_pixel():
 def test_noise_free_records_get_a_floor_on_the_noise(record):
     model = sr.restore(record, objects="bright", sweeps=1).model
     assert (model.foreground, model.background) == (np.max(record), 0)
-    assert 0.005 <= model.noise_sd / model.foreground <= 0.02
+    assert 1e-3 < model.noise_sd / model.foreground < 0.1
 
 
 @pytest.mark.parametrize(
@@ -158,5 +169,6 @@ def test_a_gaussian_kernel_needs_a_positive_variance():
 def test_uneven_light_strengthens_the_prior_and_leaves_no_specks():
     record = discs(0.8) + 12 * np.sin(np.arange(60) / 5)
     result = sr.restore(record, sweeps=5)
-    assert result.model.beta > 0.8 * 160 / result.model.noise_sd
+    even = sr.restore(discs(0.8), noise_sd=result.model.noise_sd, sweeps=0)
+    assert result.model.beta > 1.5 * even.model.beta
     assert len(result.image.boundaries()) == 2

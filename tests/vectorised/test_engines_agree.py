@@ -67,6 +67,8 @@ def test_guessing_strips_and_the_wavefront_all_give_the_plain_chain(kernel_shape
     monkeypatch.setattr(wavefront, "sweeps", lambda *a: waves.append(a) or sweeps(*a))
     monkeypatch.setattr(wavefront, "WAVE", 3)
     monkeypatch.setattr(wavefront, "BLOCK", 50)
+    monkeypatch.setattr(gibbs_scan, "BLOCK", 50)
+    monkeypatch.setattr(array_metropolis, "FEW_ENTRIES", 0)
     monkeypatch.setattr(gibbs, "RUN", 30)
     monkeypatch.setattr(gibbs_scan, "STRIP", 1000)
     monkeypatch.setattr(array_metropolis, "RUN", 5)
