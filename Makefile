@@ -13,10 +13,10 @@ INSTALL = PIP_CONSTRAINT=$(CONSTRAINTS) PIP_BUILD_CONSTRAINT=$(CONSTRAINTS) $(BI
 demo: $(VENV)/.has-package
 	$(BIN)/subpixel-ref demo -o demo
 
-test: $(VENV)/.has-test
+test: $(VENV)/.has-test $(VENV)/.has-formats
 	$(BIN)/pytest -n auto
 
-check: $(VENV)/.has-test $(VENV)/.has-check
+check: $(VENV)/.has-test $(VENV)/.has-formats $(VENV)/.has-check
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -32,6 +32,9 @@ SHIFT_STEP = 1 / 64
 EXPORTS = ("geojson", "overlay")
 EXTRA_EXPORTS = ("rois", "svg", "labels", "napari")
 
+# `measure_files`: the choices of a transfer curve to undo.
+CURVES = (AUTO, "srgb", "none")
+
 # `verify`: the runs of the reference with which an energy is compared.
 REFERENCE_RUNS = 3
 

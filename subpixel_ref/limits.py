@@ -1,7 +1,8 @@
 """The largest inputs accepted. Anything past these is refused before work or allocation starts."""
 
 MAX_PIXELS = 8192 * 8192  # in one plane, read or produced
-MAX_SAMPLES = 4 * MAX_PIXELS  # in one file or burst, over all planes and channels
+MAX_SAMPLES = 4 * MAX_PIXELS  # read at once or in one burst, over all planes and channels
+MAX_PLANES = 100_000  # asked of one file
 MAX_KERNEL_SIDE = 31
 MAX_SWEEPS = 100_000
 MAX_SCALE = 16

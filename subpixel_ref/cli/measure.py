@@ -71,7 +71,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--min-area", type=float, metavar="AREA", help="leave out smaller objects; in unit²"
     )
     options.add_model_options(parser, polarity="the compact things or thin strands")
-    options.add_reading_options(parser)
+    options.add_reading_options(parser).add_argument(
+        "--curve",
+        choices=defaults.CURVES,
+        default=defaults.AUTO,
+        help=f"the transfer curve to undo ({defaults.AUTO}: the file's, if the edges show it)",
+    )
 
 
 def pixel_size(text: str) -> float | tuple[float, float]:
@@ -87,6 +92,7 @@ def run(args: argparse.Namespace) -> int:
             args.images,
             args.output,
             exports=[*defaults.EXPORTS, *args.export],
+            curve=args.curve,
             overwrite=args.overwrite,
             executor=executor,
             progress=progress,

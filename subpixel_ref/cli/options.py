@@ -21,7 +21,7 @@ def add_overwrite(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_reading_options(parser: argparse.ArgumentParser) -> None:
+def add_reading_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("reading (numbers count from 0)")
     group.add_argument("--channel", help="use one channel: a number, or red, green, blue or alpha")
     group.add_argument("--plane", help="use part of a stack: a number, or a place such as t=0,z=3")
@@ -33,6 +33,7 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
         metavar="X,Y,WIDTH,HEIGHT",
         help="use this rectangle of pixels; results keep the whole image's coordinates",
     )
+    return group
 
 
 def reading_options(args: argparse.Namespace) -> dict[str, Any]:

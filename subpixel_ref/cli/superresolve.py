@@ -122,7 +122,7 @@ def run(args: argparse.Namespace) -> int:
             keywords["shifts"] = read_shifts(args.shifts, frames)
             listing.skipped.pop(Path(args.shifts), None)
         print_skipped(listing.skipped)
-        count, rows, columns = frames.values.shape[:3]
+        count, rows, columns = frames.samples.shape[:3]
         job = f"enlarge {count} frames of {rows:,} rows of {columns:,} pixels {args.scale} times"
         chosen = {"method": args.method, "scale": args.scale, **keywords, **reading}
         with enough_memory(job, "lower --scale, crop the frames, or use fewer"):

@@ -1,6 +1,7 @@
 """Export outlines as arrays in scikit-image's and napari's convention."""
 
 import io
+from itertools import dropwhile
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,13 @@ from numpy.typing import NDArray
 from subpixel_ref.array_types import Floats, Ints
 from subpixel_ref.files.export.geometry import Shapes, as_shapes, numbers_of, ring_points, rings_of
 from subpixel_ref.files.own_outputs import MARK
+from subpixel_ref.files.read.layout import Layout, Turn
 from subpixel_ref.files.writing import csv_text
 
 Labels = NDArray[np.unsignedinteger[Any]]
+
+_NO_SHAPES = "index,shape-type,vertex-index\r\n"
+_ORIENTATION_TAG = 274
 
 
 def contours(shapes: Shapes) -> list[Floats]:
@@ -24,17 +29,22 @@ def contours(shapes: Shapes) -> list[Floats]:
     return [ring[:, ::-1] - 0.5 for rings in rings_of(as_shapes(shapes)) for ring in rings]
 
 
-def napari_csv(shapes: Shapes) -> str:
-    """Return `contours` as the table that napari opens as a Shapes layer."""
+def napari_csv(shapes: Shapes, layout: Layout) -> str:
+    """Return `contours` as the table that napari opens as a Shapes layer, on the plane's axes."""
     rings = contours(shapes)
-    rows, columns = np.concatenate([np.empty((0, 2)), *rings]).T.tolist()
+    if not rings:
+        return _NO_SHAPES
+    rows, columns = np.concatenate(rings).T.tolist()
+    places = zip(layout.axes, layout.shape, layout.place, strict=True)
+    # napari matches the axes of its layers from the last.
+    needed = dropwhile(lambda place: place[0] not in "YX" and place[1] == 1, places)
+    axes = ({"Y": rows, "X": columns}.get(axis, [i] * len(rows)) for axis, _, i in needed)
     return csv_text(
         {
             "index": [n for n, ring in enumerate(rings) for _ in range(len(ring))],
             "shape-type": ["path"] * len(rows),  # napari would fill a polygon's holes
             "vertex-index": [n for ring in rings for n in range(len(ring))],
-            "axis-0": rows,
-            "axis-1": columns,
+            **{f"axis-{n}": values for n, values in enumerate(axes)},
         }
     )
 
@@ -57,17 +67,22 @@ def label_image(shapes: Shapes, shape: tuple[int, ...]) -> Labels:
     return labels
 
 
-def label_tiff(shapes: Shapes, shape: tuple[int, ...]) -> bytes:
+def label_tiff(shapes: Shapes, shape: tuple[int, ...], orientation: int) -> bytes:
+    """Return `label_image` as a TIFF that is stored and tagged as its image is."""
     import tifffile
 
+    labels = Turn.of(orientation).stored(label_image(shapes, shape))
     file = io.BytesIO()
     tifffile.imwrite(
         file,
-        label_image(shapes, shape),
+        labels.astype(np.promote_types(labels.dtype, np.uint32)),  # or napari takes it for an image
         compression="zlib",
         compressionargs={"level": 1},
         description=MARK,
         metadata=None,
+        extratags=[(_ORIENTATION_TAG, "H", 1, orientation, True)]
+        if Turn.of(orientation) != Turn()
+        else None,
     )
     return file.getvalue()
 

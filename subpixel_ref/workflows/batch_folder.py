@@ -3,14 +3,14 @@
 import errno
 import os
 from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 import subpixel_ref
 from subpixel_ref.errors import InputError
 from subpixel_ref.files.read.folders import OWN_OUTPUT, Listing
-from subpixel_ref.files.read.planes import Plane
+from subpixel_ref.files.read.selection import Selection
 from subpixel_ref.files.writing import csv_lines
 from subpixel_ref.workflows.batch_image import ImageReport
 from subpixel_ref.workflows.locks import signals_held
@@ -23,6 +23,9 @@ from subpixel_ref.workflows.tables import BRANCHES, IMAGES, OBJECTS, TABLES, wri
 
 COMMAND = "measure"
 _FULL_DISK = (errno.ENOSPC, errno.EDQUOT)
+
+#: Opens a file, and gives the planes that the batch takes from it.
+Select = Callable[[Path], AbstractContextManager[Selection]]
 
 
 class BatchFolder:
@@ -43,7 +46,7 @@ class BatchFolder:
         self._tidied: set[tuple[Path, bool]] = set()
         self._has_written = False
 
-    def plan(self, listing: Listing, read: Callable[[Path], list[Plane]]) -> Listing:
+    def plan(self, listing: Listing, select: Select) -> Listing:
         """Refuse the batch if it would replace a file that is not ours. Return what to measure."""
         sources = {path: Source.of(path, self._folder.path) for path in listing.files}
         listing = listing.without(dict.fromkeys(self._own_outputs(sources), OWN_OUTPUT))
@@ -58,7 +61,7 @@ class BatchFolder:
                 entry = self._stems.entry_for(wanted, record)
                 self._entries[path] = replace(entry, source=sources[path])
         for path in listing.files:
-            self._check(path, read)
+            self._check(path, select)
         return listing
 
     def kept(self, report: ImageReport) -> ImageReport | None:
@@ -117,7 +120,7 @@ class BatchFolder:
                 written |= {(COMMAND, entry.stem) for entry in known}
         return [path for path, owner in owners.items() if owner and owner[:2] in written]
 
-    def _check(self, path: Path, read: Callable[[Path], list[Plane]]) -> None:
+    def _check(self, path: Path, select: Select) -> None:
         stem = self._entries[path].stem
         task = Task(Key(COMMAND, stem), self._names(stem, ""))
         stack_files = []
@@ -128,8 +131,8 @@ class BatchFolder:
             self._folder.check(replace(task, names=[*task.names, *possible]))
         except InputError:  # only the file's planes tell whether that name is needed
             names = []
-            with suppress(InputError):  # the file will fail in its turn
-                names = [name for plane in read(path) for name in self._names(stem, plane.label)]
+            with suppress(InputError), select(path) as planes:  # or it will fail in its turn
+                names = [name for label in planes.labels() for name in self._names(stem, label)]
             self._folder.check(replace(task, names=names))
         with self._folder.record() as record, suppress(InputError):  # it lacks a side input
             if not all(map(self._task(path, "").gives, record.results(COMMAND, stem))):

@@ -1,15 +1,17 @@
 """A batch's work on one image. It touches no file, so it can run on any machine."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from subpixel_ref.errors import InputError
-from subpixel_ref.files.export.exports import ENDINGS, rendered
-from subpixel_ref.files.export.geometry import measurement_in_whole
+from subpixel_ref.files.export.exports import ENDINGS, Exports
 from subpixel_ref.files.memory import enough_memory
 from subpixel_ref.files.read.crop import Place
+from subpixel_ref.files.read.curves import Curve
 from subpixel_ref.files.read.planes import Plane
 from subpixel_ref.measurement.measure import measure
 from subpixel_ref.progress import Progress, no_progress
@@ -40,7 +42,7 @@ class ImageReport:
     def failed(self, error: Exception) -> "ImageReport":
         match error:
             case InputError():
-                cause = str(error)
+                cause = str(error).removeprefix(f"{self.path}: ")
             case OSError(filename=str()):
                 cause = f"{error.filename}: {error.strerror}"
             case WorkerDied():
@@ -66,25 +68,32 @@ class Job:
 
 
 def measure_plane(
-    plane: Plane, options: Mapping[str, Any], kinds: Sequence[str], progress: Progress = no_progress
+    plane: Plane,
+    options: Mapping[str, Any],
+    kinds: Sequence[str],
+    curve: str,
+    progress: Progress = no_progress,
 ) -> Outcome:
     """Measure one plane, with the file's calibration unless `options` gives one."""
     rows, columns = plane.samples.shape[:2]
     with enough_memory(f"measure {rows:,} rows of {columns:,} pixels", _WITH_LESS_MEMORY):
-        return _measured(plane, options, kinds, progress)
+        linear = plane.linear(curve)
+        levels = _in_linear_light(options, linear.curve, plane) if linear.curve else {}
+        return _measured(linear, {**options, **levels}, kinds, progress)
 
 
 def _measured(
-    plane: Plane, options: Mapping[str, Any], kinds: Sequence[str], progress: Progress
+    plane: Plane, options: dict[str, Any], kinds: Sequence[str], progress: Progress
 ) -> Outcome:
     if options.get("pixel_size") is None and options.get("unit") is None:
-        options = {**options, "pixel_size": plane.pixel_size, "unit": plane.unit}
+        options |= {"pixel_size": plane.pixel_size, "unit": plane.unit}
     record = plane.record
     if plane.mask is not None:
         record[~plane.mask] = float("nan")
     if plane.channels and options.get("intensity") is None:
-        options = {**options, "intensity": plane.channels}
+        options["intensity"] = plane.channels
     result = measure(record, **_cropped(options, plane.place), progress=progress)
+    result = replace(result, notes=(*plane.notes, *result.notes))
 
     (height, width), totals = result.pixel_size, result.totals
     model = {
@@ -103,16 +112,31 @@ def _measured(
         "unit": result.unit,
         "notes": " ".join(result.notes),
     }
-    whole = measurement_in_whole(result, plane.place)
+    exports = Exports(result, plane)
     table, branches = (
         {name: column.tolist() for name, column in columns.items()}
-        for columns in (whole.table(), whole.branches)
+        for columns in (exports.table, exports.branches)
     )
     title = f"{plane.path.name} {plane.label}".strip()
     report = ImageReport(
         plane.path, plane.label, "", result.summary(), table, model, branches=branches
     )
-    return report, {ENDINGS[kind]: rendered(result, kind, title, plane.place) for kind in kinds}
+    return report, {ENDINGS[kind]: exports.content(kind, title) for kind in kinds}
+
+
+def _in_linear_light(options: Mapping[str, Any], curve: Curve, stored: Plane) -> dict[str, float]:
+    """Return the grey levels among the options, which the user read off the stored picture."""
+    white = np.iinfo(stored.dtype).max
+
+    def light(level: float) -> float:
+        return float(white * curve.light(np.array(level / white)))
+
+    names = [name for name in ("foreground", "background") if options.get(name) is not None]
+    levels = {name: light(options[name]) for name in names}
+    if noise := options.get("noise_sd"):
+        usual = float(np.median(stored.samples))
+        levels["noise_sd"] = light(usual + noise) - light(usual)
+    return levels
 
 
 def _cropped(options: Mapping[str, Any], place: Place | None) -> dict[str, Any]:

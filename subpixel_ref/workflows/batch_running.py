@@ -11,6 +11,7 @@ from subpixel_ref.workflows.batch_image import Job, Outcome
 from subpixel_ref.workflows.workers import Workers
 
 _LEAST_WEIGHT = 2**18  # samples; even a small image has outputs to hold
+_PER_WORKER = 4  # planes, so that one slow image does not soon leave the other workers idle
 
 #: Each job, with a function that returns its outcome if it has work to do.
 Runs = Generator[tuple[Job, Callable[[], Outcome] | None], None, None]
@@ -22,9 +23,11 @@ def in_turn(jobs: Iterable[Job], progress: Progress) -> Runs:
 
 
 def ahead(jobs: Iterable[Job], executor: Executor) -> Runs:
-    """Keep the workers busy, but hold no more pixels than the largest file has."""
+    """Keep the workers busy, but hold few more planes than they can work on."""
     waiting: deque[tuple[Job, Future[Outcome] | None]] = deque()
     held = 0
+    # Another executor's size is unknown, so only the planes' weight bounds them.
+    most = _PER_WORKER * executor.count if isinstance(executor, Workers) else limits.MAX_PLANES
 
     def outcome(work: Callable[[], Outcome], future: Future[Outcome]) -> Outcome:
         try:
@@ -41,7 +44,9 @@ def ahead(jobs: Iterable[Job], executor: Executor) -> Runs:
             for job in jobs:
                 waiting.append((job, _submitted(executor, job.work) if job.work else None))
                 held += max(job.size, _LEAST_WEIGHT)
-                while waiting and (held > limits.MAX_SAMPLES or _is_ready(waiting[0][1])):
+                while waiting and (
+                    held > limits.MAX_SAMPLES or len(waiting) > most or _is_ready(waiting[0][1])
+                ):
                     yield first()
                     held -= max(waiting.popleft()[0].size, _LEAST_WEIGHT)
             while waiting:

@@ -43,7 +43,7 @@ def produce_reconstruction(
     contents = [render(result, frames) for render in (image_tiff, image_png, shifts_csv)]
     # The summary gives only the numbers of these frames.
     doubtful = [f"  frame {i} is {frames.names[i]}" for i in result.doubtful_frames]
-    summary = "\n".join([result.summary(), *doubtful])
+    summary = "\n".join([result.summary(), *doubtful, *frames.notes])
     return folder.save_and_report(task, [*contents, before_after_png(result)], summary)
 
 

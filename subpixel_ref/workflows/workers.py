@@ -33,6 +33,7 @@ class Workers(ThreadPoolExecutor):
 
     def __init__(self, count: int) -> None:
         super().__init__(count)
+        self.count = count
         self._processes: dict[int, subprocess.Popen[bytes]] = {}  # by thread
         self._starting = threading.Lock()
         self._has_ended = False

@@ -1,4 +1,5 @@
 import io
+import os
 import struct
 import tracemalloc
 import zlib
@@ -121,6 +122,7 @@ def npy_header(*shape):
         with path.open("wb") as file:
             header = {"descr": "<f8", "fortran_order": False, "shape": shape}
             np.lib.format.write_array_header_1_0(file, header)
+            file.truncate(file.tell() + 8 * np.prod(shape))
 
     return write
 
@@ -134,6 +136,7 @@ def huge_tiff(path):
     with tifffile.TiffFile(path, mode="r+") as tiff:
         for tag in "ImageWidth", "ImageLength", "RowsPerStrip":
             tiff.pages.first.tags[tag].overwrite(60_000)
+    os.truncate(path, 2**32)
 
 
 def resized(kind, layout, side=60_000):

@@ -7,8 +7,10 @@ from subpixel_ref import arguments
 from subpixel_ref.errors import InputError
 from subpixel_ref.files import arrays
 from subpixel_ref.files.export import geojson, overlay, svg
-from subpixel_ref.files.export.geometry import Outlined, as_shapes, shapes_in_whole
-from subpixel_ref.files.read.crop import Place
+from subpixel_ref.files.export.geometry import Outlined, Shapes, as_shapes, moved, shapes_in_whole
+from subpixel_ref.files.read.layout import Layout, Turn
+from subpixel_ref.files.read.planes import Plane
+from subpixel_ref.files.read.stack import check_size
 from subpixel_ref.files.writing import csv_text, write_whole
 from subpixel_ref.measurement.result import Measurement
 
@@ -27,44 +29,74 @@ _BY_SUFFIX = {"." + ending.rpartition(".")[2]: kind for kind, ending in ENDINGS.
 }
 
 
-def export(result: Outlined, path: str | os.PathLike[str], kind: str | None = None) -> Path:
+def export(
+    result: Outlined,
+    path: str | os.PathLike[str],
+    kind: str | None = None,
+    *,
+    plane: Plane | None = None,
+) -> Path:
     """Write one file, whole or not at all. By default its suffix chooses the kind.
 
     `.geojson` is for QuPath, `.zip` is an ImageJ ROI set, `.svg` is a drawing, `.png` is the
-    overlay, `.tif` is a label image and `.csv` is the table of measurements.
+    overlay, `.tif` is a label image and `.csv` is the table of measurements. Given the `plane` that
+    the record came from, the export lands on that plane and place of its file.
     """
     path = Path(path)
     kind = kind or _BY_SUFFIX.get(path.suffix.lower())
     if kind is None:
         raise InputError(f"{path}: the name must end in one of {' '.join(_BY_SUFFIX)}")
-    return write_whole(path, rendered(result, kind, title=path.stem))
+    return write_whole(path, rendered(result, kind, path.stem, plane))
 
 
 def rendered(
-    result: Outlined, kind: str, title: str = "", place: Place | None = None
+    result: Outlined, kind: str, title: str = "", plane: Plane | None = None
 ) -> bytes | str:
-    """Return the content of one export. If the record is a crop, `place` says of what."""
-    arguments.one_of("kind", kind, [*ENDINGS, "table"])
-    if not isinstance(result, Outlined):
-        raise InputError(f"result must come from measure or restore, not {type(result).__name__}")
-    in_crop = result if isinstance(result, Measurement) else as_shapes(result)
-    shapes = shapes_in_whole(in_crop, place)
-    table = shapes.table() if isinstance(shapes, Measurement) else None
-    match kind:
-        case "geojson":
-            return geojson.geojson_text(shapes, table)
-        case "overlay":
-            return overlay.overlay_png(result.record, in_crop)
-        case "rois":
-            from subpixel_ref.files.export.imagej_rois import roi_set
+    return Exports(result, plane).content(kind, title)
 
-            return roi_set(shapes)
-        case "svg":
-            return svg.svg_text(result.record, shapes, title, place.crop[:2] if place else (0, 0))
-        case "labels":
-            return arrays.label_tiff(shapes, place.whole_shape if place else result.record.shape)
-        case "napari":
-            return arrays.napari_csv(shapes)
-    if table is None:
-        raise InputError("only a result of measure has a table of measurements")
-    return csv_text(table)
+
+class Exports:
+    """The exports of one result, which share the work that they have in common."""
+
+    def __init__(self, result: Outlined, plane: Plane | None = None) -> None:
+        if not isinstance(result, Outlined):
+            kind = type(result).__name__
+            raise InputError(f"result must come from measure or restore, not {kind}")
+        self._record, place = result.record, plane.place if plane else None
+        self._in_crop = result if isinstance(result, Measurement) else as_shapes(result)
+        self._corner = place.crop[:2] if place else (0, 0)
+        self._shape = place.whole_shape if place else result.record.shape
+        self._layout = plane.layout if plane else Layout()
+        self._whole = shapes_in_whole(self._in_crop, place)
+        #: The columns of a measurement's two tables, in the whole image's coordinates.
+        self.table = self._whole.table() if isinstance(self._whole, Measurement) else {}
+        self.branches = self._whole.branches if isinstance(self._whole, Measurement) else {}
+
+    def content(self, kind: str, title: str = "") -> bytes | str:
+        match arguments.one_of("kind", kind, [*ENDINGS, "table"]):
+            case "geojson":
+                return geojson.geojson_text(self._shown_in("QuPath"), self.table, self._layout)
+            case "overlay":
+                return overlay.overlay_png(self._record, self._in_crop)
+            case "rois":
+                from subpixel_ref.files.export.imagej_rois import roi_set
+
+                return roi_set(self._shown_in("ImageJ"), self._layout)
+            case "svg":
+                return svg.svg_text(self._record, self._whole, title, self._corner)
+            case "labels":
+                check_size(self._shape, "YX", ", so the whole image can have no label image")
+                return arrays.label_tiff(self._whole, self._shape, self._layout.orientation)
+            case "napari":
+                return arrays.napari_csv(self._shown_in("napari"), self._layout)
+        if not self.table:
+            raise InputError("only a result of measure has a table of measurements")
+        return csv_text(self.table)
+
+    def _shown_in(self, program: str) -> Shapes:
+        """None of them heeds an orientation tag, and some show a format from the bottom up."""
+        is_upside_down = program in self._layout.viewing.upside_down_in
+        turn = Turn(down=-1) if is_upside_down else Turn.of(self._layout.orientation)
+        if turn == Turn():
+            return self._whole
+        return moved(self._whole, lambda points: turn.stored_points(points, self._shape))

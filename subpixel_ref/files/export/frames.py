@@ -10,6 +10,7 @@ import numpy as np
 import tifffile
 from PIL import Image
 
+from subpixel_ref.array_types import Floats
 from subpixel_ref.files.export.overlay import display_range, png_bytes
 from subpixel_ref.files.own_outputs import MARK
 from subpixel_ref.files.read.reading import Frames
@@ -21,25 +22,42 @@ from subpixel_ref.imaging.burst import Reconstruction
 from subpixel_ref.imaging.motion import translation
 
 _MAX_TERM = 2**31 - 1  # of the fraction that holds a resolution; some readers take it as signed
+_MOST_ROUNDING = 2**-16  # of the image's range, which leaves it 16 bits
 _MAX_DECADES = 9  # each way from 1, which such a fraction spans with nine digits
 
 
 def image_tiff(result: Reconstruction, frames: Frames) -> bytes:
-    """Return the image as a TIFF of floats at least as deep as the frames, with its pixel size."""
-    calibration: dict[str, Any] = {}
+    """Return the image as ImageJ saves floats, with colour as three channels."""
+    image, lines, resolution = result.image, ["ImageJ=1.11a"], None
+    if image.ndim == 3:
+        image = np.moveaxis(image, -1, 0)
+        lines += ["images=3", "channels=3", "mode=composite"]
     if frames.pixel_size and frames.unit:
-        height, width = frames.pixel_size
-        calibration = _calibration(height / result.scale, width / result.scale, frames.unit)
+        height, width = (side / result.scale for side in frames.pixel_size)
+        if calibration := _calibration(height, width, frames.unit):
+            resolution, unit = calibration
+            lines.append(f"unit={unit}")
     file = io.BytesIO()
     tifffile.imwrite(
         file,
-        result.image.astype(np.result_type(frames.dtype, np.float32)),
-        photometric="rgb" if result.image.ndim == 3 else "minisblack",
+        image.astype(np.float32 if _fits_singles(image, frames) else np.float64),
+        photometric="minisblack",
         software=MARK,
+        description="\n".join(lines) + "\n",
+        resolution=resolution,
+        resolutionunit="NONE",
         metadata=None,
-        **calibration,
     )
     return file.getvalue()
+
+
+def _fits_singles(image: Floats, frames: Frames) -> bool:
+    """ImageJ opens no doubles, so they are kept only where singles would lose the picture."""
+    if np.result_type(frames.dtype, np.float32) == np.float32:
+        return True
+    with np.errstate(over="ignore"):
+        rounding = np.abs(image.astype(np.float32) - image).max()
+    return bool(rounding <= _MOST_ROUNDING * (np.ptp(image) or np.abs(image).max()))
 
 
 def image_png(result: Reconstruction, frames: Frames) -> bytes:
@@ -62,23 +80,19 @@ def shifts_csv(result: Reconstruction, frames: Frames) -> str:
     return csv_text(columns | {name: column.tolist() for name, column in result.table().items()})
 
 
-def _calibration(height: float, width: float, unit: str) -> dict[str, Any]:
-    """Return ImageJ's tags for a pixel size, in another unit if TIFF cannot hold it in its own."""
+def _calibration(height: float, width: float, unit: str) -> tuple[Any, str] | None:
+    """Return a resolution and ImageJ's unit, which changes if TIFF cannot hold the size in it."""
     if not (0 < height < math.inf and 0 < width < math.inf):
-        return {}
+        return None
     decades = [math.log10(side) for side in (width, height)]
     if max(map(abs, decades)) > _MAX_DECADES:
         unit, power = _handier_unit(unit, sum(decades) / 2)
         decades = [side - power for side in decades]
         if max(map(abs, decades)) > _MAX_DECADES:
-            return {}  # no one unit holds both sides
+            return None  # no one unit holds both sides
         width, height = (10**side for side in decades)
     escaped = "".join(c if " " <= c <= "~" else f"\\u{ord(c):04X}" for c in unit)
-    return {
-        "resolution": (_reciprocal(width), _reciprocal(height)),
-        "resolutionunit": "NONE",
-        "description": f"ImageJ=1.11a\nunit={escaped}\n",
-    }
+    return (_reciprocal(width), _reciprocal(height)), escaped
 
 
 def _handier_unit(unit: str, decades: float) -> tuple[str, int]:

@@ -10,9 +10,12 @@ import shapely
 from numpy.typing import NDArray
 
 from subpixel_ref.files.export.geometry import Shapes, as_shapes, centrelines_of, numbers_of
+from subpixel_ref.files.read.layout import Layout
 
 
-def geojson_text(shapes: Shapes, table: Mapping[str, Any] | None = None) -> str:
+def geojson_text(
+    shapes: Shapes, table: Mapping[str, Any] | None = None, layout: Layout | None = None
+) -> str:
     """Return a FeatureCollection in pixel coordinates, with one Feature for each object.
 
     `table` has a row for each object, which becomes its properties. QuPath shows the numbers among
@@ -23,6 +26,7 @@ def geojson_text(shapes: Shapes, table: Mapping[str, Any] | None = None) -> str:
     arrays = {name: np.asarray(column) for name, column in (table or {}).items()}
     columns = {name: array.tolist() for name, array in arrays.items()}
     numeric = {name for name, array in arrays.items() if array.dtype.kind in "biuf"}
+    plane = _plane_member(layout or Layout())
     features, names = [], numbers_of(shapes)
     for n, geometry in enumerate(shapely.to_geojson(polygons)):
         row = {
@@ -37,7 +41,7 @@ def geojson_text(shapes: Shapes, table: Mapping[str, Any] | None = None) -> str:
             **row,
             "measurements": numbers,
         }
-        features.append(_feature(geometry, properties))
+        features.append(_feature(geometry, plane, properties))
     for number, branches in centrelines_of(shapes).items():
         properties = {
             "objectType": "annotation",
@@ -45,12 +49,23 @@ def geojson_text(shapes: Shapes, table: Mapping[str, Any] | None = None) -> str:
             "classification": {"name": "Centreline"},
             "centreline_of": number,
         }
-        features.append(_feature(shapely.to_geojson(shapely.MultiLineString(branches)), properties))
+        features.append(
+            _feature(shapely.to_geojson(shapely.MultiLineString(branches)), plane, properties)
+        )
     body = ",\n".join(features)
     return f'{{"type":"FeatureCollection","features":[\n{body}\n]}}\n'
 
 
-def _feature(geometry: str, properties: Mapping[str, Any]) -> str:
+def _plane_member(layout: Layout) -> str:
+    """Return what QuPath reads in a geometry. It takes a plain run of pages for times."""
+    if layout.number is None:
+        return ""
+    place = layout.hyperstack_place or {"t": layout.number}
+    return ',"plane":' + json.dumps({"c": -1, "z": 0, "t": 0} | place)
+
+
+def _feature(geometry: str, plane: str, properties: Mapping[str, Any]) -> str:
+    geometry = geometry.removesuffix("}") + plane + "}"
     return f'{{"type":"Feature","geometry":{geometry},"properties":{json.dumps(properties)}}}'
 
 

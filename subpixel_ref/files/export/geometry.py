@@ -3,14 +3,13 @@
 Coordinates are (x, y) with y down, and pixel (r, c) covers [c, c+1] x [r, r+1].
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import shapely
 import shapely.geometry
-from shapely.affinity import translate
 
 from subpixel_ref.array_types import Floats, Ints
 from subpixel_ref.files.read.crop import Place
@@ -39,32 +38,30 @@ def as_shapes(shapes: Shapes) -> list[shapely.Geometry]:
     return [] if whole.is_empty else list(shapely.get_parts(whole))
 
 
-def shapes_in_whole(shapes: Shapes, place: Place | None) -> Shapes:
-    """Return the outlines found in a crop, in the coordinates of the whole image."""
-    if isinstance(shapes, Measurement):
-        return measurement_in_whole(shapes, place)
-    return [translate(shape, *place.crop[:2]) for shape in as_shapes(shapes)] if place else shapes
-
-
-def measurement_in_whole(result: Measurement, place: Place | None) -> Measurement:
-    """Return the same for a measurement, whose `record` is still the crop."""
-    if place is None:
-        return result
-    (x, y), (height, width) = place.crop[:2], result.pixel_size
-    objects = (
-        replace(
-            found,
-            polygon=translate(found.polygon, x, y),
-            centreline=translate(found.centreline, x, y),
-            centroid=(found.centroid[0] + x * width, found.centroid[1] + y * height),
-        )
-        for found in result.objects
+def moved(shapes: Shapes, move: Callable[[Floats], Floats]) -> Shapes:
+    """Return the outlines and centrelines with their (n, 2) points passed through `move`."""
+    polygons = shapely.transform(np.array(as_shapes(shapes), object), move)
+    if not isinstance(shapes, Measurement):
+        return list(polygons)
+    lines = shapely.transform(np.array([o.centreline for o in shapes.objects], object), move)
+    objects = zip(shapes.objects, polygons, lines, strict=True)
+    return replace(
+        shapes, objects=tuple(replace(o, polygon=p, centreline=c) for o, p, c in objects)
     )
-    offsets = {"start_x": x * width, "end_x": x * width, "start_y": y * height, "end_y": y * height}
-    moved = {
-        name: result.branches[name] + offsets[name] for name in offsets & result.branches.keys()
-    }
-    return replace(result, objects=tuple(objects), branches=result.branches | moved)
+
+
+def shapes_in_whole(shapes: Shapes, place: Place | None) -> Shapes:
+    """Return what was found in a crop, in the whole image's coordinates but for its `record`."""
+    if place is None:
+        return shapes
+    whole = moved(shapes, lambda points: points + place.crop[:2])
+    if not isinstance(whole, Measurement):
+        return whole
+    x, y = place.crop.x * whole.pixel_size[1], place.crop.y * whole.pixel_size[0]
+    objects = (replace(o, centroid=(o.centroid[0] + x, o.centroid[1] + y)) for o in whole.objects)
+    offsets = {"start_x": x, "end_x": x, "start_y": y, "end_y": y}
+    ends = {name: whole.branches[name] + offsets[name] for name in offsets & whole.branches.keys()}
+    return replace(whole, objects=tuple(objects), branches=whole.branches | ends)
 
 
 def numbers_of(shapes: Shapes) -> list[int]:

@@ -14,12 +14,13 @@ from subpixel_ref.files.export.geometry import (
     numbers_of,
     rings_of,
 )
+from subpixel_ref.files.read.layout import Layout
 
 _MOVE, _LINE, _CLOSE = 0, 1, 4  # the steps of a Java path
 _SHORT = 2**15 - 1  # a ROI's header holds its bounds and its vertex count in 16 bits
 
 
-def roi_set(shapes: Shapes) -> bytes:
+def roi_set(shapes: Shapes, layout: Layout) -> bytes:
     """Return a zip file with one subpixel ROI for each object, named by its number.
 
     After them comes a line for each branch of a long object, named as in "7-centreline-2".
@@ -29,12 +30,23 @@ def roi_set(shapes: Shapes) -> bytes:
     for number, branches in centrelines_of(shapes).items():
         for n, branch in enumerate(branches, 1):
             rois[f"{number}-centreline-{n}"] = _roi([branch], ROI_TYPE.POLYLINE)
-    file = io.BytesIO()
+    file, position = io.BytesIO(), _position(layout)
     with zipfile.ZipFile(file, "w") as archive:
         for name, roi in rois.items():
             roi.name = name
+            roi.position, roi.c_position, roi.z_position, roi.t_position = position
             archive.writestr(zipfile.ZipInfo(f"{name}.roi"), roi.tobytes())
     return file.getvalue()
+
+
+def _position(layout: Layout) -> list[int]:
+    """Return the place in a stack, and c, z and t in a hyperstack. They count from 1, or are 0."""
+    place = layout.hyperstack_place
+    # The place in a stack serves a hyperstack too, if the pages are in ImageJ's own order.
+    is_in_order = list(place) == [axis for axis in "tzc" if axis in place]
+    is_enough = len(place) < 2 or (is_in_order and layout.viewing.needs_plugin)
+    czt = [0 if is_enough else place.get(axis, 0) + 1 for axis in "czt"]
+    return [0 if layout.number is None else layout.number + 1, *czt]
 
 
 def _roi(rings: list[Floats], kind: ROI_TYPE = ROI_TYPE.POLYGON) -> ImagejRoi:

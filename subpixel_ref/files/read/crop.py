@@ -31,15 +31,19 @@ class Crop(NamedTuple):
             )
         return cls(*map(int, found.groups()))
 
-    def cut(self, image: NDArray[Any]) -> NDArray[Any]:
-        """Return a copy of this part, so that the rest can be freed."""
-        rows, cols = image.shape[:2]
+    def box(self, shape: tuple[int, ...]) -> tuple[slice, slice]:
+        """Return its rows and columns in an image of this shape."""
+        rows, cols = shape[:2]
         if self.x + self.width > cols or self.y + self.height > rows:
             raise InputError(
                 f"--crop {','.join(map(str, self))} reaches outside the image, which is "
                 f"{cols} wide and {rows} high"
             )
-        return image[self.y : self.y + self.height, self.x : self.x + self.width].copy()
+        return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
+
+    def cut(self, image: NDArray[Any]) -> NDArray[Any]:
+        """Return a copy of this part, so that the rest can be freed."""
+        return image[self.box(image.shape)].copy()
 
 
 class Place(NamedTuple):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from subpixel_ref.errors import InputError
 from subpixel_ref.files.own_outputs import RECORD_FOLDER, is_own_output
-from subpixel_ref.files.read.formats import BY_SUFFIX, FORMATS, TEXT, decode
+from subpixel_ref.files.read.formats import TEXT, USUAL_ENDINGS, named_format, opened
 from subpixel_ref.files.read.grid import LEAST_SIDE, is_meant_as_grid
 
 PathLike = str | os.PathLike[str]
@@ -103,9 +103,8 @@ def _listed(given: list[Path], own_outputs: bool, is_wanted: Callable[[Path], bo
             else:
                 files.append(member)
     if not files:
-        usual = " ".join(kind.suffixes[0] for kind in FORMATS)
         example = next((f"; skipped {path} ({why})" for path, why in skipped.items()), "")
-        raise InputError(f"{given[0]}: there are no images here ({usual}){example}")
+        raise InputError(f"{given[0]}: there are no images here ({USUAL_ENDINGS}){example}")
     for path in (*files, *(path for path in given if skipped.get(path) == _SUB_FOLDER)):
         skipped.pop(path, None)  # it is named as well
     return Listing(files, skipped)
@@ -121,11 +120,12 @@ def _reason_to_skip(path: Path, own_outputs: bool) -> str:
         return OWN_OUTPUT
     if _is_named_as_picture(path):
         return ""
-    is_text = BY_SUFFIX.get(path.suffix.lower()) is TEXT
+    is_text = named_format(path) is TEXT
     try:
         if path.is_file() and is_meant_as_grid(path):
             return ""
-        shape = decode(path)[0].samples.shape
+        with opened(path) as stacks:
+            shape = stacks[0].samples.shape
     except InputError as error:
         return f"not a grid of numbers: {error}" if is_text else str(error)
     except OSError as error:
@@ -134,4 +134,4 @@ def _reason_to_skip(path: Path, own_outputs: bool) -> str:
 
 
 def _is_named_as_picture(path: Path) -> bool:
-    return BY_SUFFIX.get(path.suffix.lower(), TEXT) is not TEXT
+    return named_format(path) not in (None, TEXT)

@@ -1,73 +1,211 @@
-"""Choose a file's decoder, and turn whatever goes wrong in it into one line."""
+"""The table of readers, and one line for whatever goes wrong in them."""
 
 import logging
 import re
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 from subpixel_ref.errors import InputError
+from subpixel_ref.files.memory import enough_memory
+from subpixel_ref.files.read.lazy import LazyArray
 from subpixel_ref.files.read.stack import Stack
 
-_SIGNATURE_BYTES = 32
+INSTALL_FORMATS = 'pip install ".[formats]"'
+_SIGNATURE_BYTES = 256
 
 
 @dataclass(frozen=True)
 class Format:
     name: str
-    suffixes: tuple[str, ...]
-    signature: bytes | None  # a pattern for the first bytes, if the format has one
-    module: str  # imported on first use, so that a command loads only the library that it needs
-    decoder: str
+    endings: str
+    #: "module.function", imported on first use so that a command loads only what it needs. It takes
+    #: a path, and returns a list of `Stack` or a context manager for one.
+    reader: str
+    holds: str  # for the table in docs/files.md
+    signature: bytes | None = None  # a pattern for the first bytes, if the format has one
+    variants: bytes | None = None  # other first bytes, too common to count without the ending
+    library: str | None = None  # the module in the `formats` extra that it needs
+
+    @property
+    def suffixes(self) -> tuple[str, ...]:
+        return tuple(self.endings.split())
 
 
-_TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf2", ".tf8", ".lsm", ".stk", ".qptiff", ".svs")
-_JPEG_2000_SUFFIXES = (".jp2", ".j2k", ".j2c", ".jpc", ".jpf", ".jpx")
-_NETPBM_SUFFIXES = (".pgm", ".ppm", ".pbm", ".pnm", ".pfm")
-
-TEXT = Format("text", (".csv", ".tsv", ".txt"), None, "grid", "read_grid")
-JPEG = Format("JPEG", (".jpg", ".jpeg", ".jpe", ".jfif"), rb"\xff\xd8\xff", "photo", "read_still")
-FORMATS = (
-    Format("PNG", (".png", ".apng"), rb"\x89PNG", "photo", "read_png"),
-    Format("TIFF", _TIFF_SUFFIXES, rb"II[*+]\0|MM\0[*+]", "tiff", "read_tiff"),
-    JPEG,
-    Format("BMP", (".bmp",), rb"BM", "photo", "read_still"),
-    Format("GIF", (".gif",), rb"GIF8[79]a", "photo", "read_gif"),
-    Format("WebP", (".webp",), rb"RIFF....WEBP", "photo", "read_webp"),
-    Format("AVIF", (".avif",), rb"....ftyp(....)*avi[fs]", "photo", "read_avif"),
-    Format("JPEG 2000", _JPEG_2000_SUFFIXES, rb"....jP  |\xffO\xffQ", "photo", "read_jpeg_2000"),
-    Format("Netpbm", _NETPBM_SUFFIXES, rb"P[1-6Ff][\s#]", "netpbm", "read_netpbm"),
-    Format("PCX", (".pcx",), rb"\n[\x00\x02-\x05]\x01", "photo", "read_pcx"),
-    Format("QOI", (".qoi",), rb"qoif", "photo", "read_still"),
-    Format("Sun raster", (".ras",), rb"\x59\xa6\x6a\x95", "photo", "read_still"),
-    Format("TGA", (".tga",), None, "photo", "read_tga"),
-    Format("NPY", (".npy",), rb"\x93NUMPY", "npy", "read_npy"),
-    TEXT,
+_STILL, _MOVING = "8 bits; grey, colour or palette", "alpha; the frames of an animation"
+JPEG = Format(
+    "JPEG",
+    ".jpg .jpeg .jpe .jfif",
+    "photo.read_jpeg",
+    "8 to 16 bits; grey or colour",
+    rb"\xff\xd8\xff",
 )
-BY_SUFFIX = {suffix: kind for kind in FORMATS for suffix in kind.suffixes}
+TEXT = Format("text", ".csv .tsv .txt", "grid.read_grid", "[A grid of numbers](#text-grids)")
+VIDEO = Format(
+    "video",
+    ".mp4 .mov .avi .m4v",
+    "video.open_video",
+    "The frames of the first video track, in any codec of FFmpeg; 8 to 16 bits",
+    rb"....ftyp(?!hei|mif1|avi[fs]|M4A|crx )|RIFF....AVI ",
+    variants=rb"....(moov|mdat|wide|free|skip)",
+    library="av",
+)
+FORMATS = (
+    Format(
+        "PNG",
+        ".png .apng",
+        "photo.read_png",
+        f"1 to 16 bits; grey, colour or palette; {_MOVING}",
+        rb"\x89PNG",
+    ),
+    Format(
+        "TIFF",
+        ".tif .tiff .btf .tf2 .tf8 .lsm .stk .qptiff .svs",
+        "tiff.open_tiff",
+        "Integers of any depth and floats, in any usual compression; grey, RGB or palette; "
+        "ImageJ, OME and Zeiss LSM stacks; electron micrographs",
+        rb"II[*+]\0|MM\0[*+]",
+    ),
+    JPEG,
+    Format("BMP", ".bmp", "photo.read_still", _STILL, rb"BM"),
+    Format("GIF", ".gif", "photo.open_gif", f"8 bits; {_MOVING}", rb"GIF8[79]a"),
+    Format("WebP", ".webp", "photo.open_webp", f"8 bits; {_MOVING}", rb"RIFF....WEBP"),
+    Format(
+        "AVIF",
+        ".avif",
+        "photo.read_avif",
+        f"8 to 12 bits; {_MOVING}",
+        rb"....ftyp(....){,5}avi[fs]",
+    ),
+    Format(
+        "JPEG 2000",
+        ".jp2 .j2k .j2c .jpc .jpf .jpx",
+        "photo.read_jpeg_2000",
+        "Any depth; grey or colour; alpha",
+        rb"....jP  |\xffO\xffQ",
+    ),
+    Format(
+        "Netpbm",
+        ".pgm .ppm .pbm .pnm .pfm",
+        "netpbm.read_netpbm",
+        "1 to 16 bits or floats; binary or text; several pictures of one size",
+        rb"P[1-6Ff][\s#]",
+    ),
+    Format("PCX", ".pcx", "photo.read_pcx", _STILL, rb"\n[\x00\x02-\x05]\x01"),
+    Format("QOI", ".qoi", "photo.read_still", "8 bits; colour; alpha", rb"qoif"),
+    Format("Sun raster", ".ras", "photo.read_still", _STILL, rb"\x59\xa6\x6a\x95"),
+    Format("TGA", ".tga", "photo.read_tga", _STILL),
+    Format(
+        "NPY",
+        ".npy",
+        "npy.read_npy",
+        "Real numbers with 2 to 5 axes. Pickled objects are never loaded",
+        rb"\x93NUMPY",
+    ),
+    TEXT,
+    VIDEO,
+    Format(
+        "FITS",
+        ".fits .fit .fts .fz .fits.gz .fit.gz .fts.gz",
+        "fits.open_fits",
+        "Images and cubes in any extension, scaled; compressed in tiles or with gzip",
+        rb"SIMPLE  =",
+        variants=rb"\x1f\x8b",
+        library="astropy",
+    ),
+    Format(
+        "CZI",
+        ".czi",
+        "czi.open_czi",
+        "Each scene at full resolution, with its tiles put together",
+        rb"ZISRAWFILE",
+        library="czifile",
+    ),
+    Format(
+        "ND2",
+        ".nd2",
+        "nd2.open_nd2",
+        "Times, positions, slices and channels",
+        rb"\xda\xce\xbe\x0a",
+        library="nd2",
+    ),
+    Format(
+        "LIF",
+        ".lif",
+        "lif.open_lif",
+        "Each series, XZ scans included",
+        rb"\x70\0\0\0....\x2a",
+        library="liffile",
+    ),
+    Format(
+        "MRC",
+        ".mrc .mrcs",
+        "mrc.read_mrc",
+        "An image, a stack or a volume",
+        rb".{208}MAP[ \0]",
+        variants=rb".{12}([\0-\x10]\0\0\0|\0\0\0[\0-\x10])",  # before 2000: only the mode
+        library="mrcfile",
+    ),
+    Format(
+        "DigitalMicrograph",
+        ".dm3 .dm4",
+        "dm.read_dm",
+        "Images and stacks, without the thumbnail",
+        rb"\0\0\0(\x03.{4}|\x04.{8})\0\0\0\x01",
+        library="ncempy",
+    ),
+)
+USUAL_ENDINGS = " ".join(kind.suffixes[0] for kind in FORMATS)
 
 
-def decode(path: Path) -> list[Stack]:
-    """Return the file's arrays. An `InputError` gives the cause, and the caller adds the name."""
+@contextmanager
+def opened(path: Path) -> Iterator[list[Stack]]:
+    """Yield the file's arrays. An `InputError` gives the cause, and the caller adds the name."""
     kind = format_of(path)
-    decoder = getattr(import_module(f"subpixel_ref.files.read.{kind.module}"), kind.decoder)
+    if kind.library and not find_spec(kind.library):
+        raise InputError(
+            f"{kind.name} files need the formats extra, subpixel_ref[formats]: "
+            f"run {INSTALL_FORMATS} in the package's source folder"
+        )
+    module, function = kind.reader.split(".")
+    reader = getattr(import_module(f"subpixel_ref.files.read.{module}"), function)
+    with ExitStack() as files:
+        with _decoding(kind, path):
+            found = reader(path)
+            is_open = isinstance(found, AbstractContextManager)
+            stacks: list[Stack] = files.enter_context(found) if is_open else found
+            if not stacks:
+                raise InputError(f"the {kind.name} file holds no image")
+            for stack in stacks:
+                if len(stack.samples.shape) != len(stack.axes):
+                    raise ValueError("its pixels do not match its header")
+                if min(stack.samples.shape) < 1:
+                    raise InputError(f"the image is empty: its shape is {stack.samples.shape}")
+        guard = _decoding(kind, path)  # as a decorator, it is made afresh for each call
+        yield [
+            replace(stack, samples=LazyArray(stack.samples.shape, guard(stack.samples.__getitem__)))
+            for stack in stacks
+        ]
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put the file's name before the cause of an error."""
     try:
-        with _quietly():
-            stacks: list[Stack] = decoder(path)
-        if any(stack.samples.ndim != len(stack.axes) or not stack.samples.size for stack in stacks):
-            raise ValueError("its pixels do not match its header")
-    except InputError:
-        raise
-    except MemoryError:
-        raise InputError("there is not enough memory to read it") from None
-    except Exception as error:  # decoders fail on damaged bytes with errors of every type
-        cause = " ".join(str(error).split())[:200] or type(error).__name__
-        raise InputError(f"the {kind.name} file is damaged or cut short ({cause})") from error
-    return stacks
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error.__cause__
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+def named_format(path: Path) -> Format | None:
+    return next((kind for kind in FORMATS if path.name.lower().endswith(kind.suffixes)), None)
 
 
 def format_of(path: Path) -> Format:
@@ -78,14 +216,15 @@ def format_of(path: Path) -> Format:
         start = file.read(_SIGNATURE_BYTES)
     if not start:
         raise InputError("the file is empty")
-    named = BY_SUFFIX.get(path.suffix.lower())
-    found = next((kind for kind in FORMATS if _signed_by(start, kind)), None)
+    named = named_format(path)
+    if named and _matches(named.signature, start):
+        return named
+    found = next((kind for kind in FORMATS if _matches(kind.signature, start)), None)
     if named is None:
         if found is None:
-            usual = " ".join(kind.suffixes[0] for kind in FORMATS)
-            raise InputError(f"the format is not supported: use one of {usual}")
+            raise InputError(f"the format is not supported: use one of {USUAL_ENDINGS}")
         return found
-    if found is named or (found is None and named.signature is None):
+    if found is None and (named.signature is None or _matches(named.variants, start)):
         return named
     if named is TEXT and b"\0" not in start and start[:4].isascii():
         return named  # a title may start with "BM" or "P1"
@@ -97,8 +236,21 @@ def format_of(path: Path) -> Format:
     )
 
 
-def _signed_by(start: bytes, kind: Format) -> bool:
-    return kind.signature is not None and re.match(kind.signature, start, re.DOTALL) is not None
+def _matches(pattern: bytes | None, start: bytes) -> bool:
+    return pattern is not None and re.match(pattern, start, re.DOTALL) is not None
+
+
+@contextmanager
+def _decoding(kind: Format, path: Path) -> Iterator[None]:
+    job = f"read it ({path.stat().st_size:,} bytes on disk)"
+    try:
+        with _quietly(), enough_memory(job, "crop it, or save its planes as separate files"):
+            yield
+    except InputError:
+        raise
+    except Exception as error:  # decoders fail on damaged bytes with errors of every type
+        cause = " ".join(str(error).split())[:200] or type(error).__name__
+        raise InputError(f"the {kind.name} file is damaged or cut short ({cause})") from error
 
 
 @contextmanager
@@ -109,7 +261,9 @@ def _quietly() -> Iterator[None]:
     def is_from_elsewhere(entry: logging.LogRecord) -> bool:
         return entry.thread != thread
 
-    loggers = [logging.getLogger(name) for name in ("tifffile", "imagecodecs")]
+    loggers = [
+        logging.getLogger(name) for name in ("tifffile", "imagecodecs", "czifile", "liffile")
+    ]
     for logger in loggers:
         logger.addFilter(is_from_elsewhere)
     try:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from subpixel_ref.files.read.stack import Samples
+from subpixel_ref.files.read.lazy import Samples
 
 _TOP_QUANTILE = 0.9  # of the bright pixels, which leaves out JPEG's overshoot
 _FLAT_TOP = 0.85  # a mask's typical bright pixel reaches this share of the top

@@ -1,7 +1,7 @@
 """Read the images that say which pixels to use, and which object each pixel is in."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +9,12 @@ import numpy as np
 from subpixel_ref.array_types import Bools
 from subpixel_ref.errors import InputError
 from subpixel_ref.files.read import mask_levels
+from subpixel_ref.files.read.axes import is_grey_as_colour, plane_counts, with_axes
 from subpixel_ref.files.read.folders import PathLike
-from subpixel_ref.files.read.formats import JPEG, decode, format_of
-from subpixel_ref.files.read.planes import is_grey_as_colour, upright
-from subpixel_ref.files.read.stack import Samples, Stack
+from subpixel_ref.files.read.formats import JPEG, format_of, naming, opened
+from subpixel_ref.files.read.lazy import Samples, whole
+from subpixel_ref.files.read.planes import shown_pixels, stored_pixels, upright_shape
+from subpixel_ref.files.read.stack import Stack
 from subpixel_ref.imaging.labels import are_labels
 
 _EXACT_IN_DOUBLES = 2**53
@@ -24,7 +26,7 @@ class _Drawing:
 
     colours: Samples  # (rows, cols, 1) of grey, or (rows, cols, 3)
     opaque: Bools
-    codes: Samples | None  # (rows, cols), as in `Stack`
+    codes: Samples | None  # (rows, cols): the indices behind a palette's colours
     is_lossy: bool
 
     @property
@@ -82,14 +84,10 @@ def read_labels(path: PathLike) -> Samples:
 
 
 def _read_drawing(path: Path, role: str) -> _Drawing:
-    try:
-        stack = _one_plane(decode(path), role)
-        is_lossy = format_of(path) is JPEG
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error.__cause__
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    pixels = _pixels(stack)
+    with naming(path), opened(path) as stacks:
+        stack = _one_plane(stacks, role)
+        stored = stored_pixels(stack, (0,) * len(stack.axes))
+    pixels, is_lossy = shown_pixels(stack, stored), format_of(path) is JPEG
     has_alpha = pixels.shape[-1] in (2, 4)
     colours = pixels[..., :-1] if has_alpha else pixels
     has_data = ~np.isnan(colours).any(axis=-1)
@@ -98,18 +96,18 @@ def _read_drawing(path: Path, role: str) -> _Drawing:
     alpha = pixels[..., -1] if has_alpha else np.ones(has_data.shape)
     opaque = alpha >= alpha.max() / 2
     colours = np.where((has_data & opaque)[..., None], colours, 0)
-    codes = None if stack.codes is None else _pixels(replace(stack, samples=stack.codes))[..., 0]
-    return _Drawing(colours, opaque, None if codes is None else codes * has_data, is_lossy)
+    codes = None if stack.palette is None else stored[..., 0] * has_data
+    return _Drawing(colours, opaque, codes, is_lossy)
 
 
 def _one_plane(stacks: list[Stack], role: str) -> Stack:
     stack = stacks[0]
-    has_spare_axes = stack.doubt or 1 in upright(stack).shape[-3:-1]
-    if has_spare_axes and stack.samples.squeeze().ndim == 2:  # ilastik's (1, rows, cols, 1, 1)
-        return Stack(stack.samples.squeeze(), "YX")
-    planes = sum(math.prod(upright(each).shape[:-3]) for each in stacks)
+    long = [length for length in stack.samples.shape if length > 1]
+    if (stack.doubt or 1 in upright_shape(stack)) and len(long) == 2:
+        return with_axes(stack, "YX")  # such as ilastik's (1, rows, cols, 1, 1)
+    planes = sum(math.prod(plane_counts(each)) for each in stacks)
     if stack.doubt and not _is_colour(stack):
-        planes *= upright(stack).shape[-1]
+        planes *= stack.sizes["S"]
     if planes > 1:
         raise InputError(f"{role} must be one plane, but this file holds {planes:,}")
     return stack
@@ -117,13 +115,9 @@ def _one_plane(stacks: list[Stack], role: str) -> Stack:
 
 def _is_colour(stack: Stack) -> bool:
     """Whether an array that leaves its axes open is laid out as a picture in colour is."""
-    is_bytes_last = stack.axes.endswith("S") and stack.samples.dtype == np.uint8
-    return (is_bytes_last and stack.samples.shape[-1] > 2) or is_grey_as_colour(stack)
-
-
-def _pixels(stack: Stack) -> Samples:
-    samples = upright(stack)
-    return samples.reshape(samples.shape[-3:])
+    is_bytes = stack.samples[whole((1,) * len(stack.axes))].dtype == np.uint8
+    is_bytes_last = is_bytes and stack.axes.endswith("S") and stack.sizes["S"] > 2
+    return is_bytes_last or is_grey_as_colour(stack)
 
 
 def _numbered(colours: Samples) -> Samples:

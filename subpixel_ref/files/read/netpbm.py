@@ -8,7 +8,8 @@ from typing import BinaryIO
 
 import numpy as np
 
-from subpixel_ref.files.read.stack import Samples, Stack, check_size
+from subpixel_ref.files.read.lazy import Samples
+from subpixel_ref.files.read.stack import Stack, check_size
 
 _MAX_HEADER_BYTES = 2**16
 _MAX_LEVEL = 2**16 - 1

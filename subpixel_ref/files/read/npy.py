@@ -1,11 +1,12 @@
-"""Decode a numpy `.npy` file. Pickled objects, which could run code, are never loaded."""
+"""Read a numpy `.npy` file. Pickled objects, which could run code, are never loaded."""
 
 from pathlib import Path
 
 import numpy as np
 
 from subpixel_ref.errors import InputError
-from subpixel_ref.files.read.stack import Stack, check_real, check_size
+from subpixel_ref.files.read.lazy import on_disk
+from subpixel_ref.files.read.stack import Stack, check_real
 
 
 def read_npy(path: Path) -> list[Stack]:
@@ -16,7 +17,8 @@ def read_npy(path: Path) -> list[Stack]:
             if major == 1
             else np.lib.format.read_array_header_2_0
         )
-        shape, _, dtype = read_header(file)
+        shape, is_fortran, dtype = read_header(file)
+        offset = file.tell()
     if dtype.hasobject:
         raise InputError(
             "the pixels must be real numbers, not objects pickled as in Cellpose's _seg.npy: "
@@ -31,5 +33,5 @@ def read_npy(path: Path) -> list[Stack]:
         axes = axes[1:] + "S"
         if shape[-1] > 1:
             doubt = f"the last axis of shape {shape} may be colour or columns"
-    check_size(shape, axes)
-    return [Stack(np.load(path, allow_pickle=False), axes, doubt=doubt)]
+    samples = on_disk(path, dtype, shape, offset, "F" if is_fortran else "C")
+    return [Stack(samples, axes, doubt=doubt)]

@@ -13,7 +13,7 @@ from subpixel_ref.array_types import Floats
 from subpixel_ref.errors import InputError
 from subpixel_ref.files.read.cells import DELIMITERS, Line, number, read_lines, shown, split
 from subpixel_ref.files.read.folders import PathLike
-from subpixel_ref.files.read.formats import BY_SUFFIX
+from subpixel_ref.files.read.formats import named_format
 from subpixel_ref.files.read.reading import Frames
 
 _MAX_TABLE_BYTES = 2**20
@@ -181,7 +181,7 @@ def _names_frames(rows: list[_Row], column: str) -> bool:
 def _holds_names(rows: list[_Row], column: str) -> bool:
     if _FRAME_COLUMN.fullmatch(column):
         return _names_frames(rows, column)
-    return all(Path(row.cells[column]).suffix.lower() in BY_SUFFIX for row in rows)
+    return all(named_format(Path(row.cells[column])) for row in rows)
 
 
 def _naming_column(rows: list[_Row], namings: list[list[str]]) -> dict[str, list[str]]:

@@ -10,7 +10,7 @@ import struct
 from tifffile import TIFF, TiffFile, TiffFrame, TiffPage, TiffPageSeries
 
 from subpixel_ref.errors import InputError
-from subpixel_ref.files.read.stack import MAX_PLANES
+from subpixel_ref.limits import MAX_PLANES
 
 _MAX_DIRECTORIES = 2 * MAX_PLANES  # each plane may have a thumbnail
 _MAX_TAGS = 2**16  # there are no more codes

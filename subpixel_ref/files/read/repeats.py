@@ -1,0 +1,36 @@
+"""Leave out the frames that a video repeats to fill its frame rate."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from subpixel_ref.files.read.planes import Plane
+
+#: Compression changes a repeated frame a little. In five real bursts with every frame doubled,
+#: under H.264 and MPEG-4, nearly all repeats were within both of these bounds.
+_MOST_CHANGE = 2 / 255  # rms, as a share of white
+_SLIGHT = 0.25  # as a share of the largest change nearby
+_NEARBY = 4  # frames each way, which covers 6 frames a second shown at 30
+
+
+def without_repeats(frames: list[Plane]) -> list[Plane]:
+    """Return the frames that are news, with a note on the first if any was left out."""
+    changes = [_change(*pair) for pair in pairwise(frames)]
+    kept = frames[:1]
+    for n, change in enumerate(changes):
+        largest = max(changes[max(n - _NEARBY, 0) : n + _NEARBY + 1])
+        if change > min(_MOST_CHANGE, _SLIGHT * largest):
+            kept.append(frames[n + 1])
+    if len(kept) < len(frames):
+        note = (
+            f"Of the {len(frames)} frames from {frames[0].path.name}, {len(frames) - len(kept)} "
+            "repeated the frame before, and were left out."
+        )
+        kept[0] = replace(kept[0], notes=(*kept[0].notes, note))
+    return kept
+
+
+def _change(first: Plane, second: Plane) -> float:
+    difference = np.subtract(*(np.atleast_3d(p.samples) for p in (first, second)), dtype=np.float32)
+    return float(np.sqrt(np.mean(difference**2)) / np.iinfo(first.dtype).max)
