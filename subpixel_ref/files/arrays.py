@@ -16,7 +16,8 @@ from subpixel_ref.files.writing import csv_text
 
 Labels = NDArray[np.unsignedinteger[Any]]
 
-_NO_SHAPES = "index,shape-type,vertex-index\r\n"
+#: napari fails on a table without rows, so that gets a path of no length at the image's corner.
+_NO_SHAPE = np.full((2, 2), -0.5)
 _ORIENTATION_TAG = 274
 
 
@@ -31,9 +32,7 @@ def contours(shapes: Shapes) -> list[Floats]:
 
 def napari_csv(shapes: Shapes, layout: Layout) -> str:
     """Return `contours` as the table that napari opens as a Shapes layer, on the plane's axes."""
-    rings = contours(shapes)
-    if not rings:
-        return _NO_SHAPES
+    rings = contours(shapes) or [_NO_SHAPE]
     rows, columns = np.concatenate(rings).T.tolist()
     places = zip(layout.axes, layout.shape, layout.place, strict=True)
     # napari matches the axes of its layers from the last.

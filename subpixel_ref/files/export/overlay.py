@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import shapely
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageColor, ImageDraw, ImageFont, PngImagePlugin
 
 from subpixel_ref.array_types import Floats
@@ -16,23 +16,33 @@ from subpixel_ref.files.export.geometry import Shapes, as_shapes, centrelines_of
 from subpixel_ref.files.own_outputs import MARK
 from subpixel_ref.imaging.robust import inner_range
 from subpixel_ref.measurement.result import Measurement
+from subpixel_ref.pieces import runs
 
-_MISSING = 255  # the palette's last entry; the others are greys
-_PALETTE = np.vstack(
+_BAND_ROWS = 64  # are scaled at a time, so that a large record needs no copy
+_MISSING = 255  # the last entry of `record_picture`'s palette; the others are greys
+_RECORD_PALETTE = np.vstack(
     [
         np.linspace(0, 255, _MISSING).round()[:, None].repeat(3, 1),
         ImageColor.getrgb(colours.MISSING),
     ]
 ).astype(np.uint8)
-#: The palette as it is, and then under each object's tint.
-_TINTED = np.array(
-    [_PALETTE]
-    + [
-        (1 - colours.TINT) * _PALETTE + colours.TINT * np.array(ImageColor.getrgb(colour))
-        for colour in colours.COLOURS
-    ],
-    np.uint8,
-)
+
+# The overlay has a palette too, which is much quicker to draw and to pack than RGB.
+# Its 256 entries are shared out among greys, greys under each tint, and plain colours.
+_GREYS, _TINTED_GREYS = 65, 26
+_PLAIN = (*colours.COLOURS, colours.CENTRELINE, colours.MISSING)
+
+
+def _overlay_palette() -> tuple[bytes, NDArray[np.uint8]]:
+    """Return it, and the entry for each of the record's: without a tint, and then under each."""
+    plain = np.array([ImageColor.getrgb(colour) for colour in _PLAIN])
+    ramps = [np.linspace((0, 0, 0), 255, _GREYS)]
+    for tint in colours.TINT * plain[: len(colours.COLOURS)]:
+        ramps.append(tint + np.linspace((0, 0, 0), (1 - colours.TINT) * 255, _TINTED_GREYS))
+    starts = np.cumsum([len(plain), *map(len, ramps)])
+    entries = np.linspace(starts[:-1], starts[1:] - 1, _MISSING, axis=1).round()
+    entries = np.c_[entries, np.full(len(ramps), _PLAIN.index(colours.MISSING))]
+    return np.vstack([plain, *ramps]).round().astype(np.uint8).tobytes(), entries.astype(np.uint8)
 
 
 def overlay_png(record: ArrayLike, shapes: Shapes) -> bytes:
@@ -40,24 +50,29 @@ def overlay_png(record: ArrayLike, shapes: Shapes) -> bytes:
     grey = np.asarray(record, dtype=np.float64)
     zoom, own_colours = zoom_for(grey.shape), colours.colours_of(shapes)
     polygons = list(shapely.transform(np.array(as_shapes(shapes), object), lambda xy: xy * zoom))
-    levels = np.asarray(record_picture(grey)).repeat(zoom, 0).repeat(zoom, 1)
-    firsts = (len(_PALETTE) * np.append(0, own_colours + 1)).astype(np.uint16)
-    entries = firsts[label_image(polygons, levels.shape)] + levels
-    picture = Image.fromarray(_TINTED.reshape(-1, 3).take(entries, axis=0))
+    levels = np.asarray(record_picture(grey)).repeat(zoom, 1).repeat(zoom, 0)
+    palette, entries = _overlay_palette()
+    firsts = (entries.shape[1] * np.append(0, own_colours + 1)).astype(np.uint16)
+    labels = label_image(polygons, levels.shape)
+    for rows in runs(len(levels), _BAND_ROWS):
+        levels[rows] = entries.take(firsts.take(labels[rows]) + levels[rows])
+    picture = Image.fromarray(levels)
+    picture.putpalette(palette)
     draw = ImageDraw.Draw(picture)
 
-    def line(points: Floats, colour: str) -> None:
+    def line(points: Floats, entry: int) -> None:
         inside = np.floor(points).clip(0, np.subtract(picture.size, 1))
-        draw.line(inside.ravel().tolist(), colour, width=min(1 + zoom // 4, 3))
+        draw.line(inside.ravel().tolist(), entry, width=min(1 + zoom // 4, 3))
 
-    for rings, colour in zip(rings_of(polygons), own_colours, strict=True):
+    for rings, colour in zip(rings_of(polygons), own_colours.tolist(), strict=True):
         for ring in rings:
-            line(ring, colours.COLOURS[colour])
+            line(ring, colour)
     for branches in centrelines_of(shapes).values():
         for branch in branches:
-            line(branch * zoom, colours.CENTRELINE)
+            line(branch * zoom, _PLAIN.index(colours.CENTRELINE))
     if isinstance(shapes, Measurement) and polygons:
-        _draw_names(picture, number_places(polygons), colours.names_of(shapes), min(11 + zoom, 22))
+        names, size = colours.names_of(shapes), min(11 + zoom, 22)
+        _draw_names(picture, number_places(polygons), names, size, greys=entries[0])
     return png_bytes(picture)
 
 
@@ -68,7 +83,8 @@ def zoom_for(shape: tuple[int, ...]) -> int:
 
 def display_range(record: Floats) -> tuple[float, float]:
     """The levels shown as black and white. A few hot or dead pixels do not set them."""
-    values = record[np.isfinite(record)]
+    is_finite = np.isfinite(record)
+    values = record if is_finite.all() else record[is_finite]
     if not values.size:
         return 0.0, 1.0
     low, high = inner_range(values, most=16)
@@ -77,10 +93,12 @@ def display_range(record: Floats) -> tuple[float, float]:
 
 def record_picture(record: Floats) -> Image.Image:
     low, high = display_range(record)
-    levels = ((record - low) / (high - low)).clip(0, 1) * (_MISSING - 1) + 0.5
-    levels[np.isnan(levels)] = _MISSING
-    picture = Image.fromarray(levels.astype(np.uint8))
-    picture.putpalette(_PALETTE.tobytes())
+    levels = np.empty(record.shape, np.uint8)
+    for rows in runs(len(record), _BAND_ROWS):
+        shares = ((record[rows] - low) / (high - low)).clip(0, 1)
+        levels[rows] = np.nan_to_num(shares * (_MISSING - 1) + 0.5, nan=_MISSING)
+    picture = Image.fromarray(levels)
+    picture.putpalette(_RECORD_PALETTE.tobytes())
     return picture
 
 
@@ -99,22 +117,22 @@ def number_places(polygons: Sequence[shapely.Geometry]) -> Floats:
     return np.asarray(points[order[np.searchsorted(owner, np.arange(len(polygons)))]])
 
 
-def _draw_names(picture: Image.Image, places: Floats, names: Sequence[str], size: int) -> None:
+def _draw_names(
+    picture: Image.Image, places: Floats, names: Sequence[str], size: int, greys: NDArray[np.uint8]
+) -> None:
     # Setting each letter once and pasting it is many times faster than setting each name.
     font = ImageFont.load_default(size)
     width, tiles = math.ceil(font.getlength("0")), {}
     for letter in "0123456789?":
-        tiles[letter] = Image.new("RGBA", (width + 2, size))
-        ImageDraw.Draw(tiles[letter]).text(
-            (width // 2 + 1, size // 2),
-            letter,
-            colours.NUMBER,
-            font,
-            "mm",
-            stroke_width=1,
-            stroke_fill="black",
+        tile, middle = Image.new("LA", (width + 2, size)), (width // 2 + 1, size // 2)
+        ImageDraw.Draw(tile).text(
+            middle, letter, colours.NUMBER, font, "mm", stroke_width=1, stroke_fill="black"
         )
+        level, alpha = np.moveaxis(np.asarray(tile), -1, 0)
+        ink = Image.fromarray(greys[level.clip(0, _MISSING - 1)]).convert("P")
+        tiles[letter] = ink, Image.fromarray(alpha > alpha.max() / 2)
     for (x, y), name in zip(places.astype(int).tolist(), names, strict=True):
         left, top = min(x + 1, picture.width - width * len(name)), max(y - size, 0)
         for n, letter in enumerate(name):
-            picture.paste(tiles[letter], (left + n * width, top), tiles[letter])
+            ink, shape = tiles[letter]
+            picture.paste(ink, (left + n * width, top), shape)
