@@ -90,7 +90,7 @@ def test_the_default_method_keeps_colour(burst):
     colour = np.stack([burst.frames, burst.frames / 2, 255 - burst.frames], axis=-1)
     tifffile.imwrite("rgb.tif", colour.astype(np.uint8), photometric="rgb")
     assert main(["superresolve", "rgb.tif", "--scale", "2", "-o", "out", "--blur-sd", "0"]) == 0
-    image = tifffile.imread("out/image.tif")
+    image = read_plane("out/image.tif").samples
     assert image.shape == (48, 40, 3)
     np.testing.assert_allclose(image.mean(axis=(0, 1)), colour[0].mean(axis=(0, 1)), atol=2)
     np.testing.assert_allclose(shifts_in("out/shifts.csv"), burst.shifts, atol=0.1)

@@ -147,7 +147,9 @@ def test_the_overlay_draws_outlines_and_pixels_in_the_same_place():
     assert drawn.hausdorff_distance(RING.boundary) < 2.5 / zoom
     assert_allclose(where(png, "white").mean(axis=0) / zoom, (5.5, 20.5))
     assert_allclose(where(png, colours.MISSING).mean(axis=0) / zoom, (9.5, 22.5))
-    picture = np.array(Image.open(io.BytesIO(png)))[zoom // 2 :: zoom, zoom // 2 :: zoom]
+    picture = np.array(Image.open(io.BytesIO(png)).convert("RGB"))[
+        zoom // 2 :: zoom, zoom // 2 :: zoom
+    ]
     tinted, (y, x) = np.ptp(picture, axis=-1) > 0, np.indices(record.shape) + 0.5
     clear = ~shapely.dwithin(RING.boundary, shapely.points(x, y), 0.1) & ~np.isnan(record)
     assert_array_equal(tinted[clear], shapely.contains_xy(RING, x, y)[clear])

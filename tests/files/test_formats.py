@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import tifffile
 from numpy.testing import assert_array_equal
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from subpixel_ref import InputError
 from subpixel_ref.files.read.reading import read_frames, read_plane, read_planes
@@ -16,11 +16,6 @@ from tests.files.samples import SCENE, netpbm, save_frames
 
 STACK = np.stack([SCENE, SCENE[::-1], SCENE + 2])
 DEEP_COLOUR = np.dstack([SCENE, SCENE // 2, SCENE[::-1]]).astype(np.uint16) * 4 + 3
-
-
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 DEEP = {
@@ -102,3 +97,22 @@ def test_an_lsm_file_has_channels_slices_and_a_pixel_size():
 def test_a_title_that_starts_like_a_signature_is_still_text():
     Path("a.csv").write_text("P1 Größe\n5,2,4\n3,9,1\n", encoding="utf-8")
     assert_array_equal(read_plane("a.csv").record, [[5, 2, 4], [3, 9, 1]])
+
+
+def test_a_jpeg_of_12_bits_is_read_unless_it_is_cut_short():
+    deep = SCENE.astype(np.uint16) * 16
+    whole = imagecodecs.jpeg8_encode(deep, level=100, bitspersample=12)
+    Path("a.jpg").write_bytes(whole)
+    assert np.abs(read_plane("a.jpg").record - deep).max() <= 2
+    Path("a.jpg").write_bytes(whole[:-40])
+    with pytest.raises(InputError, match="cut short"):
+        read_plane("a.jpg")
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+@pytest.mark.parametrize("length", [2 * 10**6, 10**7])
+def test_a_png_may_hold_megabytes_of_text(length, zipped):
+    info = PngImagePlugin.PngInfo()
+    info.add_text("History", "x" * length, zip=zipped)
+    Image.fromarray(SCENE).save("a.png", pnginfo=info)
+    assert_array_equal(read_plane("a.png").record, SCENE)

@@ -1,5 +1,8 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
+import tifffile
 
 from subpixel_ref.files.export.frames import image_tiff
 from subpixel_ref.files.read.reading import Frames, read_plane
@@ -27,3 +30,17 @@ def test_any_pixel_size_is_written(tmp_path, size, unit, written_size, written_u
     plane = read_plane(tmp_path / "image.tif")
     assert plane.unit == written_unit
     assert plane.pixel_size == (written_size and pytest.approx(written_size, rel=1e-8, abs=0))
+
+
+@pytest.mark.parametrize("shape", [(8, 10), (8, 10, 3)])
+@pytest.mark.parametrize(("offset", "dtype"), [(0, np.float32), (1e9, np.float64)])
+def test_the_image_is_pages_of_singles_for_imagej_unless_that_would_lose_it(shape, offset, dtype):
+    image = offset + np.random.default_rng(0).random(shape)
+    frames = Frames(image[None], [("a.tif", "")], [Path("a.tif")], image.dtype, (1, 1), "mm")
+    result = Reconstruction(image=image, shifts=np.zeros((1, 2)), first_frame=image[::2, ::2])
+    Path("image.tif").write_bytes(image_tiff(result, frames))
+    with tifffile.TiffFile("image.tif") as tiff:
+        assert {(page.shape, page.dtype) for page in tiff.pages} == {((8, 10), np.dtype(dtype))}
+        assert tiff.imagej_metadata.get("channels", 1) == len(tiff.pages)
+    plane = read_plane("image.tif")
+    assert np.abs(plane.samples - image).max() < 1e-6 and plane.pixel_size == (0.5, 0.5)

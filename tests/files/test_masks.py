@@ -21,11 +21,6 @@ LABELS = np.where(DISC, 1 + (X > 20) + 2 * (Y > 22), 0)
 PAINTS = np.array([(0, 0, 0), (0, 0, 255), (0, 200, 0), (90, 0, 0), (255, 255, 0)], np.uint8)
 
 
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def picture(*channels, **options):
     pixels = np.dstack(channels).squeeze().astype(np.uint8)
     return lambda name: Image.fromarray(pixels).save(name, **options)

@@ -13,11 +13,6 @@ STACK = np.stack([SCENE, SCENE + 1, SCENE + 2])
 COLOUR = np.dstack([SCENE, SCENE // 2, SCENE[::-1]])
 
 
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.mark.parametrize("name", WAYS)
 def test_every_way_of_saving_reads_back_the_same(name, tmp_path):
     WAYS[name](tmp_path / name, SCENE)

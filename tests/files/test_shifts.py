@@ -17,11 +17,6 @@ NUMBERED = "frame,dy,dx\n3,-1.125,0.75\n1,0,0\n2,0.5,-0.25\n"
 FILES = ["f1.npy", "f2.npy", "f10.npy"]
 
 
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def frames_in(files, planes=1):
     for file in files:
         Path(file).parent.mkdir(exist_ok=True)

@@ -2,9 +2,11 @@
 
 import numpy as np
 import shapely
+from scipy import sparse
 
 from subpixel_ref.array_types import Ints
 from subpixel_ref.files.export.geometry import Shapes, as_shapes
+from subpixel_ref.measurement.fit.contacts import colouring
 from subpixel_ref.measurement.result import Measurement
 
 #: They are light enough to show on black, and far from the red that marks a doubtful object.
@@ -16,18 +18,15 @@ NEAR = 3.0  # px, within which objects are neighbours
 
 
 def colours_of(shapes: Shapes) -> Ints:
-    """Return each object's index in `COLOURS`: the next in turn that its neighbours use least."""
+    """Return each object's index in `COLOURS`. Each clump of neighbours starts at the next."""
     polygons = np.array(as_shapes(shapes), object)
     boxes = shapely.box(*(shapely.bounds(polygons) + NEAR * np.array([-1, -1, 1, 1])).T)
     shapely.prepare(polygons)
     own, other = shapely.STRtree(boxes).query(polygons, "intersects")
-    earlier: dict[int, set[int]] = {}
-    for first, second in np.sort([own, other], axis=0).T[own != other].tolist():
-        earlier.setdefault(second, set()).add(first)
-    colours = (np.arange(len(polygons)) % DOUBTFUL).tolist()
-    for n in sorted(earlier):
-        taken = [colours[each] for each in earlier[n]]
-        colours[n] = min(((n + k) % DOUBTFUL for k in range(DOUBTFUL)), key=taken.count)
+    count, apart = len(polygons), own != other
+    graph = sparse.coo_array((apart, (own, other)), (count, count))
+    _, clumps = sparse.csgraph.connected_components(graph, directed=False)
+    colours = (clumps + colouring(own[apart], other[apart], count)) % DOUBTFUL
     doubtful = [o.doubtful for o in shapes.objects] if isinstance(shapes, Measurement) else False
     return np.where(doubtful, DOUBTFUL, colours).astype(np.intp)
 

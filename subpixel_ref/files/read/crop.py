@@ -1,12 +1,12 @@
 """The part of an image, or of a burst, that the user asks for."""
 
 import re
+import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 from numpy.typing import NDArray
 
-from subpixel_ref import limits
 from subpixel_ref.errors import InputError
 
 CropLike = str | Sequence[int]
@@ -60,7 +60,7 @@ def frame_range(text: str) -> range:
     (range(2, 5), range(0, 3), 7)
     """
     found = re.fullmatch(r"(\d{0,9}):(\d{0,9})", text.strip(), re.ASCII)
-    if not found or not (chosen := range(int(found[1] or 0), int(found[2] or limits.MAX_SAMPLES))):
+    if not found or not (chosen := range(int(found[1] or 0), int(found[2] or sys.maxsize))):
         raise InputError(
             f"--frames must be A:B with A under B, such as 10:30 for frames 10 to 29, not {text}"
         )

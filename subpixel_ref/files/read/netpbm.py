@@ -1,6 +1,7 @@
 """Decode PBM, PGM, PPM and PFM. Pillow would rescale 12-bit levels, and cut colour to 8 bits."""
 
 import math
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,8 +9,10 @@ from typing import BinaryIO
 
 import numpy as np
 
-from subpixel_ref.files.read.lazy import Samples
+from subpixel_ref.errors import InputError
+from subpixel_ref.files.read.lazy import Box, Samples, in_blocks
 from subpixel_ref.files.read.stack import Stack, check_size
+from subpixel_ref.limits import MAX_PLANES
 
 _MAX_HEADER_BYTES = 2**16
 _MAX_LEVEL = 2**16 - 1
@@ -54,15 +57,23 @@ def read_netpbm(path: Path) -> list[Stack]:
         check_size(first.shape, "YXS")
         if first.kind in "123":
             return [Stack(_from_text(file.read(), first), "YXS")]
-        check_size((max(size // (file.tell() + first.raster_bytes), 1), *first.shape), "TYXS")
-        frames = [_from_bytes(file, first)]
-        while following := _header(file):
+        starts = [file.tell()]
+        while file.seek(first.raster_bytes, os.SEEK_CUR) < size and (following := _header(file)):
             if following != first:
                 raise ValueError("its pictures differ in size or depth")
-            frames.append(_from_bytes(file, first))
+            if len(starts) == MAX_PLANES:
+                raise InputError(f"its planes are past the limit of {MAX_PLANES:,}")
+            starts.append(file.tell())
+        if file.tell() > size:
+            raise ValueError("its end is missing")
         if file.read(_MAX_HEADER_BYTES).strip(b"\0\r\n\t "):
             raise ValueError("its pixels do not match its header")
-    return [Stack(np.stack(frames), "TYXS")]
+
+    def part(number: int, box: Box) -> Samples:
+        raster = np.fromfile(path, np.uint8, first.raster_bytes, offset=starts[number])
+        return _from_bytes(raster, first)[box]
+
+    return [Stack(in_blocks((len(starts),), first.shape, part), "TYXS")]
 
 
 def _header(file: BinaryIO) -> _Header | None:
@@ -79,12 +90,9 @@ def _header(file: BinaryIO) -> _Header | None:
     return _Header(kind, (int(found["rows"]), int(found["columns"]), colours), scale)
 
 
-def _from_bytes(file: BinaryIO, header: _Header) -> Samples:
-    raster = file.read(header.raster_bytes)
-    if len(raster) < header.raster_bytes:
-        raise ValueError("its end is missing")
+def _from_bytes(raster: Samples, header: _Header) -> Samples:
     rows, columns, _ = header.shape
-    values = np.frombuffer(raster, header.dtype).astype(header.dtype.newbyteorder("="))
+    values = raster.view(header.dtype).astype(header.dtype.newbyteorder("="))
     if header.kind == "4":
         ink = np.unpackbits(values.reshape(rows, -1), axis=1, count=columns)
         return _from_ink(ink).reshape(header.shape)
