@@ -13,7 +13,8 @@ from astropy.io import fits
 
 def video(path, frames, codec="ffv1", pixel_format="gray", rotation=0, **options):
     """By default it is lossless. MP4 has its index first, so a part of the file still opens."""
-    with av.open(str(path), "w", options={"movflags": "faststart"}) as file:
+    layout = {} if str(path).endswith(".avi") else {"movflags": "faststart"}
+    with av.open(str(path), "w", options=layout) as file:
         stream = file.add_stream(codec, rate=25, options=options)
         encoder = stream.codec_context
         encoder.height, encoder.width, encoder.pix_fmt = *frames[0].shape[:2], pixel_format
@@ -136,6 +137,7 @@ def nd2_stand_in(pixels, axes, recorded=None):
     frames = pixels.reshape(-1, *pixels.shape[min(map(axes.index, set(axes) & set("CY"))) :])
     volume = SimpleNamespace(axesCalibrated=(True, True, False), axesCalibration=(0.25, 0.5, 1))
     file = SimpleNamespace(
+        is_legacy=False,
         sizes=dict(zip(axes, pixels.shape, strict=True)),
         attributes=SimpleNamespace(sequenceCount=recorded or len(frames)),
         metadata=SimpleNamespace(channels=[SimpleNamespace(volume=volume)]),

@@ -21,9 +21,14 @@ def with_axes(stack: Stack, axes: str | None) -> Stack:
             )
         return stack
     axes, shape = axes.upper(), stack.samples.shape
+    # Grey frames need no letter for the colours that hold them, and a letter for none is no harm.
+    kept = "S" if stack.grey_is_colour and "S" not in axes else ""
+    shape = shape[: len(shape) - len(kept)]
     long = tuple(length for length in shape if length > 1)
     if len(long) <= 2 < len(axes):
         return stack  # a plain image in a batch of stacks
+    if "S" not in stack.axes and len(axes) > len(shape):
+        axes = axes.removesuffix("S")
     named = shape if len(shape) == len(axes) else long
     if not (len(named) == len(axes) == len(set(axes)) and {"X", "Y"} <= set(axes)):
         raise InputError(
@@ -33,7 +38,7 @@ def with_axes(stack: Stack, axes: str | None) -> Stack:
     if "S" in axes and named[axes.index("S")] > (4 if stack.palette is None else 1):
         raise InputError(f"--axes {axes} makes more than 4 colours of shape {named}")
     letters = iter(axes)
-    return replace(stack, axes="".join(next(letters) if n in named else "Q" for n in shape))
+    return replace(stack, axes="".join(next(letters) if n in named else "Q" for n in shape) + kept)
 
 
 def plane_counts(stack: Stack) -> tuple[int, ...]:

@@ -131,7 +131,7 @@ FORMATS = (
         ".nd2",
         "nd2.open_nd2",
         "Times, positions, slices and channels",
-        rb"\xda\xce\xbe\x0a",
+        rb"\xda\xce\xbe\x0a|....jP  ",
         library="nd2",
     ),
     Format(

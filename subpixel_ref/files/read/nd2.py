@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from nd2 import ND2File
 
+from subpixel_ref.errors import InputError
 from subpixel_ref.files.read.lazy import Samples, in_blocks
 from subpixel_ref.files.read.stack import Stack, check_size
 from subpixel_ref.files.read.units import calibration
@@ -18,6 +19,8 @@ _IN_A_FRAME = "CYXS"
 @contextmanager
 def open_nd2(path: Path) -> Iterator[list[Stack]]:
     with ND2File(path) as file:
+        if file.is_legacy:
+            raise InputError("ND2 of the first version is not supported: export it as TIFF")
         loops = {axis: n for axis, n in file.sizes.items() if axis not in _IN_A_FRAME}
         inner = tuple(file.sizes.get(axis, 1) for axis in _IN_A_FRAME)
         check_size(inner, _IN_A_FRAME)

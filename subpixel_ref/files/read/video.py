@@ -4,7 +4,6 @@ import struct
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import dropwhile
 from pathlib import Path
 
 import av
@@ -49,7 +48,7 @@ class _Track:
         if decoder is None:
             raise InputError("the video's codec is not one that FFmpeg decodes")
         check_size((decoder.height, decoder.width), "YX")
-        decoder.options = dict(_LIMIT)
+        decoder.options = {**_LIMIT, "err_detect": "explode"}  # or damage is painted over
         if any(entry.pos + entry.size > file_size for entry in self._stream.index_entries):
             raise ValueError("its end is missing")
         packets = [
@@ -80,9 +79,10 @@ class _Track:
     def _start_at(self, keyframe: int) -> None:
         time = self._times[keyframe]
         self._container.seek(time if keyframe else min(self._times[0], 0), stream=self._stream)
-        frames = self._container.decode(self._stream)
-        # Frames that are shown before a keyframe may be stored after it.
-        self._frames = dropwhile(lambda frame: keyframe and (frame.pts or 0) < time, frames)
+        # Frames that are shown before a keyframe may be stored after it, and need earlier ones.
+        packets = self._container.demux(self._stream)
+        wanted = (p for p in packets if not keyframe or p.pts is None or p.pts >= time)
+        self._frames = (frame for packet in wanted for frame in packet.decode())
         self._number, self._frame = keyframe, next(self._frames, None)
 
 
