@@ -120,7 +120,7 @@ def _jobs(
                     if report := _without_work(job.report, batch):
                         yield replace(job, report=report)
                     else:
-                        plane = planes.read(k)
+                        plane = planes.read_for_measure(k)
                         yield replace(
                             job, work=partial(work, plane, options), size=plane.samples.size
                         )

@@ -87,9 +87,9 @@ def _measured(
 ) -> Outcome:
     if options.get("pixel_size") is None and options.get("unit") is None:
         options |= {"pixel_size": plane.pixel_size, "unit": plane.unit}
-    record = plane.record
+    record = plane.samples if plane.samples.ndim == 2 else plane.record  # `measure` makes a copy
     if plane.mask is not None:
-        record[~plane.mask] = float("nan")
+        record = np.ma.masked_array(record, ~plane.mask)
     if plane.channels and options.get("intensity") is None:
         options["intensity"] = plane.channels
     result = measure(record, **_cropped(options, plane.place), progress=progress)

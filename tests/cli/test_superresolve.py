@@ -1,12 +1,13 @@
 import csv
 import io
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import tifffile
 from PIL import Image
+from scipy import ndimage
 
-from benchmarks import bursts
 from subpixel_ref import mean_field
 from subpixel_ref.cli.main import main
 from subpixel_ref.files.export.frame_pictures import before_after_png
@@ -22,7 +23,12 @@ HOMOGRAPHY = ("h11", "h12", "h13", "h21", "h22", "h23", "h31", "h32")
 def burst(tmp_path, monkeypatch):
     """Four frames, saved as f0.png to f3.png in the working folder."""
     monkeypatch.chdir(tmp_path)
-    burst = bursts.make("leaves", 4, 2, 1, seed=0, shape=(24, 20))
+    rng, steps = np.random.default_rng(0), np.array([(0, 0), (2, 1), (-1, 2), (1, -2)])
+    texture = ndimage.gaussian_filter(rng.normal(size=(96, 80)), 5, mode="wrap")
+    scene = 125 + 55 * np.tanh(2 * texture / texture.std())
+    views = np.array([np.roll(scene, -step, (0, 1)) for step in steps])
+    frames = views.reshape(4, 24, 4, 20, 4).mean(axis=(2, 4)) + rng.normal(size=(4, 24, 20))
+    burst = SimpleNamespace(frames=frames.round(), shifts=steps / 4)
     for i, frame in enumerate(burst.frames):
         Image.fromarray(frame.astype(np.uint8)).save(f"f{i}.png")
     return burst

@@ -78,7 +78,8 @@ def lif(path, *images):
         steps = {"X": 2.5e-7, "Y": 5e-7, "Z": 2e-6, "T": 1}
         dimensions = "".join(
             f'<DimensionDescription DimID="{"XYZT".index(axis) + 1}" NumberOfElements="{length}" '
-            f'Origin="0" Length="{steps[axis] * (length - 1)}" Unit="m" BytesInc="{stride}" BitInc="0"/>'
+            f'Origin="0" Length="{steps[axis] * (length - 1)}" Unit="m" '
+            f'BytesInc="{stride}" BitInc="0"/>'
             for axis, length, stride in zip(axes, pixels.shape, pixels.strides, strict=True)
         )
         elements += (

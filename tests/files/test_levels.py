@@ -73,6 +73,13 @@ def test_the_edges_tell_for_sharp_soft_bright_and_dark_objects(blur, levels):
         assert np.abs(light - disc(blur, levels)).max() < 0.01
 
 
+def test_the_planes_of_a_stack_share_one_reading():
+    stack = [np.full((32, 40), 0.2), *[srgb(disc())] * 5]
+    tifffile.imwrite("a.tif", np.array([picture(each) for each in stack]), iccprofile=PROFILE)
+    (report,) = sr.measure_files("a.tif", "out", exports=[], plane=0)
+    assert "transfer curve was undone" in report.summary
+
+
 def test_given_levels_are_those_of_the_stored_picture():
     picture(srgb(disc())).save("a.png", **TAGGED)
     background, foreground = 255 * srgb(np.array([0.03, 0.85]))

@@ -1,4 +1,4 @@
-"""The calibration and the data bar of TIFFs from instruments, and TIFFs that are no plain picture."""
+"""The calibration, data bars and thumbnails of instruments' and cameras' TIFFs."""
 
 import struct
 from pathlib import Path

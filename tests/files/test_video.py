@@ -51,6 +51,13 @@ def test_frames_that_differ_only_in_their_noise_are_all_kept():
     assert len(sr.read_frames("a.avi").names) == 6
 
 
+def test_a_slight_change_in_a_lossless_video_is_news():
+    frames = FRAMES[[0, 5, 5, 10]]
+    frames[2, 14, 14] += 1
+    video("a.avi", frames)
+    assert_array_equal(sr.read_frames("a.avi").values, frames)
+
+
 def test_a_video_too_long_for_a_burst_names_the_option_that_works(monkeypatch):
     video("a.mp4", FRAMES)
     monkeypatch.setattr(limits, "MAX_SAMPLES", 30 * FRAMES[0].size // 2)

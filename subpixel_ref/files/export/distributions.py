@@ -36,8 +36,8 @@ class Sizes(NamedTuple):
 def distributions_png(by_unit: Mapping[str, Sizes]) -> bytes:
     """Return a PNG with a row of histograms for each unit."""
     # Pillow's own font lacks µ and ².
-    (matplotlib,) = getattr(find_spec("matplotlib"), "submodule_search_locations", ())
-    font = ImageFont.truetype(Path(matplotlib, "mpl-data/fonts/ttf/DejaVuSans.ttf"), 14)
+    matplotlib = Path(getattr(find_spec("matplotlib"), "origin", "")).parent
+    font = ImageFont.truetype(matplotlib / "mpl-data/fonts/ttf/DejaVuSans.ttf", 14)
     rows, columns = max(len(by_unit), 1), 2 + any(len(each.widths) for each in by_unit.values())
     page = Image.new("RGB", (_WIDTH * columns, _HEIGHT * rows), "white")
     if not by_unit:
@@ -77,7 +77,7 @@ def _histogram(draw: ImageDraw.ImageDraw, values: Floats, weights: Floats) -> fl
     low, high, median = values.min() / 1.05, values.max() * 1.05, weighted_median(values, weights)
     count, is_wide = int(np.clip(2 * np.sqrt(len(values)), 10, 50)), high > WIDE_RANGE * low
     scale = np.log10 if is_wide else np.positive
-    heights, _ = np.histogram(scale(values), count, scale([low, high]), weights=weights)
+    heights, _ = np.histogram(scale(values), count, (scale(low), scale(high)), weights=weights)
 
     def x(value: float) -> float:
         return float(np.interp(scale(value), scale([low, high]), [_LEFT, _RIGHT]))

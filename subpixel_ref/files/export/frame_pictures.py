@@ -7,6 +7,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from subpixel_ref.array_types import Floats
 from subpixel_ref.files.export.overlay import display_range, png_bytes
+from subpixel_ref.files.read.crop import Crop
 from subpixel_ref.imaging.burst import Reconstruction
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ def plot_frames(result: Reconstruction) -> "Figure":
     figure, axes = pyplot.subplots(
         1, 2, sharex=True, sharey=True, figsize=(10, 5), layout="constrained"
     )
-    for ax, (title, values) in zip(axes, _panels(result), strict=True):
+    for ax, (title, values) in zip(axes, _panels(result, Crop(0, 0, cols, rows)), strict=True):
         ax.imshow(values, cmap="gray", vmin=0, vmax=1, extent=(0, cols, rows, 0))
         ax.set(title=title, xlabel="x (frame pixels)")
     axes[0].set(ylabel="y (frame pixels)")
@@ -43,9 +44,7 @@ def before_after_png(result: Reconstruction) -> bytes:
     mode = "RGB" if result.image.ndim == 3 else "L"
     page = Image.new(mode, (2 * stride - _GAP, rows * zoom + _CAPTION), "white")
     font = ImageFont.load_default(16)
-    for n, (title, values) in enumerate(_panels(result)):
-        k = len(values) // full_rows
-        shown = values[top * k : (top + rows) * k, left * k : (left + cols) * k]
+    for n, (title, shown) in enumerate(_panels(result, Crop(left, top, cols, rows))):
         panel = Image.fromarray(np.rint(shown * 255).astype(np.uint8))
         panel = panel.resize((cols * zoom, rows * zoom), Image.Resampling.NEAREST)
         page.paste(panel, (n * stride, _CAPTION))
@@ -53,11 +52,12 @@ def before_after_png(result: Reconstruction) -> bytes:
     return png_bytes(page)
 
 
-def _panels(result: Reconstruction) -> list[tuple[str, Floats]]:
-    """Return each panel's title and its values, on one scale from 0 to 1."""
+def _panels(result: Reconstruction, part: Crop) -> list[tuple[str, Floats]]:
+    """Return each panel's title and its values in a part of the frame, on one scale from 0 to 1."""
+    image = Crop(*(result.scale * side for side in part)).cut(result.image)
     panels = {
-        f"Frame {result.reference}": np.nan_to_num(result.first_frame, nan=result.image.min()),
-        f"Result at scale {result.scale}": result.image,
+        f"Frame {result.reference}": np.nan_to_num(part.cut(result.first_frame), nan=image.min()),
+        f"Result at scale {result.scale}": image,
     }
     low, high = display_range(np.concatenate(list(panels.values()), axis=None))
     return [(title, ((values - low) / (high - low)).clip(0, 1)) for title, values in panels.items()]

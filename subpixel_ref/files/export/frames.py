@@ -40,7 +40,7 @@ def image_tiff(result: Reconstruction, frames: Frames) -> bytes:
     file = io.BytesIO()
     tifffile.imwrite(
         file,
-        image.astype(np.float32 if _fits_singles(image, frames) else np.float64),
+        image.astype(np.float32 if _fits_singles(image, frames) else np.float64, order="C"),
         photometric="minisblack",
         software=MARK,
         description="\n".join(lines) + "\n",
@@ -63,8 +63,10 @@ def _fits_singles(image: Floats, frames: Frames) -> bool:
 def image_png(result: Reconstruction, frames: Frames) -> bytes:
     """Return an 8-bit copy for viewers that cannot show floats. Deeper frames are stretched."""
     low, high = (0, 255) if frames.dtype == np.uint8 else display_range(result.image)
-    levels = np.rint((result.image - low) / (high - low) * 255).clip(0, 255)
-    return png_bytes(Image.fromarray(levels.astype(np.uint8)))
+    levels = np.empty(result.image.shape, np.uint8)
+    for row, values in zip(levels, result.image, strict=True):
+        row[...] = np.rint((values - low) / (high - low) * 255).clip(0, 255)
+    return png_bytes(Image.fromarray(levels))
 
 
 def shifts_csv(result: Reconstruction, frames: Frames) -> str:

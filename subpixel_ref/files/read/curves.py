@@ -2,7 +2,7 @@
 
 import io
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,8 @@ class Curve(NamedTuple):
     name: str
     exponent: float
     offset: float = 0.0
-    is_tagged: bool = True  # or else only usual in its format
+    #: Whether a tag names it, it is only usual in the format, or edges have shown it already.
+    evidence: Literal["tag", "custom", "edges"] = "tag"
 
     def light(self, levels: Floats) -> Floats:
         """Return the light that levels from 0 to 1 stand for, also from 0 to 1.
@@ -39,8 +40,8 @@ class Curve(NamedTuple):
 
 
 SRGB = Curve("sRGB", 2.4, 0.055)
-USUAL_IN_PHOTOS = SRGB._replace(is_tagged=False)
-USUAL_IN_VIDEO = Curve("BT.709", 1 / 0.45, 0.099, is_tagged=False)
+USUAL_IN_PHOTOS = SRGB._replace(evidence="custom")
+USUAL_IN_VIDEO = Curve("BT.709", 1 / 0.45, 0.099, evidence="custom")
 
 _PROBES = (32, 128)  # two 8-bit levels, which tell sRGB from a power law by its foot
 

@@ -36,7 +36,7 @@ _Y, _X = np.array([_Y, _X])[:, np.hypot(_Y, _X) < _RADIUS + 0.5]
 
 def shows(curve: Curve, levels: Floats) -> bool:
     """Whether levels from 0 to 1, with NaN where unused, are light under the curve."""
-    return _gain_from(curve, levels) > (0 if curve.is_tagged else _GAIN_WITHOUT_TAG)
+    return _gain_from(curve, levels) > (0 if curve.evidence == "tag" else _GAIN_WITHOUT_TAG)
 
 
 def _gain_from(curve: Curve, levels: Floats) -> float:

@@ -46,15 +46,6 @@ JPEG = Format(
     rb"\xff\xd8\xff",
 )
 TEXT = Format("text", ".csv .tsv .txt", "grid.read_grid", "[A grid of numbers](#text-grids)")
-VIDEO = Format(
-    "video",
-    ".mp4 .mov .avi .m4v",
-    "video.open_video",
-    "The frames of the first video track, in any codec of FFmpeg; 8 to 16 bits",
-    rb"....ftyp(?!hei|mif1|avi[fs]|M4A|crx )|RIFF....AVI ",
-    variants=rb"....(moov|mdat|wide|free|skip)",
-    library="av",
-)
 FORMATS = (
     Format(
         "PNG",
@@ -108,7 +99,15 @@ FORMATS = (
         rb"\x93NUMPY",
     ),
     TEXT,
-    VIDEO,
+    Format(
+        "video",
+        ".mp4 .mov .avi .m4v",
+        "video.open_video",
+        "The frames of the first video track, in any codec of FFmpeg; 8 to 16 bits",
+        rb"....ftyp(?!hei|mif1|avi[fs]|M4A|crx )|RIFF....AVI ",
+        variants=rb"....(moov|mdat|wide|free|skip)",
+        library="av",
+    ),
     Format(
         "FITS",
         ".fits .fit .fts .fz .fits.gz .fit.gz .fts.gz",

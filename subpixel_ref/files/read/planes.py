@@ -100,6 +100,8 @@ class Plane:
     def _shown_curve(self) -> Curve | None:
         if self.curve is None or self.dtype not in _WITH_A_WHITE:
             return None
+        if self.curve.evidence == "edges":
+            return self.curve
         from subpixel_ref.files.read.edge_symmetry import shows
 
         levels = self.record

@@ -23,7 +23,6 @@ from subpixel_ref.errors import InputError
 from subpixel_ref.files.memory import enough_memory
 from subpixel_ref.files.read.crop import CropLike, Place, frame_range
 from subpixel_ref.files.read.folders import PathLike, list_frames
-from subpixel_ref.files.read.formats import VIDEO, format_of
 from subpixel_ref.files.read.lazy import Samples
 from subpixel_ref.files.read.planes import Plane
 from subpixel_ref.files.read.repeats import without_repeats
@@ -177,8 +176,8 @@ def _burst(files: list[Path], frames: str, options: dict[str, Any]) -> list[Plan
                 planes.append(held.read(number, with_channels=False))
                 _check_same_size(planes[0], planes[-1])
                 _check_room(count, planes[-1].samples.size, path)
-        if format_of(path) is VIDEO:
-            planes[start:] = without_repeats(planes[start:])
+        if held.repeat_change is not None:
+            planes[start:] = without_repeats(planes[start:], held.repeat_change)
         if (seen := seen + len(held)) >= wanted.stop:
             break
     if not planes:

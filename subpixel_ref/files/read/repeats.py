@@ -7,20 +7,17 @@ import numpy as np
 
 from subpixel_ref.files.read.planes import Plane
 
-#: Compression changes a repeated frame a little. In five real bursts with every frame doubled,
-#: under H.264 and MPEG-4, nearly all repeats were within both of these bounds.
-_MOST_CHANGE = 2 / 255  # rms, as a share of white
-_SLIGHT = 0.25  # as a share of the largest change nearby
+_SLIGHT = 0.25  # of the largest change nearby; found as `video._REPEAT_CHANGE` was
 _NEARBY = 4  # frames each way, which covers 6 frames a second shown at 30
 
 
-def without_repeats(frames: list[Plane]) -> list[Plane]:
+def without_repeats(frames: list[Plane], most_change: float) -> list[Plane]:
     """Return the frames that are news, with a note on the first if any was left out."""
     changes = [_change(*pair) for pair in pairwise(frames)]
     kept = frames[:1]
     for n, change in enumerate(changes):
         largest = max(changes[max(n - _NEARBY, 0) : n + _NEARBY + 1])
-        if change > min(_MOST_CHANGE, _SLIGHT * largest):
+        if change > min(most_change, _SLIGHT * largest):
             kept.append(frames[n + 1])
     if len(kept) < len(frames):
         note = (

@@ -25,6 +25,8 @@ from subpixel_ref.files.read.planes import (
 )
 from subpixel_ref.files.read.stack import Stack, check_size
 
+_VOTERS = 3  # planes, spread through a stack, whose edges decide on its transfer curve
+
 
 class _Run(NamedTuple):
     """The chosen planes of one stack, as a range along each of its axes."""
@@ -68,6 +70,8 @@ class Selection:
         crop: Crop | None,
     ) -> None:
         self.path, self._channel, self._crop = path, channel, crop
+        self._is_curved: dict[int | None, bool] = {}  # by series
+        self.repeat_change = stacks[0].repeat_change
         self._runs = [
             _run(stack, {"series": n} if len(stacks) > 1 else {}, channel)
             for n, stack in enumerate(stacks)
@@ -126,6 +130,24 @@ class Selection:
                 stored = stored_pixels(stack, (*index[:axis], n, *index[axis + 1 :]), self._crop)
                 channels[f"c{n}"] = shown_pixels(stack, stored)[..., 0]
             return replace(plane, channels=channels)
+
+    def read_for_measure(self, number: int) -> Plane:
+        """Return a plane whose curve is settled for its whole stack, so that sizes cannot jump."""
+        plane, (run, _) = self.read(number), self._located(number)
+        stack = _run(run.stack, run.series, self._channel)
+        if plane.curve is None or stack.length == 1:
+            return plane
+        if (series := run.series.get("series")) not in self._is_curved:
+            votes = []
+            for n in stack.length * np.arange(1, 2 * _VOTERS, 2) // (2 * _VOTERS):
+                with naming(self.path):
+                    voter = plane_at(
+                        run.stack, stack.place(int(n)), self.path, {}, None, self._crop
+                    )
+                votes.append(voter.linear().curve is not None)
+            self._is_curved[series] = 2 * sum(votes) > _VOTERS
+        shown = plane.curve._replace(evidence="edges") if self._is_curved[series] else None
+        return replace(plane, curve=shown)
 
     def _count(self) -> None:
         self._starts = np.cumsum([0, *(run.length for run in self._runs)])

@@ -34,6 +34,8 @@ class Stack:
     curve: Curve | None = None  # the transfer curve that the file claims
     picture_rows: int | None = None  # those above an electron microscope's data bar
     grey_is_colour: bool = False  # whether the format stores grey as three equal colours
+    #: If it is a video, the most by which its codec changes a repeated frame: rms, over white.
+    repeat_change: float | None = None
     viewing: Viewing = field(default_factory=Viewing)
     notes: tuple[str, ...] = ()  # sentences on what the reader chose
 

@@ -40,7 +40,7 @@ def check_directories(tiff: TiffFile) -> None:
             raise ValueError("its pages run in a circle")
         seen.add(offset)
         if len(seen) > _MAX_DIRECTORIES:
-            raise InputError(f"its planes are past the limit of {MAX_PLANES:,}")
+            raise InputError(f"its pages are past the limit of {_MAX_DIRECTORIES:,}")
         _, offset = _directory(tiff, offset)
     if len(tiff.pages) < len(seen):
         raise ValueError(f"only {len(tiff.pages)} of its {len(seen)} pages can be read")

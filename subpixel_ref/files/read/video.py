@@ -19,6 +19,9 @@ from subpixel_ref.files.read.stack import Stack, check_size
 _LIMIT = {"max_pixels": str(limits.MAX_PIXELS)}
 # No other container is tried, since a playlist would open the files and addresses that it lists.
 _OPTIONS = {"format_whitelist": "mov,avi", **_LIMIT}
+#: A codec that predicts frames goes on refining a repeated one. With every frame of five real
+#: bursts doubled, under H.264 and MPEG-4, nearly all repeats changed by less than this.
+_REPEAT_CHANGE = 2 / 255
 _ORIENTATIONS = {90: 8, 180: 3, 270: 6}  # for each turn anticlockwise, in degrees
 _CURVES = {8: None, 13: curves.SRGB}  # by the codes of ITU-T H.273: linear, and sRGB
 
@@ -63,6 +66,9 @@ class _Track:
         if container.format.name != "avi" or not decoder.has_b_frames:
             packets.sort()
             self._keyframes += [n for n, (_, is_key) in enumerate(packets) if is_key and n]
+        self.repeat_change = (
+            _REPEAT_CHANGE if decoder.codec.lossy and not decoder.codec.intra_only else 0
+        )
         self._times = [time for time, _ in packets]
         self._start_at(0)
 
@@ -107,5 +113,6 @@ def _stack(track: _Track) -> Stack:
         _ORIENTATIONS.get(first.rotation % 360, 1),
         curve=_CURVES.get(first.color_trc, curves.USUAL_IN_VIDEO),
         grey_is_colour=True,
+        repeat_change=track.repeat_change,
         notes=is_interlaced if first.interlaced_frame else (),
     )
