@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from subpixel_ref.errors import InputError
-from subpixel_ref.files.export.exports import ENDINGS
-from subpixel_ref.files.export.geojson import geojson_text
-from subpixel_ref.files.export.geometry import as_shapes, shapes_in_whole
+from subpixel_ref.files.export.exports import ENDINGS, rendered
+from subpixel_ref.files.export.geometry import as_shapes
 from subpixel_ref.files.export.overlay import overlay_png
 from subpixel_ref.files.read.planes import Plane
 from subpixel_ref.files.results import load_result, result_text
@@ -45,7 +44,7 @@ def produce_restoration(
             return report
     result = work()
     shapes = as_shapes(result)
-    outlines = geojson_text(shapes_in_whole(shapes, plane.place))
+    outlines = rendered(result, "geojson", plane=plane)
     contents = result_text(result), outlines, overlay_png(result.record, shapes)
     with folder.record(writing=True) as record:
         entry, task = planned(record)  # another command may have taken the stem meanwhile
