@@ -60,6 +60,7 @@ def test_a_stack_has_its_values_and_its_calibration(name):
     assert_array_equal(sr.read_plane(name, plane=3, crop=(2, 1, 9, 7)).record, STACK[3, 1:8, 2:11])
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize("name", STACKS)
 def test_a_file_cut_short_gets_one_line_unless_every_pixel_is_there(name, capfd):
     whole, refused = saved(name).read_bytes(), 0

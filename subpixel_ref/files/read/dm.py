@@ -17,7 +17,7 @@ _TYPES = {1: "i2", 2: "f4", 6: "u1", 7: "i4", 9: "i1", 10: "u2", 11: "u4", 12: "
 
 
 def read_dm(path: Path) -> list[Stack]:
-    with fileDM(path) as file:
+    with fileDM(path, on_memory=False) as file:  # a map would fail to close after an error
         tags = file.allTags
     thumbnails = {value + 1 for name, value in tags.items() if name.endswith(".ImageIndex")}
     images = takewhile(lambda n: f".ImageList.{n}.ImageData.DataType" in tags, count(1))

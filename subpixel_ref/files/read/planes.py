@@ -166,7 +166,9 @@ def plane_at(
     if stack.picture_rows and top + len(values) > stack.picture_rows:
         mask = np.ones(values.shape[:2], bool) if mask is None else mask
         mask[max(stack.picture_rows - top, 0) :] = False
-        notes += (f"The data bar, from row {stack.picture_rows} down, was left out.",)
+        notes += (
+            f"The data bar from row {stack.picture_rows} is left out by measure and superresolve.",
+        )
     channels = {}
     if colour is not None and pixels.shape[-1] >= 3:
         channels = dict(zip(_SAMPLE_NAMES[3], np.moveaxis(pixels, -1, 0), strict=False))
