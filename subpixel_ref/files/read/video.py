@@ -50,6 +50,10 @@ class _Track:
         decoder = self._stream.codec_context
         if decoder is None:
             raise InputError("the video's codec is not one that FFmpeg decodes")
+        if not decoder.width:  # FFmpeg forgets a size that it has refused
+            raise InputError(
+                f"its frames are damaged, or past the limit of {limits.MAX_PIXELS:,} pixels"
+            )
         check_size((decoder.height, decoder.width), "YX")
         decoder.options = {**_LIMIT, "err_detect": "explode"}  # or damage is painted over
         if any(entry.pos + entry.size > file_size for entry in self._stream.index_entries):
