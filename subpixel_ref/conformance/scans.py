@@ -56,17 +56,16 @@ class InterleavedScan(VectorisedEngine):
             yield from super().sweeps(stage, x, temperatures)
             return
         chain, energy = GibbsChain(stage, x.states, self.problem, self.seed), self.energy(x)
-        sites = self.problem.from_grid(np.arange(len(chain.old)))
+        sites = self.problem.from_grid(np.arange(len(chain.index)))
         down, across = (reach + 1 for reach in self.problem.reach)
         lattices = [sites[r::down, c::across].ravel() for r, c in np.ndindex(down, across)]
         order = np.argsort([uniform(self.seed, 0, 0, k) for k in range(len(lattices))])
         for t, temperature in enumerate(temperatures, start=1):
             for lattice in (lattices[k] for k in order):
-                chosen = chain.decide(lattice, t, temperature)
-                moved = chosen != chain.old[lattice]
-                chain.move(lattice[moved], chosen[moved])
-                energy += float(chain.rise[lattice[moved]].sum())
-            yield ArrayImage(stage, self.problem.from_grid(chain.old).copy(), x.margin), energy
+                for which, chosen, rise in chain.decide(lattice, t, temperature):
+                    chain.move(lattice[which], chosen)
+                    energy += float(rise.sum())
+            yield ArrayImage(stage, chain.states(chain.index), x.margin), energy
 
     def finish(self, stage: int, x: ArrayImage) -> ArrayImage:
         if stage == 4:

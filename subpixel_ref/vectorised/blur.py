@@ -44,7 +44,6 @@ class ArrayProblem:
         #: From a pixel to each one whose energy it enters, in raster order; the middle one is 0.
         self.steps: Ints = (rows * self.width + cols)[self._coupled]
         self.middle = len(self.steps) // 2
-        self.is_side = is_side[self._coupled]
 
     def to_grid(self, scene: np.ndarray, border: float) -> np.ndarray:
         grid = np.full((len(scene) + 2 * self.reach[0], self.width), border, scene.dtype).ravel()
@@ -121,9 +120,12 @@ class ArrayProblem:
 
 def _less_taps(total: Floats, image: Floats, taps: Taps) -> Floats:
     """Take Σ weight × image[r + u, c + v] from each total[r, c], in place."""
-    rows, cols = total.shape
-    for strip in runs(rows, 1 + 2**14 // cols):
-        part = total[strip]
+    (rows, cols), width, flat = total.shape, image.shape[1], image.ravel()
+    for strip in runs(rows, 1 + 2**14 // width):
+        # Rows as wide as the image's make each tap one unbroken run, which is twice as fast.
+        wide = np.pad(total[strip], ((0, 0), (0, width - cols)))
+        part = wide.ravel()[: wide.size - width + cols]
         for (u, v), weight in taps:
-            part -= weight * image[strip.start + u : strip.stop + u, v : v + cols]
+            part -= weight * flat[(strip.start + u) * width + v :][: len(part)]
+        total[strip] = wide[:, :cols]
     return total

@@ -46,7 +46,7 @@ class VectorisedEngine:
             for t, temperature in enumerate(temperatures, start=1):
                 energy += vertices.sweep(t, temperature)
                 progress(t / len(temperatures))
-                yield ArrayImage(stage, x.states, x.margin, vertices.old.copy()), energy
+                yield ArrayImage(stage, x.states, x.margin, vertices.thetas), energy
         else:
             scan = gibbs_scan.sweeps(
                 stage, x.states, self.problem, self.seed, temperatures, progress

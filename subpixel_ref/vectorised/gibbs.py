@@ -1,139 +1,192 @@
 """The updates of `stages.gibbs`, for many pixels at once. `gibbs_scan` puts them in raster order.
 
-Most pixels cannot move. Each keeps a lower bound on its `gap`, the rise in energy to its next best
-state. It stays if min(u, 1 - u) > 13 exp(-gap / T), and its states are then never weighed.
+Most pixels cannot move. Each keeps a lower bound on its gap, the rise in energy to its next best
+state. With n other states, it stays if min(u, 1 - u) > n exp(-gap / T), and is then never weighed.
 """
 
 import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from subpixel_ref.array_types import Floats, Ints
 from subpixel_ref.model.energy import Parabola
-from subpixel_ref.model.states import BOTTOM, LEFT, RIGHT, SOLID_STATES, STATES, TOP
+from subpixel_ref.model.states import (
+    ACROSS,
+    CORNERS,
+    ENDS,
+    OPPOSITE,
+    SOLID_STATES,
+    STATES,
+    Side,
+    State,
+)
 from subpixel_ref.pieces import runs
 from subpixel_ref.stages.annealing import tie_tolerance
+from subpixel_ref.stages.names import WHOLE_PIXELS
 from subpixel_ref.stages.stream import uniform
 from subpixel_ref.vectorised.blur import ArrayProblem
-from subpixel_ref.vectorised.image import AREA, INNER_LENGTH, OUTSIDE, SIDE_LENGTH, States
+from subpixel_ref.vectorised.image import AREA, INNER_LENGTH, States
 
-RIVALS = len(STATES) - 1
-FROZEN = math.log(RIVALS * 2.0**53)  # past this gap / T, no uniform of the stream moves a pixel
-_RUNNING_SUM = np.tri(len(STATES))  # a product with this is three times as fast as `cumsum`
+RUN = 2**15  # pixels times states at a time, so that their arrays stay in the processor's cache
+BLOCK = 2**14  # uniforms at a time, likewise
+LEAST_POWER = -80  # e to a lower power changes no sum, and slows `exp` in single precision
+SINGLE_ERROR = 3e-6  # of the total weight: more than single precision can lose in a draw
+BIAS = 2  # added to each lead, so that it is never negative
+_RUNNING_SUM = np.tri(len(STATES), dtype=np.float32)  # three times as fast as `cumsum`
+
+
+class Moves(NamedTuple):
+    which: Ints  # among the sites that were asked about
+    chosen: States
+    rise: Floats
+
+
+class Neighbours(NamedTuple):
+    """Some of the pixels that feel a change: a part of the problem's `steps`, and of the sides."""
+
+    steps: slice = slice(None)
+    sides: slice = slice(None)
 
 
 class GibbsChain:
-    """An image in the course of Stage 1 or 2. Arrays and sites are on the problem's grid."""
+    """An image in the course of Stage 1 or 2. Arrays and sites are on the problem's grid.
+
+    A state is held as its `index` among those allowed. Each corner of a pixel faces halves of two
+    neighbours' sides, and its lead is how many more of them are foreground than background.
+    """
 
     def __init__(self, stage: int, states: States, problem: ArrayProblem, seed: int) -> None:
         self.stage, self.problem, self.seed = stage, problem, seed
-        self.allowed = np.array(SOLID_STATES if stage == 1 else STATES, np.uint8)
-        self.index_of = np.searchsorted(self.allowed, np.arange(OUTSIDE))
-        self.tie = tie_tolerance(problem.model)
-        self.weighed = 0  # how many times a pixel's states were weighed
-        self.old = problem.to_grid(states, OUTSIDE)
-        self.new = self.old.copy()
-        self.slope = problem.to_grid(problem.slope(AREA[states]), 0)
-        self.gap = problem.to_grid(np.zeros(states.shape), np.inf)
-        self.rise = np.zeros(len(self.old))  # of the energy, by each pixel's latest decision
+        self.allowed = np.array(SOLID_STATES if stage == WHOLE_PIXELS else STATES, np.uint8)
+        self.area, self.tie = AREA[self.allowed], tie_tolerance(problem.model)
+        index = np.searchsorted(self.allowed, np.arange(max(STATES) + 1)).astype(np.uint8)[states]
+        self.index = problem.to_grid(index, 0)
         numbers = np.arange(states.size, dtype=np.uint32)
         self.number = problem.to_grid(numbers.reshape(states.shape), 0)
+        self.weighed = 0  # how many times a pixel's states were weighed
 
-        # The data term of each allowed state is this matrix times the parabola's two coefficients.
-        self.parabola = Parabola(*np.eye(2)).at(AREA[self.allowed, None])
-        # β × length, indexed by [allowed state, the two earlier or the two later neighbours]
-        length = {side: table[self.allowed] for side, table in SIDE_LENGTH.items()}
-        inside = INNER_LENGTH[self.allowed, None, None]
-        earlier = inside + length[TOP][:, :, None] + length[LEFT][:, None]
-        later = length[BOTTOM][:, :, None] + length[RIGHT][:, None]
-        self.prior = [problem.beta * t.reshape(len(self.allowed), -1) for t in (earlier, later)]
+        self.curvature = problem.coupling[:, problem.middle].copy()
+        #: The data term's slope by each pixel's area, were that area 0.
+        self.slope = problem.to_grid(problem.slope(AREA[states]), 0)
+        self.slope -= self.curvature[problem.kind] * self.area[self.index]
+        #: Each pixel's gap when it was last weighed, and its slope then.
+        self.gap = problem.to_grid(np.zeros(states.shape), np.inf)
+        self.slope_then = self.slope.copy()
 
-    def guess(self, sites: Ints, chosen: States) -> Ints:
-        """Take these as the sites' new states, and return the later sites that feel a change."""
-        changed = (chosen != self.new.take(sites)).nonzero()[0]
-        sites, chosen = sites[changed], chosen[changed]
-        before, self.new[sites] = self.new[sites], chosen
-        return self._spread(sites, before, np.s_[self.problem.middle + 1 :])
+        self.sides = np.array([rows * problem.width + cols for rows, cols in ACROSS.values()])
+        self.votes = np.array([[_vote(z, side) for z in self.allowed] for side in ACROSS], np.int32)
+        #: The leads of each pixel's corners, a byte each, so that one addition changes them all.
+        self.leads = np.full(len(self.index), _packed([BIAS] * len(CORNERS)), np.int32)
+        for step, votes in zip(self.sides, self.votes, strict=True):
+            self.leads += np.roll(problem.to_grid(votes[index], 0), step)
 
-    def commit(self, moved: Ints) -> None:
-        """Make the guesses at these sites final, and tell the earlier sites too."""
-        self._spread(moved, self.old[moved], np.s_[: self.problem.middle + 1])
-        self.old[moved], self.gap[moved] = self.new[moved], -np.inf
+        corners = np.array([(self.allowed & corner) > 0 for corner in CORNERS]).T
+        length = INNER_LENGTH[self.allowed] + corners.sum(axis=1) * BIAS / 2
+        data = Parabola(*np.eye(2)).at(self.area[:, None])
+        #: But for a constant, each state's energy is this times (leads, slope, curvature, 1).
+        self.terms = np.column_stack([-problem.beta * corners / 2, data, problem.beta * length])
+
+    def states(self, index: States) -> States:
+        return self.allowed.take(self.problem.from_grid(index))
+
+    def least_gap(self, sites: Ints | slice) -> Floats:
+        """Two states differ in area by at most 1, so a gap changes no faster than the slope."""
+        gap: Floats = self.gap[sites] - abs(self.slope[sites] - self.slope_then[sites])
+        return gap
+
+    def reach(self, u: Any, temperature: Floats | float) -> Floats:
+        """Return the widest gap that u could cross."""
+        tail = np.minimum(u, 1 - u).astype(np.float32)  # a much faster log; 1% more covers it
+        widths = math.log(1.01 * (len(self.allowed) - 1)) - np.log(tail)
+        return np.asarray(np.multiply(widths, temperature, dtype=float))
+
+    def decide(self, sites: Ints, sweep: int, temperature: float) -> Iterator[Moves]:
+        """Yield the moves that these sites would make in a sweep, each as the image is now."""
+        u = uniform(self.seed, self.stage, sweep, self.number.take(sites).astype(np.uint64))
+        heat = np.broadcast_to(temperature, len(sites)) if temperature else None
+        return self.moves(sites, u, self.reach(u, temperature), heat)
+
+    def moves(self, sites: Ints, u: Floats, reach: Floats, heat: Floats | None) -> Iterator[Moves]:
+        """Do the same, with a uniform and a temperature for each site. No `heat` is T = 0."""
+        awake = (self.least_gap(sites) <= reach).nonzero()[0]
+        self.weighed += len(awake)
+        for run in runs(len(awake), RUN // len(self.allowed)):
+            which = awake[run]
+            some = sites.take(which)
+            now = self.index.take(some)
+            energies, present, lowest = self._weigh(some, now)
+            if heat is None:  # `gibbs.mode_update`
+                first_best = (energies <= lowest + self.tie).argmax(axis=0).astype(np.uint8)
+                chosen = np.where(lowest - present < -self.tie, first_best, now)
+            else:
+                powers = lowest - energies
+                powers *= 1 / heat[which]
+                chosen = _draw(powers, u.take(which))
+            if len(moved := (chosen != now).nonzero()[0]):
+                chosen = chosen.take(moved)
+                yield Moves(which.take(moved), chosen, energies[chosen, moved] - present[moved])
+
+    def _weigh(self, sites: Ints, now: States) -> tuple[Floats, Floats, Floats]:
+        """Return the energies, indexed by [state, site], the present ones and the lowest."""
+        count = len(sites)
+        known = np.empty((self.terms.shape[1], count))
+        known[:-3] = self.leads.take(sites).view(np.uint8).reshape(count, len(CORNERS)).T
+        known[-3] = self.slope_then[sites] = self.slope.take(sites)
+        known[-2], known[-1] = self.curvature.take(self.problem.kind.take(sites)), 1
+        energies: Floats = self.terms @ known
+        flat, staying = energies.ravel(), now * np.intp(count) + np.arange(count)
+        present = flat.take(staying)
+        flat[staying] = np.inf
+        rival = np.minimum.reduce(energies)
+        flat[staying], self.gap[sites] = present, rival - present
+        return energies, present, np.minimum(rival, present)
 
     def move(self, sites: Ints, chosen: States) -> None:
-        """Guess and commit in one, for sites that do not feel each other."""
-        self.new[sites] = chosen
-        self._spread(sites, self.old[sites], np.s_[:])
-        self.old[sites], self.gap[sites] = chosen, -np.inf
+        """Give new states to sites that have just been weighed, and do not feel each other."""
+        self.tell(Neighbours(), sites, self.index.take(sites), chosen)
+        self.slope[sites] = self.slope_then.take(sites)  # its own area does not count
+        self.index[sites], self.gap[sites] = chosen, -np.inf
 
-    def _spread(self, sites: Ints, before: States, part: slice) -> Ints:
-        """Tell a part of each site's neighbourhood of its new state, and return who was told."""
-        problem, growth = self.problem, AREA.take(self.new[sites]) - AREA.take(before)
-        reached = (sites[:, None] + problem.steps[part]).ravel()
-        change = problem.coupling[problem.kind[sites], part] * growth[:, None]
+    def tell(self, whom: Neighbours, sites: Ints, before: States, after: States) -> Ints:
+        """Tell some neighbours of each site that its state has changed, and return who they are."""
+        problem = self.problem
+        growth = self.area.take(after) - self.area.take(before)
+        change = problem.coupling[problem.kind.take(sites), whom.steps]
+        change *= growth[:, None]
+        reached = (sites[:, None] + problem.steps[whom.steps]).ravel()
         np.add.at(self.slope, reached, change.ravel())
-        # Between two states, area differs by at most 1, and the length on one side by at most 1.
-        doubt = abs(change) + 2 * problem.beta * problem.is_side[part]
-        np.subtract.at(self.gap, reached, doubt.ravel())
+        beside, votes = (self.sides[whom.sides, None] + sites).ravel(), self.votes[whom.sides]
+        np.add.at(self.leads, beside, (votes.take(after, 1) - votes.take(before, 1)).ravel())
+        np.subtract.at(self.gap, beside, 2 * problem.beta)  # the length on a side is at most 1
         return reached
 
-    def decide(self, sites: Ints, sweep: Ints | int, temperature: Floats | float) -> States:
-        """Return the state that each site takes, given the present guess at earlier ones.
 
-        Each site may be in a sweep of its own. A temperature of 0 must be given as one number.
-        """
-        chosen = self.old.take(sites)
-        cold = isinstance(temperature, float) and temperature == 0
-        u = reach = np.zeros(len(sites))  # `reach` is the widest gap that u could cross
-        if not cold:
-            u = uniform(self.seed, self.stage, sweep, self.number.take(sites).astype(np.uint64))
-            tail = np.minimum(u, 1 - u).astype(np.float32)  # a much faster log; + 1 covers it
-            reach = (math.log(RIVALS + 1) - np.log(tail)).astype(float) * temperature
-        awake = (self.gap.take(sites) <= reach).nonzero()[0]
-        self.weighed += len(awake)
-        for run in runs(len(awake), 2**15 // len(self.allowed)):
-            which = awake[run]
-            changes, gap = self._energy_changes(sites[which])
-            self.gap[sites[which]] = gap
-            restless = (gap <= reach[which]).nonzero()[0]
-            which, changes = which[restless], changes.take(restless, axis=1)
-            if cold:
-                index = _mode(changes, self.index_of[chosen[which]], self.tie)
-            else:
-                index = _draw(changes, np.take(temperature, which, mode="clip"), u[which])
-            chosen[which] = self.allowed[index]
-            self.rise[sites[which]] = changes[index, np.arange(len(which))]
-        return chosen
-
-    def _energy_changes(self, sites: Ints) -> tuple[Floats, Floats]:
-        """Return `gibbs.energy_changes`, indexed by [allowed state, site], and each site's gap."""
-        width, old, base = self.problem.width, self.old.take(sites), np.intp(OUTSIDE + 1)
-        earlier = self.new.take(sites - width) * base + self.new.take(sites - 1)
-        later = self.old.take(sites + width) * base + self.old.take(sites + 1)
-        curvature = self.problem.coupling[:, self.problem.middle].take(self.problem.kind[sites])
-        slope_at_no_area = self.slope.take(sites) - curvature * AREA.take(old)
-        changes: Floats = self.parabola @ np.array([slope_at_no_area, curvature])
-        changes += self.prior[0].take(earlier, axis=1)
-        changes += self.prior[1].take(later, axis=1)
-        flat, staying = changes.ravel(), self.index_of.take(old) * len(old) + np.arange(len(old))
-        changes -= flat[staying]
-        flat[staying] = np.inf
-        gap = changes.min(axis=0)
-        flat[staying] = 0
-        return changes, gap
+def _packed(by_corner: list[int]) -> int:
+    """Return the number whose addition to a pixel's `leads` adds these to its corners."""
+    return int(np.dot(by_corner, np.eye(len(CORNERS), dtype=np.uint8).view(np.int32))[0])
 
 
-def _draw(changes: Floats, temperature: Floats, u: Floats) -> Ints:
-    """Return the index that `gibbs.update` draws from each column."""
-    weights = changes.min(axis=0) - changes
-    np.maximum(weights, -100 * temperature, out=weights)  # less changes nothing, and slows exp
-    weights /= temperature
-    cumulative = _RUNNING_SUM[: len(weights), : len(weights)] @ np.exp(weights, out=weights)
-    index: Ints = (cumulative[:-1] <= u * cumulative[-1]).sum(axis=0)
+def _vote(state: State, side: Side) -> int:
+    """Return what a pixel adds to the `leads` of its neighbour across a side."""
+    facing = dict(zip(ENDS[OPPOSITE[side]], ENDS[side], strict=True))
+    return _packed([(1 if state & facing[c] else -1) if c in facing else 0 for c in CORNERS])
+
+
+def _draw(powers: Floats, u: Floats) -> States:
+    """Return the index that `gibbs.draw` picks from each column of weights, given their logs."""
+    index, margin = _draw_in(np.float32, powers, u)
+    if len(close := (margin < SINGLE_ERROR).nonzero()[0]):
+        index[close], _ = _draw_in(np.float64, powers[:, close], u[close])
     return index
 
 
-def _mode(changes: Floats, now: Ints, tie: float) -> Ints:
-    """Return the index that `gibbs.mode_update` picks from each column."""
-    lowest = changes.min(axis=0)
-    return np.where(lowest < -tie, (changes <= lowest + tie).argmax(axis=0), now)
+def _draw_in(precision: type, powers: Floats, u: Floats) -> tuple[States, Floats]:
+    """Return the draws, and how far each u is from giving another."""
+    weights = np.maximum(powers, LEAST_POWER).astype(precision)
+    cumulative = _RUNNING_SUM[: len(weights), : len(weights)] @ np.exp(weights, out=weights)
+    excess, total = cumulative[:-1], cumulative[-1]
+    excess -= u.astype(precision) * total
+    index = np.add.reduce((excess <= 0).view(np.uint8), dtype=np.uint8)
+    return index, np.minimum.reduce(np.abs(excess, out=excess)) / total

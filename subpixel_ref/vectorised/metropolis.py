@@ -6,97 +6,74 @@ import numpy as np
 
 from subpixel_ref.array_types import Floats, Ints
 from subpixel_ref.pieces import runs
+from subpixel_ref.stages.names import VERTICES
 from subpixel_ref.stages.stream import uniform
 from subpixel_ref.vectorised.route import Route, columns
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-RUN = 4096  # vertices decided at a time
-STRIP = 4 * RUN  # vertices that are settled before the next are looked at
+RUN = 4096  # vertices decided at a time, so that their arrays stay in the processor's cache
 
 
 class MetropolisChain:
-    """An image in the course of Stage 4. Within a sweep, each vertex has an old θ and a new one."""
+    """An image in the course of Stage 4. Arrays of two rows are about each vertex's two pixels."""
 
     def __init__(self, route: Route, thetas: Floats, seed: int) -> None:
-        self.route, self.seed = route, seed
-        self.numbers = np.arange(route.size)
-        self.old, self.new = self.both = np.array([thetas, thetas])
-        #: Where in `both` a vertex finds its neighbours: it sees the new θ of those before it.
-        self.seen = route.other + route.size * (route.other < self.numbers)
-        self.slope = route.slope(thetas)  # of the data term in each edge's pixel, before the sweep
-        self.growth = np.zeros((2, route.size))  # of the area in a vertex's pixels, in the sweep
-        self.rise = np.zeros(route.size)
-        self.strips = [(strip, _from_earlier(route, strip)) for strip in runs(route.size, STRIP)]
+        self.route, self.seed, self.thetas = route, seed, thetas
+        self.slope = route.slope(thetas)  # of the data term, in each edge's pixel
+        self.to_later = _to_later(route)
+        #: Where among the old θ and the new a vertex finds its neighbours: earlier ones have moved.
+        self.seen = route.other + route.size * (route.other < np.arange(route.size))
 
     def sweep(self, t: int, temperature: float) -> float:
         """Run sweep t, and return the rise in energy."""
-        for strip, from_earlier in self.strips:
-            numbers = self.numbers[strip].astype(np.uint64)
-            proposal, u = (uniform(self.seed, 4, t, numbers, draw) for draw in (0, 1))
-            allowance = -temperature * np.log(u)  # u < exp(-rise / T) says that rise < -T log u
-            self._settle(strip, from_earlier, proposal, allowance)
-        moved = (self.new != self.old).nonzero()[0]
-        edges, growth = (columns(array, moved).ravel() for array in (self.route.edge, self.growth))
-        self.slope += self.route.coupling @ np.bincount(edges, growth, len(self.slope))
-        self.old[:], self.growth[:] = self.new, 0
-        return float(self.rise[moved].sum())
-
-    def _settle(
-        self, strip: slice, from_earlier: "csr_array", proposal: Floats, allowance: Floats
-    ) -> None:
-        old, new, rise = self.old[strip], self.new[strip], self.rise[strip]
-        growth, seen = self.growth[:, strip], self.seen[:, strip].copy()
-        first_slopes, distance = self.slope.take(self.route.edge[:, strip]), abs(proposal - old)
-
-        def view() -> tuple[Floats, Floats]:
-            """Return the neighbours' θ and the slopes in its pixels, as each vertex sees them."""
-            pushed = from_earlier @ self.growth.ravel()
-            return self.both.take(seen), first_slopes + pushed.reshape(2, -1)
+        route, numbers = self.route, np.arange(self.route.size, dtype=np.uint64)
+        proposal, u = (uniform(self.seed, VERTICES, t, numbers, draw) for draw in (0, 1))
+        allowance = -temperature * np.log(u)  # u < exp(-rise / T) says that rise < -T log u
+        old, new = both = np.array([self.thetas, self.thetas])
+        slopes, growth = self.slope.take(route.edge), np.zeros((2, route.size))
+        rise, distance = np.empty(route.size), abs(proposal - old)
+        room = np.empty(route.size)  # allowance - rise, or more: while it is negative, no move
 
         def decide(some: Ints | slice) -> None:
-            vertices = _shifted(some, strip.start)
-            at, offered = old[some], proposal[some]
-            path, rate = self.route.slide(
-                vertices, at, columns(others, some), columns(slopes, some)
-            )
+            at, offered, others = old[some], proposal[some], both.take(columns(self.seen, some))
+            path, rate = route.slide(some, at, others, columns(slopes, some))
             rise[some] = path.rise(offered)
             room[some] = allowance[some] - rise[some]
             new[some] = theta = np.where(room[some] > 0, offered, at)
             growth[0, some], growth[1, some] = rate * (theta - at)
 
-        room = np.empty(len(old))  # allowance - rise, or more: while it is negative, no move
-        others, slopes = view()
-        batches: list[Ints | slice] = [*runs(len(old), RUN)]
+        batches: list[Ints | slice] = [*runs(route.size, RUN)]
         while batches:
+            new_before, growth_before = new.copy(), growth.copy()
             for batch in batches:
                 decide(batch)
-            others_before, slopes_before = others, slopes
-            others, slopes = view()
+            slots = np.flatnonzero(growth != growth_before)
+            change = growth.take(slots) - growth_before.take(slots)
+            pushed = (change @ self.to_later[slots]).reshape(2, -1)
+            slopes += pushed
             # A move changes a pixel's area by no more than its distance.
-            doubt = abs(slopes - slopes_before).sum(axis=0) * distance
+            doubt = (abs(pushed[0]) + abs(pushed[1])) * distance
             room += doubt
-            unsure = (others != others_before).any(axis=0) | ((doubt > 0) & (room > 0))
-            again = unsure.nonzero()[0]
+            unsure, changed = (doubt > 0) & (room > 0), np.flatnonzero(new != new_before)
+            neighbours = columns(route.other, changed)
+            unsure[neighbours[neighbours > changed]] = True
+            again = np.flatnonzero(unsure)
             batches = [again[run] for run in runs(len(again), RUN)]
 
+        grown = np.bincount(route.edge.ravel(), growth.ravel(), len(self.slope))
+        self.thetas, self.slope = new, self.slope + route.coupling @ grown
+        return float(rise[new != old].sum())
 
-def _shifted(some: Ints | slice, by: int) -> Ints | slice:
-    return slice(some.start + by, some.stop + by) if isinstance(some, slice) else some + by
 
-
-def _from_earlier(route: Route, strip: slice) -> "csr_array":
-    """Return the matrix from every vertex's growth to the slopes that later ones in a strip see.
-
-    Rows run over [pixel before or after, vertex of the strip], and columns over all vertices alike.
-    """
+def _to_later(route: Route) -> "csr_array":
+    """Return the matrix from the growth in a vertex's pixels to the slopes that later ones see."""
     from scipy.sparse import csr_array
 
-    rows = route.coupling[route.edge[:, strip].ravel()]
-    viewer = np.tile(np.arange(strip.start, strip.stop), 2).repeat(np.diff(rows.indptr))
-    earlier = route.ends.T[rows.indices] < viewer[:, None]
-    entry, end = earlier.nonzero()
-    starts = np.searchsorted(entry, rows.indptr).astype(np.int32)
-    slots = route.slots[end, rows.indices[entry]].astype(np.int32)
-    return csr_array((rows.data[entry], slots, starts), (rows.shape[0], 2 * route.size))
+    rows = route.coupling[route.edge.ravel()]
+    mover = np.tile(np.arange(route.size, dtype=np.int32), 2).repeat(np.diff(rows.indptr))
+    viewers, slots = (a.T.astype(np.int32).take(rows.indices, 0) for a in (route.ends, route.slots))
+    later = np.flatnonzero(viewers > mover[:, None])
+    starts = np.searchsorted(later, 2 * rows.indptr).astype(np.int32)
+    return csr_array((rows.data.take(later // 2), slots.take(later), starts), (2 * route.size,) * 2)
