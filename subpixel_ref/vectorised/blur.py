@@ -44,7 +44,6 @@ class ArrayProblem:
         #: From a pixel to each one whose energy it enters, in raster order; the middle one is 0.
         self.steps: Ints = (rows * self.width + cols)[self._coupled]
         self.middle = len(self.steps) // 2
-        self.is_side = is_side[self._coupled]
 
     def to_grid(self, scene: np.ndarray, border: float) -> np.ndarray:
         grid = np.full((len(scene) + 2 * self.reach[0], self.width), border, scene.dtype).ravel()
@@ -101,6 +100,12 @@ class ArrayProblem:
         table = row_taps.astype(float) @ products @ col_taps.T.astype(float)
         return np.ascontiguousarray(table.reshape(len(self.steps), -1).T)
 
+    @cached_property
+    def coupling_at(self) -> dict[int, Floats]:
+        """The columns of `coupling` that are not all 0, by their step."""
+        columns = zip(self.steps.tolist(), self.coupling.T, strict=True)
+        return {step: column for step, column in columns if column.any()}
+
     def own_values(self) -> Floats:
         """Return the record element associated with each pixel, as `Blur.own_element` picks it."""
         (_, some_rows, by_row), (_, some_cols, by_col) = self._kinds
@@ -115,9 +120,12 @@ class ArrayProblem:
 
 def _less_taps(total: Floats, image: Floats, taps: Taps) -> Floats:
     """Take Σ weight × image[r + u, c + v] from each total[r, c], in place."""
-    rows, cols = total.shape
-    for strip in runs(rows, 1 + 2**14 // cols):
-        part = total[strip]
+    (rows, cols), width, flat = total.shape, image.shape[1], image.ravel()
+    for strip in runs(rows, 1 + 2**14 // width):
+        # Rows as wide as the image's make each tap one unbroken run, which is twice as fast.
+        wide = np.pad(total[strip], ((0, 0), (0, width - cols)))
+        part = wide.ravel()[: wide.size - width + cols]
         for (u, v), weight in taps:
-            part -= weight * image[strip.start + u : strip.stop + u, v : v + cols]
+            part -= weight * flat[(strip.start + u) * width + v :][: len(part)]
+        total[strip] = wide[:, :cols]
     return total
