@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from subpixel_ref.errors import InputError
-from subpixel_ref.files.export.exports import ENDINGS
-from subpixel_ref.files.export.geojson import geojson_text
-from subpixel_ref.files.export.geometry import as_shapes, shapes_in_whole
+from subpixel_ref.files.export.exports import ENDINGS, rendered
+from subpixel_ref.files.export.geometry import as_shapes
 from subpixel_ref.files.export.overlay import overlay_png
 from subpixel_ref.files.export.posterior_pictures import draws_png
 from subpixel_ref.files.read.planes import Plane
@@ -38,7 +37,7 @@ def produce_restoration(
     def written() -> Written:
         result, rerouted = work()
         shapes = as_shapes(rerouted or result)
-        outlines = geojson_text(shapes_in_whole(shapes, plane.place))
+        outlines = rendered(rerouted or result, "geojson", plane=plane)
         summary = "\n".join(each.summary() for each in (result, rerouted) if each)
         return (result_text(result), outlines, overlay_png(result.record, shapes)), summary
 

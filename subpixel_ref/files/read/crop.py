@@ -1,12 +1,12 @@
 """The part of an image, or of a burst, that the user asks for."""
 
 import re
+import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 from numpy.typing import NDArray
 
-from subpixel_ref import limits
 from subpixel_ref.errors import InputError
 
 CropLike = str | Sequence[int]
@@ -31,15 +31,19 @@ class Crop(NamedTuple):
             )
         return cls(*map(int, found.groups()))
 
-    def cut(self, image: NDArray[Any]) -> NDArray[Any]:
-        """Return a copy of this part, so that the rest can be freed."""
-        rows, cols = image.shape[:2]
+    def box(self, shape: tuple[int, ...]) -> tuple[slice, slice]:
+        """Return its rows and columns in an image of this shape."""
+        rows, cols = shape[:2]
         if self.x + self.width > cols or self.y + self.height > rows:
             raise InputError(
                 f"--crop {','.join(map(str, self))} reaches outside the image, which is "
                 f"{cols} wide and {rows} high"
             )
-        return image[self.y : self.y + self.height, self.x : self.x + self.width].copy()
+        return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
+
+    def cut(self, image: NDArray[Any]) -> NDArray[Any]:
+        """Return a copy of this part, so that the rest can be freed."""
+        return image[self.box(image.shape)].copy()
 
 
 class Place(NamedTuple):
@@ -56,7 +60,7 @@ def frame_range(text: str) -> range:
     (range(2, 5), range(0, 3), 7)
     """
     found = re.fullmatch(r"(\d{0,9}):(\d{0,9})", text.strip(), re.ASCII)
-    if not found or not (chosen := range(int(found[1] or 0), int(found[2] or limits.MAX_SAMPLES))):
+    if not found or not (chosen := range(int(found[1] or 0), int(found[2] or sys.maxsize))):
         raise InputError(
             f"--frames must be A:B with A under B, such as 10:30 for frames 10 to 29, not {text}"
         )

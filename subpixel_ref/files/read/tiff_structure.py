@@ -10,7 +10,7 @@ import struct
 from tifffile import TIFF, TiffFile, TiffFrame, TiffPage, TiffPageSeries
 
 from subpixel_ref.errors import InputError
-from subpixel_ref.files.read.stack import MAX_PLANES
+from subpixel_ref.limits import MAX_PLANES
 
 _MAX_DIRECTORIES = 2 * MAX_PLANES  # each plane may have a thumbnail
 _MAX_TAGS = 2**16  # there are no more codes
@@ -40,7 +40,7 @@ def check_directories(tiff: TiffFile) -> None:
             raise ValueError("its pages run in a circle")
         seen.add(offset)
         if len(seen) > _MAX_DIRECTORIES:
-            raise InputError(f"its planes are past the limit of {MAX_PLANES:,}")
+            raise InputError(f"its pages are past the limit of {_MAX_DIRECTORIES:,}")
         _, offset = _directory(tiff, offset)
     if len(tiff.pages) < len(seen):
         raise ValueError(f"only {len(tiff.pages)} of its {len(seen)} pages can be read")
