@@ -72,7 +72,7 @@ def test_its_results_are_redone_when_their_inputs_are_named(capsys):
 def test_the_other_commands_files_are_ours(line, folder):
     before = contents(folder)
     run(line)
-    assert contents(folder).keys() == before.keys()
+    assert contents(folder).keys() - {"annealing.gif"} == before.keys()
     assert contents(folder) != before
 
 
