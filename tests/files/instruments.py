@@ -11,13 +11,14 @@ import numpy as np
 from astropy.io import fits
 
 
-def video(path, frames, codec="ffv1", pixel_format="gray", rotation=0, **options):
+def video(path, frames, codec="ffv1", pixel_format="gray", rotation=0, aspect=1, **options):
     """By default it is lossless. MP4 has its index first, so a part of the file still opens."""
     layout = {} if str(path).endswith(".avi") else {"movflags": "faststart"}
     with av.open(str(path), "w", options=layout) as file:
         stream = file.add_stream(codec, rate=25, options=options)
         encoder = stream.codec_context
         encoder.height, encoder.width, encoder.pix_fmt = *frames[0].shape[:2], pixel_format
+        encoder.sample_aspect_ratio = aspect
         if rotation:
             stream.set_display_rotation(rotation)
         for frame in frames:

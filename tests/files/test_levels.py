@@ -87,6 +87,19 @@ def test_given_levels_are_those_of_the_stored_picture():
     assert area == pytest.approx(AREA, rel=0.01)
 
 
+@pytest.mark.parametrize("quality", [60, 75, 85])
+@pytest.mark.parametrize("levels", [(0.02, 0.85), (0.85, 0.02)])
+def test_compression_is_not_taken_for_a_curve(quality, levels):
+    picture(np.tile(disc(levels=levels).clip(0)[1:, 1:], (2, 2))).save("a.jpg", quality=quality)
+    assert sr.read_plane("a.jpg").linear().curve is None
+
+
+def test_edges_that_cannot_tell_say_so():
+    picture(srgb(disc())).save("a.jpg", quality=40)
+    [note] = sr.read_plane("a.jpg").linear().notes
+    assert "--curve srgb" in note
+
+
 def test_the_user_has_the_last_word_on_the_curve(capsys):
     picture(srgb(disc())).save("bare.png")
     picture(srgb(disc())).save("tagged.png", **TAGGED)

@@ -1,3 +1,4 @@
+from fractions import Fraction
 from pathlib import Path
 
 import av
@@ -30,6 +31,30 @@ def test_any_frame_is_found_among_frames_stored_out_of_order(name):
         decoded = [frame.to_ndarray(format="rgb24")[..., 0] for frame in file.decode(video=0)]
     for number in 0, 5, 6, 13, 23:
         assert_array_equal(sr.read_plane(name, plane=number).record, decoded[number])
+
+
+@pytest.mark.parametrize("codec", ["rawvideo", "qtrle"])
+def test_a_palette_that_only_the_first_packet_holds_is_used(codec):
+    video("a.mov", FRAMES, codec)
+    with av.open("a.mov") as file:
+        decoded = [frame.to_ndarray(format="rgb24")[..., 0] for frame in file.decode(video=0)]
+    assert np.ptp(decoded) > 100
+    assert_array_equal(sr.read_frames("a.mov", frames=slice(0, 3)).values, decoded[:3])
+    assert_array_equal(sr.read_plane("a.mov", plane=20).record, decoded[20])
+
+
+def test_wide_pixels_are_a_calibration():
+    video("a.mp4", FRAMES[:4], **H264, aspect=Fraction(4, 3))
+    assert sr.read_plane("a.mp4", plane=0).pixel_size == pytest.approx((1, 4 / 3))
+    assert main(["superresolve", "a.mp4", "-o", "out"]) == 0
+
+
+def test_a_copy_whose_second_half_is_still_zeros_is_refused():
+    video("a.avi", FRAMES)
+    data = Path("a.avi").read_bytes()
+    Path("a.avi").write_bytes(data[: len(data) // 2].ljust(len(data), b"\0"))
+    with pytest.raises(sr.InputError, match="its end is missing"):
+        sr.read_frames("a.avi")
 
 
 def test_a_phone_held_upright_gives_upright_colour():

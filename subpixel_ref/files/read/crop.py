@@ -53,13 +53,15 @@ class Place(NamedTuple):
     whole_shape: tuple[int, ...]  # rows and columns
 
 
-def frame_range(text: str) -> range:
+def frame_range(text: str | slice | range) -> range:
     """Return the numbers of the frames that "A:B" names: from A, and before B.
 
     >>> frame_range("2:5"), frame_range(":3"), frame_range("7:").start
     (range(2, 5), range(0, 3), 7)
     """
-    found = re.fullmatch(r"(\d{0,9}):(\d{0,9})", text.strip(), re.ASCII)
+    if isinstance(text, slice | range) and text.step in (None, 1):
+        text = f"{text.start or 0}:{'' if text.stop is None else text.stop}"
+    found = re.fullmatch(r"(\d{0,9}):(\d{0,9})", str(text).strip(), re.ASCII)
     if not found or not (chosen := range(int(found[1] or 0), int(found[2] or sys.maxsize))):
         raise InputError(
             f"--frames must be A:B with A under B, such as 10:30 for frames 10 to 29, not {text}"

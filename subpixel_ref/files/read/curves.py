@@ -2,7 +2,7 @@
 
 import io
 import math
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,8 @@ class Curve(NamedTuple):
     name: str
     exponent: float
     offset: float = 0.0
-    #: Whether a tag names it, it is only usual in the format, or edges have shown it already.
-    evidence: Literal["tag", "custom", "edges"] = "tag"
+    #: How much better edges must fit with it (see `edge_symmetry`), since compression bends them.
+    least_gain: float = 0.0
 
     def light(self, levels: Floats) -> Floats:
         """Return the light that levels from 0 to 1 stand for, also from 0 to 1.
@@ -40,10 +40,18 @@ class Curve(NamedTuple):
 
 
 SRGB = Curve("sRGB", 2.4, 0.055)
-USUAL_IN_PHOTOS = SRGB._replace(evidence="custom")
-USUAL_IN_VIDEO = Curve("BT.709", 1 / 0.45, 0.099, evidence="custom")
+BT_709 = Curve("BT.709", 1 / 0.45, 0.099)
+
+#: The most that JPEG of quality 80 gave to linear discs in trials, and that quality's mean step.
+LOSSY_GAIN, _LOSSY_STEP = 0.16, 23
+UNCLAIMED_GAIN = 0.05  # for lossless video that names no curve: the most that noise gave
 
 _PROBES = (32, 128)  # two 8-bit levels, which tell sRGB from a power law by its foot
+
+
+def jpeg_gain(steps: list[int]) -> float:
+    """Return the `least_gain` for a quantisation table. Its errors' variance goes as the square."""
+    return LOSSY_GAIN * (sum(steps) / len(steps) / _LOSSY_STEP) ** 2
 
 
 def power_law(exponent: float) -> Curve | None:

@@ -27,23 +27,19 @@ _UNEVEN = 3  # the most that the noise is taken to differ between the two sides 
 #: objects have lopsided edges of their own, and show that by residuals that are not white. With
 #: this value, 40 of 42 real linear micrographs have no gain.
 _GAIN_BY_TEXTURE = 0.04
-#: A curve that no tag names needs the most gain that noise gave a linear disc in trials.
-_GAIN_WITHOUT_TAG = 0.05
 
 _Y, _X = np.mgrid[-_RADIUS : _RADIUS + 1, -_RADIUS : _RADIUS + 1].reshape(2, -1)
 _Y, _X = np.array([_Y, _X])[:, np.hypot(_Y, _X) < _RADIUS + 0.5]
 
 
-def shows(curve: Curve, levels: Floats) -> bool:
-    """Whether levels from 0 to 1, with NaN where unused, are light under the curve."""
-    return _gain_from(curve, levels) > (0 if curve.evidence == "tag" else _GAIN_WITHOUT_TAG)
+def gain_from(curve: Curve, levels: Floats) -> float:
+    """Return how much better edges fit with the curve, as a log ratio of squares.
 
-
-def _gain_from(curve: Curve, levels: Floats) -> float:
-    """Return how much better edges fit with the curve, as a log ratio of squares; 0 if none do."""
+    Levels run from 0 to 1, with NaN where unused. The result is NaN if there are too few edges.
+    """
     patches, angles = _patches(levels)
     if len(patches) < _LEAST_PATCHES:
-        return 0
+        return np.nan
 
     # The parameters are the two levels, then those of `_coverage`.
     def plain(p: Floats) -> Floats:
@@ -59,7 +55,7 @@ def _gain_from(curve: Curve, levels: Floats) -> float:
     fits = np.array([model(first) for model, first in zip(models, firsts, strict=True)])
     clean = ((patches - fits) ** 2).mean(axis=2).min(axis=0) < (_CLEAN * (high - low)) ** 2
     if clean.sum() < _LEAST_PATCHES:
-        return 0
+        return np.nan
     patches, weights = patches[clean], _weights(patches[clean], fits[:, clean].mean(axis=0))
     without, residuals = (
         weights * (patches - model(_fitted(patches, model, first[clean], weights)))
@@ -108,12 +104,14 @@ def _coverage(parameters: Floats) -> Floats:
     angle, offset, curvature, log_blur = np.moveaxis(parameters[..., None], -2, 0)
     normal = _X * np.cos(angle) + _Y * np.sin(angle) - offset
     tangent = _Y * np.cos(angle) - _X * np.sin(angle)
-    # The signed distance from a circle, in a form that holds for a straight line too.
-    power = 2 * normal - curvature * (normal**2 + tangent**2)
-    distance = power / (1 + np.hypot(1 - curvature * normal, curvature * tangent))
     # Across the edge a pixel is two boxes convolved. The shorter one is taken as more blur.
     short, long = np.sort(np.abs([np.cos(angle), np.sin(angle)]), axis=0)
     blur = np.sqrt(np.exp(2 * log_blur.clip(np.log(_NUDGE), np.log(_RADIUS))) + short**2 / 12)
+    # The signed distance from a circle, in a form that holds for a straight line too. Blur along
+    # the edge rounds off the middle of a small disc, as in Sankaran's (1959) approximation.
+    aside = tangent**2 + blur**2 / 2
+    power = 2 * normal - curvature * (normal**2 + aside)
+    distance = power / (1 + np.sqrt((1 - curvature * normal) ** 2 + curvature**2 * aside))
     after, before = (_ramp((distance + side * long / 2) / blur) for side in (1, -1))
     return np.asarray((after - before) * blur / long)
 

@@ -248,8 +248,9 @@ def _decoding(kind: Format, path: Path) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:  # decoders fail on damaged bytes with errors of every type
-        cause = " ".join(str(error).split())[:200] or type(error).__name__
-        raise InputError(f"the {kind.name} file is damaged or cut short ({cause})") from error
+        cause = " ".join(str(getattr(error, "strerror", None) or error).split())[:200]
+        detail = f" ({cause})" if cause and isinstance(error, ValueError | OSError) else ""
+        raise InputError(f"the {kind.name} file is damaged or cut short{detail}") from error
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import ExifTags, Image, PngImagePlugin, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 
 from subpixel_ref import limits
 from subpixel_ref.errors import InputError
@@ -51,7 +52,8 @@ def read_jpeg(path: Path) -> list[Stack]:
     at = _place_of_jpeg_depth(data)
     if at is None or data[at] == 8:
         with _opened(path, "JPEG") as image:
-            return [replace(_still(image), curve=_curve(image, usual=curves.USUAL_IN_PHOTOS))]
+            steps = min(image.quantization.items())[1] if isinstance(image, JpegImageFile) else [1]
+            return [replace(_still(image), curve=_photo_curve(image, curves.jpeg_gain(steps)))]
 
     import imagecodecs
 
@@ -79,7 +81,7 @@ def read_avif(path: Path) -> list[Stack]:
     with _opened(path, "AVIF") as header:
         shape, orientation = _checked_shape(header), _orientation(header)
     samples = imagecodecs.avif_decode(path.read_bytes()).reshape(*shape, -1)
-    curve = _curve(header, usual=curves.USUAL_IN_PHOTOS) if samples.dtype == np.uint8 else None
+    curve = _photo_curve(header) if samples.dtype == np.uint8 else None
     return [Stack(samples, "TYXS", orientation, curve=curve)]
 
 
@@ -97,7 +99,7 @@ def open_gif(path: Path) -> Iterator[list[Stack]]:
 def open_webp(path: Path) -> Iterator[list[Stack]]:
     with _opened(path, "WEBP") as image:
         check_size((image.height, image.width), "YX")
-        yield [replace(_animation(image), curve=_curve(image, usual=curves.USUAL_IN_PHOTOS))]
+        yield [replace(_animation(image), curve=_photo_curve(image))]
 
 
 def read_still(path: Path) -> list[Stack]:
@@ -142,6 +144,11 @@ def _checked_shape(image: Image.Image) -> tuple[int, int, int]:
 
 def _orientation(image: Image.Image) -> int:
     return int(image.getexif().get(ExifTags.Base.Orientation, 1))
+
+
+def _photo_curve(image: Image.Image, least_gain: float = curves.LOSSY_GAIN) -> curves.Curve | None:
+    curve = _curve(image, usual=curves.SRGB)
+    return curve and curve._replace(least_gain=least_gain)
 
 
 def _curve(image: Image.Image, usual: curves.Curve | None = None) -> curves.Curve | None:

@@ -1,5 +1,6 @@
 """Read one upright plane of a file's array, and make colour grey."""
 
+import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from subpixel_ref.limits import MAX_PIXELS
 from subpixel_ref.pieces import runs
 
 _BAND_ROWS = 64  # are made grey at a time, so that colour needs no more memory than grey
+_REFUTED = 0.05  # edges that fit this much worse under a curve were seldom encoded, in trials
 _WITH_A_WHITE = (np.uint8, np.uint16)
 _SAMPLE_NAMES = {
     1: ("grey",),
@@ -82,9 +84,16 @@ class Plane:
             plane = replace(self, samples=self.indices, indices=None, notes=notes)
         if curve == "srgb" and plane.dtype not in _WITH_A_WHITE:
             raise InputError(f"--curve srgb needs 8 or 16 bits without a sign, not {plane.dtype}")
-        undone = SRGB if curve == "srgb" else plane._shown_curve() if curve != "none" else None
-        if undone is None:
+        undone = SRGB if curve == "srgb" else plane.curve if curve != "none" else None
+        if undone is None or plane.dtype not in _WITH_A_WHITE:
             return replace(plane, curve=None)
+        if curve != "srgb" and not (gain := plane._gain_from(undone)) > undone.least_gain:
+            if gain > -_REFUTED:
+                notes += (
+                    f"The edges cannot tell whether the {undone.name} transfer curve was applied, "
+                    "so levels are as stored. For a photograph, give --curve srgb.",
+                )
+            return replace(plane, curve=None, notes=notes)
         white = np.iinfo(plane.dtype).max
         light = (white * undone.light(np.arange(white + 1) / white)).astype(np.float32)
         note = f"The {undone.name} transfer curve was undone, so grey levels are linear light."
@@ -97,18 +106,16 @@ class Plane:
             notes=(*notes, note),
         )
 
-    def _shown_curve(self) -> Curve | None:
-        if self.curve is None or self.dtype not in _WITH_A_WHITE:
-            return None
-        if self.curve.evidence == "edges":
-            return self.curve
-        from subpixel_ref.files.read.edge_symmetry import shows
+    def _gain_from(self, curve: Curve) -> float:
+        if curve.least_gain == -math.inf:  # its stack has decided
+            return 0
+        from subpixel_ref.files.read.edge_symmetry import gain_from
 
         levels = self.record
         levels /= np.iinfo(self.dtype).max
         if self.mask is not None:
             levels[~self.mask] = np.nan
-        return self.curve if shows(self.curve, levels) else None
+        return gain_from(curve, levels)
 
 
 def label_of(position: dict[str, int]) -> str:

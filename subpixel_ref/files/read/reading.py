@@ -114,7 +114,7 @@ def read_frames(
     plane: int | str | None = None,
     axes: str | None = None,
     crop: CropLike | None = None,
-    frames: str = ":",
+    frames: str | slice = ":",
     colour: bool = False,
 ) -> Frames:
     """Return the frames in several files, a folder or a stack. `colour` keeps RGB frames RGB.
@@ -161,7 +161,7 @@ def read_frames(
     )
 
 
-def _burst(files: list[Path], frames: str, options: dict[str, Any]) -> list[Plane]:
+def _burst(files: list[Path], frames: str | slice, options: dict[str, Any]) -> list[Plane]:
     """Read the frames that are wanted, and refuse too many as soon as their number is known."""
     wanted, seen = frame_range(frames), 0
     least = len(range(len(files))[wanted.start : wanted.stop])

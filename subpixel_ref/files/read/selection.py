@@ -146,7 +146,7 @@ class Selection:
                     )
                 votes.append(voter.linear().curve is not None)
             self._is_curved[series] = 2 * sum(votes) > _VOTERS
-        shown = plane.curve._replace(evidence="edges") if self._is_curved[series] else None
+        shown = plane.curve._replace(least_gain=-np.inf) if self._is_curved[series] else None
         return replace(plane, curve=shown)
 
     def _count(self) -> None:
