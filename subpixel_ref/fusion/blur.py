@@ -17,7 +17,7 @@ import numpy as np
 from subpixel_ref.array_types import Floats, Singles
 from subpixel_ref.fusion.register.noise import FEW_FRAMES, Noise
 from subpixel_ref.fusion.solve.camera import Camera, Scene, padding
-from subpixel_ref.fusion.solve.plan import Blur, trial_levels
+from subpixel_ref.fusion.solve.plan import Blur, trial_plan
 from subpixel_ref.fusion.solve.prior import Prior
 from subpixel_ref.fusion.solve.solver import solve
 from subpixel_ref.fusion.solve.tiles import window
@@ -79,7 +79,7 @@ class Trials(NamedTuple):
         of_average = error(sample(scene.fine, (test.x[None], test.y[None]), LANCZOS)[0])
         for sd in BLURS.tolist():
             start = window(scene, slice(0, size[0]), slice(0, size[1]), padding(sd))
-            scene = solve(given, stack.defocus, sd, prior.behind(sd), start, trial_levels(sd))
+            scene = solve(given, stack.defocus, sd, prior.behind(sd), start, trial_plan(sd))
             camera = Camera(test, stack.defocus, sd, scene.cells, scene.fine.shape)
             errors.append(error(camera.observe(scene.fine)))
             if errors[-1] > min(errors) + TURNED:

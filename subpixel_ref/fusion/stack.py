@@ -36,6 +36,11 @@ class Stack:
     def shape(self) -> tuple[int, ...]:
         return self.frames.shape[1:]
 
+    @property
+    def depth(self) -> float:
+        """Return how many sound frames these are worth, and at least 1."""
+        return max(float(self.trust.mean(axis=(1, 2)).sum()), 1)
+
     def samples(self, rows: slice, cols: slice) -> Samples:
         """Return the pixels in use whose centres lie within half a pixel of this rectangle."""
         size = rows.stop - rows.start, cols.stop - cols.start

@@ -17,7 +17,7 @@ from subpixel_ref.fusion.notes import describe
 from subpixel_ref.fusion.register.noise import rounding_noise
 from subpixel_ref.fusion.register.survey import Survey
 from subpixel_ref.fusion.result import Superresolution
-from subpixel_ref.fusion.solve.plan import Blur, final_levels
+from subpixel_ref.fusion.solve.plan import Blur, final_plan
 from subpixel_ref.fusion.solve.prior import Prior
 from subpixel_ref.fusion.solve.tiles import reconstruct
 from subpixel_ref.fusion.valid_range import confined, valid_range
@@ -133,11 +133,11 @@ def _image(survey: Survey, blur: Blur | None, scale: int, progress: Progress) ->
     prior = Prior.suited_to(stack, survey.noise.effective_sd, survey.noise.jitter).behind(
         blur.total
     )
-    levels = final_levels(scale, blur, survey.noise.jitter)
+    plan = final_plan(stack.depth, blur, survey.noise.jitter)
     # Ripples that the first, undamped drafts have left would take many steps to go.
     draft = survey.draft
     start = replace(draft, fine=gaussian(draft.fine, FRESH_START * prior.jitter * draft.cells))
-    return reconstruct(stack, prior, blur, start, levels, scale, progress).cropped()
+    return reconstruct(stack, prior, blur, start, plan, scale, progress)
 
 
 def _distinct(burst: Floats) -> tuple[Floats, Ints]:

@@ -42,17 +42,22 @@ def inside(points: Points, shape: tuple[int, ...], margin: float = 0) -> Bools:
     return (x >= margin) & (x <= shape[1] - margin) & (y >= margin) & (y <= shape[0] - margin)
 
 
-def gaussian(image: NDArray[Any], sd: float) -> Singles:
-    """Return a Gaussian blur with mirrored edges, which is its own adjoint."""
+def gaussian(image: NDArray[Any], sd: float, reach: float = 3.5) -> Singles:
+    """Return a Gaussian blur out to `reach` sds. Edges are mirrored, so it is its own adjoint."""
     image = image.astype(np.float32, copy=False)
     if sd < 0.2:  # the neighbours' weights would be under 1e-5
         return image
-    side = 2 * int(3.5 * sd + 0.5) + 1
+    side = 2 * int(reach * sd + 0.5) + 1
     return np.asarray(cv2.GaussianBlur(image, (side, side), sd, borderType=cv2.BORDER_REFLECT))
 
 
 def local_mean(image: NDArray[Any], side: int) -> Singles:
     return np.asarray(cv2.blur(image.astype(np.float32, copy=False), (side, side)))
+
+
+def dot(first: Reals, second: Reals) -> float:
+    """Return the sum of products. BLAS would start threads, and round by how many there are."""
+    return float(np.einsum("i,i", first.ravel(), second.ravel()))
 
 
 def translation(x: float, y: float) -> Floats:

@@ -19,16 +19,15 @@ from subpixel_ref.fusion.register.noise import FEW_FRAMES, Noise
 from subpixel_ref.fusion.register.outliers import Overlay
 from subpixel_ref.fusion.register.pairs import align_pairs
 from subpixel_ref.fusion.solve.camera import Scene
-from subpixel_ref.fusion.solve.plan import Blur, Level
+from subpixel_ref.fusion.solve.plan import draft_plan
 from subpixel_ref.fusion.solve.prior import Prior
 from subpixel_ref.fusion.solve.solver import freedom
-from subpixel_ref.fusion.solve.tiles import reconstruct, window
+from subpixel_ref.fusion.solve.tiles import draft, window
 from subpixel_ref.fusion.stack import Stack, filled
 from subpixel_ref.imaging.motion import CUBIC, Motion, gaussian, inside, sample
 from subpixel_ref.progress import Progress
 
-DRAFT = Level(cells=4, rounds=2, steps=6)
-LEAST_ROUNDS, MOST_ROUNDS, CHROMA_ROUNDS = 4, 10, 2
+LEAST_ROUNDS, MOST_ROUNDS, CHROMA_ROUNDS = 3, 10, 2
 SETTLED = 0.003  # RMS pixels by which a round moves the median frame, and its change in gain
 NOISE_SETTLED = 0.88  # the share of the noise that the last round must leave
 UNSETTLED = 3  # rounds in which jitter is mostly the draft's own, and must not hold it back
@@ -176,7 +175,7 @@ class Survey:
             stack, min(self.noise.effective_sd, most_noise), self.noise.jitter * (done >= UNSETTLED)
         )
         prior = prior.softened(1 + 2 * 0.3**done)
-        self.draft = reconstruct(stack, prior, Blur(), self.draft, [DRAFT], DRAFT.cells)
+        self.draft = draft(stack, prior, self.draft, draft_plan(self.noise.jitter))
         found = Comparison.of(stack, self.draft, self.noise, self.exposures, compared, self.trust)
 
         in_use, used = ~self.set_aside, compared & (stack.trust > 0)

@@ -33,6 +33,9 @@ class Bounds(NamedTuple):
         reach = REACH + scene.pad
         return cls(_floor(low, high, reach, noise_sd), -_floor(-high, -low, reach, noise_sd))
 
+    def clipped(self, image: Singles) -> Singles:
+        return np.minimum(np.maximum(image, self.floor), self.ceiling)
+
     def on(self, cells: int) -> Self:
         return type(self)(*(b.repeat(cells, axis=1).repeat(cells, axis=0) for b in self))
 

@@ -1,9 +1,16 @@
-"""What the solver is asked to do: which blurs to look through, and on which grids."""
+"""What the solver is asked to do: which blurs to look through, and on which grid.
+
+Time follows the number of cells, so the grid is only as fine as the frames can resolve. The limits
+were set on drawn scenes and photographs, where the next finer grid then gained 0.2 dB or less.
+"""
 
 import math
 from typing import NamedTuple
 
-COARSE_JITTER = 0.1  # pixels, from which the finest grid gains nothing
+COARSE_JITTER = 0.1  # pixels, from which a fine grid gains nothing
+WIDE_BLUR = 0.45  # pixels: the same for a blur
+DEEP = 10  # frames over one place, from which 8 cells gain on 6
+CELLS_TO_BLUR = 2.2  # how many cells the sd of a wide blur should span
 
 
 class Blur(NamedTuple):
@@ -17,33 +24,32 @@ class Blur(NamedTuple):
         return math.hypot(self.lens, self.softness)
 
 
-class Level(NamedTuple):
+class Plan(NamedTuple):
     cells: int  # per frame pixel, along each axis
     rounds: int  # each updates the prior's weights and then the image
     steps: int  # of conjugate gradients in each round
     softening: float = 0  # how much steeper an edge must be in the first round; it halves in each
 
 
-def trial_levels(blur_sd: float) -> list[Level]:
+def draft_plan(jitter: float) -> Plan:
+    """Return the plan for a draft, which starts from the one before."""
+    return Plan(cells=3 if jitter >= COARSE_JITTER else 4, rounds=2, steps=4)
+
+
+def trial_plan(blur_sd: float) -> Plan:
     """Return the plan for a quick trial of a blur, which starts from that of a narrower one."""
-    cells = 4 if blur_sd < 1.1 else 2
-    return [Level(cells, rounds=4, steps=14, softening=0 if blur_sd else 2)]
+    return Plan(cells=4 if blur_sd < 1.1 else 2, rounds=4, steps=14, softening=0 if blur_sd else 2)
 
 
-def final_levels(scale: int, blur: Blur, jitter: float) -> list[Level]:
-    """Return the plan for the final image.
+def final_plan(depth: float, blur: Blur, jitter: float) -> Plan:
+    """Return the plan for the final image, from `depth` frames.
 
-    Cells several times finer than the result let an edge fall inside one of its pixels. A blurred
-    scene gains nothing from that, nor do frames with much jitter. Undoing a blur takes more steps.
+    Cells finer than the result let an edge fall inside one of its pixels. Undoing a blur takes
+    more steps.
     """
-
-    def at_least(cells: int) -> int:
-        return scale * math.ceil(cells / scale)
-
-    if blur.lens >= 1.5:
-        return [Level(2, rounds=8, steps=20, softening=2), Level(at_least(2), rounds=2, steps=10)]
-    if blur.lens >= 0.45:
-        return [Level(2, rounds=3, steps=12, softening=2), Level(at_least(4), rounds=7, steps=20)]
-    if blur.total >= 0.45 or jitter > COARSE_JITTER:
-        return [Level(at_least(3), rounds=5, steps=10, softening=0.5)]
-    return [Level(4, rounds=2, steps=8, softening=0.5), Level(at_least(7), rounds=6, steps=8)]
+    cells = 8 if depth >= DEEP else 6
+    if blur.total >= WIDE_BLUR or jitter >= COARSE_JITTER:
+        cells = min(max(math.ceil(CELLS_TO_BLUR / max(blur.total, WIDE_BLUR)), 2), 4)
+    if blur.lens >= WIDE_BLUR:
+        return Plan(cells, rounds=6, steps=11, softening=2)
+    return Plan(cells, rounds=cells - 1 if cells > 6 else 5, steps=7, softening=0.5)

@@ -12,6 +12,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Self
 
+import cv2
 import numpy as np
 from scipy import sparse
 
@@ -19,12 +20,12 @@ from subpixel_ref.array_types import Singles
 from subpixel_ref.fusion.stack import Stack
 from subpixel_ref.imaging.motion import gaussian, sample
 
-NEARBY = 0.125  # the sd, in frame pixels, over which J is averaged
+NEARBY = 0.14  # the sd, in frame pixels, over which J is averaged
 FALL_ACROSS, FALL_ALONG = 0.91, 0.63  # each weight is (1 + eigenvalue / edge²) ** -fall
 HARMLESS_JITTER = 0.02  # pixels; a draft of a sound burst leaves up to this
 MOST_JITTER = 0.1  # beyond this, the low weights of the pixels smooth enough
 JITTER_COST = 0.3  # the least that kept the brightest stars of a real burst free of ripples
-CHEQUER = 0.07  # the weight on the one pattern of a 2×2 block that has no gradient
+CHEQUER = 0.04  # the weight on the one pattern of a 2×2 block that has no gradient
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,12 @@ class Prior:
     @classmethod
     def suited_to(cls, stack: Stack, noise_sd: float, jitter: float = 0) -> Self:
         """Return the prior for frames with this much contrast and noise."""
-        depth = max(float(stack.trust.mean(axis=(1, 2)).sum()), 1)
         slope = _rms_slope(stack, noise_sd)
         # Where plain noise is most of the error, the strength that it sets is enough.
         share = max(1 - 1 / float(stack.variance.mean()), 0) ** 2
         return cls(
             edge=0.6 * math.sqrt(noise_sd * slope),
-            strength=1.4 * math.sqrt(depth) * noise_sd / slope,
+            strength=1.4 * math.sqrt(stack.depth) * noise_sd / slope,
             noise_sd=noise_sd,
             jitter=share * math.sqrt(max(min(jitter, MOST_JITTER) ** 2 - HARMLESS_JITTER**2, 0)),
         )
@@ -63,35 +63,37 @@ class Prior:
         `density` is the weight that the frames put on each cell.
         """
         xx_plus_yy, xx_minus_yy, two_xy = self._weights(image, cells)
-        # Jitter costs its square times the slope's. Without this, ripples would be fitted to it.
-        xx_plus_yy += (
-            JITTER_COST * (self.jitter * cells) ** 2 / 2 * density.reshape(image.shape)[1:, 1:]
-        )
+        if self.jitter:
+            # Jitter costs its square times the slope's. Otherwise ripples would be fitted to it.
+            xx_plus_yy += JITTER_COST * (self.jitter * cells) ** 2 / 2 * density[1:, 1:]
         # On a 2×2 block, ∇fᵀ W ∇f is a weighted sum of the six squared differences.
         chequer = CHEQUER * (xx_plus_yy - abs(two_xy))
+        xx_plus_yy -= chequer
         return _laplacian(
             across=chequer + xx_minus_yy,
             down=chequer - xx_minus_yy,
-            falling=xx_plus_yy - chequer + two_xy,
-            rising=xx_plus_yy - chequer - two_xy,
+            falling=xx_plus_yy + two_xy,
+            rising=xx_plus_yy - two_xy,
         )
 
     def _weights(self, image: Singles, cells: int) -> tuple[Singles, Singles, Singles]:
         """Return Wxx + Wyy, Wxx - Wyy and 2 Wxy, times strength / 4, for each 2×2 block."""
+        image = image * (cells / 2 / self.edge)
         falling, rising = image[1:, 1:] - image[:-1, :-1], image[:-1, 1:] - image[1:, :-1]
-        dx, dy = ((falling + sign * rising) * (cells / 2 / self.edge) for sign in (1, -1))
-        xx, xy, yy = (gaussian(a, NEARBY * cells) for a in (dx * dx, dx * dy, dy * dy))
-        middle, lean = (xx + yy) / 2, (xx - yy) / 2
-        radius = np.sqrt(lean**2 + xy**2) + 1e-6  # J's eigenvalues are middle ± radius
-        across = self.strength / 4 * _falling(middle + radius, FALL_ACROSS)
-        along = self.strength / 4 * _falling(np.maximum(middle - radius, 0), FALL_ALONG)
+        ff, rr, lean = (
+            gaussian(product, NEARBY * cells)
+            for product in (falling * falling, rising * rising, 2 * falling * rising)
+        )
+        middle, xy = ff + rr, ff - rr  # and `lean` is (Jxx - Jyy) / 2
+        radius = cv2.magnitude(lean, xy) + 1e-6  # J's eigenvalues are middle ± radius
+        across = self._weight(middle + radius, FALL_ACROSS)
+        along = self._weight(abs(middle - radius), FALL_ALONG)
         contrast = (across - along) / radius
         return across + along, contrast * lean, contrast * xy
 
-
-def _falling(eigenvalue: Singles, fall: float) -> Singles:
-    """Return (1 + eigenvalue) ** -fall, by functions that numpy runs several times faster."""
-    return np.exp(-fall * np.log(1 + eigenvalue))
+    def _weight(self, eigenvalue: Singles, fall: float) -> Singles:
+        """Return strength / 4 · (1 + eigenvalue) ** -fall, five times faster than numpy would."""
+        return np.asarray(cv2.exp(cv2.log(1 + eigenvalue) * -fall + math.log(self.strength / 4)))
 
 
 def _rms_slope(stack: Stack, noise_sd: float) -> float:
@@ -115,15 +117,17 @@ def _laplacian(
     """Return the matrix of Σ weight · (f_a - f_b)² over the sides and diagonals of every block."""
     rows, cols = across.shape[0] + 1, across.shape[1] + 1
     links = np.zeros((9, rows, cols), np.float32)  # [1:5] hold each cell's links to later cells
-    links[1, :-1, :-1] -= across
-    links[1, 1:, :-1] -= across
-    links[2, :-1, :-1] -= down
-    links[2, :-1, 1:] -= down
-    links[3, :-1, :-1] -= falling
-    links[4, :-1, 1:] -= rising
+    links[1, :-1, :-1] = across
+    links[1, 1:, :-1] += across
+    links[2, :-1, :-1] = down
+    links[2, :-1, 1:] += down
+    links[3, :-1, :-1] = falling
+    links[4, :-1, 1:] = rising
     diagonals = links.reshape(9, -1)
     gaps = np.array([1, cols, cols + 1, cols - 1])
     for k, gap in enumerate(gaps, start=1):
+        diagonals[0] += diagonals[k]
+        diagonals[0, gap:] += diagonals[k, :-gap]
+        diagonals[k] *= -1
         diagonals[4 + k, gap:] = diagonals[k, :-gap]
-    diagonals[0] = -diagonals[1:].sum(axis=0)
     return sparse.dia_array((diagonals, [0, *-gaps, *gaps]), shape=(rows * cols,) * 2)

@@ -1,57 +1,49 @@
-"""One tile's image, given the motion: the minimum of NA (6), found on ever finer grids."""
+"""One tile's image, given the motion: the minimum of NA (6), by reweighted least squares."""
 
-from collections.abc import Sequence
+import math
 
 import cv2
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, cg
 
 from subpixel_ref.array_types import Floats, Singles
 from subpixel_ref.fusion.solve.bounds import Bounds
 from subpixel_ref.fusion.solve.camera import Camera, Scene
-from subpixel_ref.fusion.solve.plan import Level
+from subpixel_ref.fusion.solve.plan import Plan
 from subpixel_ref.fusion.solve.prior import Prior
 from subpixel_ref.fusion.stack import Samples
-from subpixel_ref.imaging.motion import gaussian
+from subpixel_ref.imaging.motion import dot, gaussian
 
 MOMENTUM = 0.8  # edges sharpen a little with each round, so each round starts further along
-FINE_SHARE, SMOOTH_SHARE = 0.03, 0.95  # of the data term, in the preconditioner; set by trial
+FINE_SHARE, SMOOTH_SHARE = 0.04, 0.95  # of the data term, in the preconditioner; set by trial
+SMOOTH_REACH = 2.2  # sds at which the preconditioner's blur is cut; a longer one did no better
 PROBE_STEPS = 10  # of conjugate gradients, in `freedom`
 TIE = 10  # how many times more firmly than the frames a bound holds a cell
 FLUX_REACH = 2.0  # the sd, in frame pixels, over which missing light is made up
 
 
 def solve(
-    samples: Samples,
-    defocus: Floats,
-    blur_sd: float,
-    prior: Prior,
-    start: Scene,
-    levels: Sequence[Level],
+    samples: Samples, defocus: Floats, blur_sd: float, prior: Prior, start: Scene, plan: Plan
 ) -> Scene:
     """Return the image f that minimises Σ weight · (g - H f)² plus the prior's penalty."""
     grey = np.float32(start.fine.mean())  # taken out, so that single precision goes on contrast
     samples = samples._replace(values=samples.values - grey)
-    bounds = Bounds.around(samples, start, prior.noise_sd)
-    fine, cells = start.fine - grey, start.cells
-    for level in levels:
-        fine = previous = resized(fine, cells, level.cells)
-        cells, limits = level.cells, bounds.on(level.cells)
-        camera = Camera(samples, defocus, blur_sd, cells, fine.shape)
-        data = camera.spread(samples.weights * samples.values).ravel()
-        density = camera.spread(samples.weights).ravel()
-        for done in range(level.rounds):
-            # A cell that has passed a bound is tied to it for one round.
-            nearest = np.clip(fine, *limits)
-            ties = (nearest != fine).ravel() * (TIE * density)
-            fine, previous = np.clip(fine + MOMENTUM * (fine - previous), *limits), fine
-            # A soft start keeps the first, blurred image from fixing edges in wrong places.
-            penalty = prior.softened(1 + level.softening * 0.5**done).matrix(fine, cells, density)
-            penalty.data[0] += ties
-            wanted = data + ties * nearest.ravel()
-            fine = _improved(fine, camera, samples.weights, wanted, penalty, density, level.steps)
-    return Scene(_with_flux(fine, limits, camera, samples) + grey, cells, start.pad)
+    bounds = Bounds.around(samples, start, prior.noise_sd).on(plan.cells)
+    fine = previous = resized(start.fine - grey, start.cells, plan.cells)
+    camera = Camera(samples, defocus, blur_sd, plan.cells, fine.shape)
+    density = camera.spread(samples.weights)
+    for done in range(plan.rounds):
+        # A cell that has passed a bound is tied to it for one round.
+        nearest = bounds.clipped(fine)
+        ties = (nearest != fine) * density * TIE
+        fine, previous = bounds.clipped(fine + MOMENTUM * (fine - previous)), fine
+        # A soft start keeps the first, blurred image from fixing edges in wrong places.
+        penalty = prior.softened(1 + plan.softening * 0.5**done).matrix(fine, plan.cells, density)
+        residual = camera.spread(samples.weights * (samples.values - camera.observe(fine)))
+        residual -= _times(penalty, fine) + ties * (fine - nearest)
+        penalty.data[0] += ties.ravel()
+        fine += _step(residual, camera, samples.weights, penalty, density, plan.steps)
+    return Scene(_with_flux(fine, bounds, camera, samples) + grey, plan.cells, start.pad)
 
 
 def _with_flux(image: Singles, bounds: Bounds, camera: Camera, samples: Samples) -> Singles:
@@ -59,7 +51,7 @@ def _with_flux(image: Singles, bounds: Bounds, camera: Camera, samples: Samples)
 
     Bounds and uneven weights both cost flux. Cells make it up in proportion to the room they have.
     """
-    image, cells = np.clip(image, *bounds), camera.cells
+    image, cells = bounds.clipped(image), camera.cells
     residuals = samples.trust * (samples.values - camera.observe(image))
     room = np.minimum(image - bounds.floor, bounds.ceiling - image)
     missing, cover, shared = (
@@ -76,9 +68,9 @@ def freedom(samples: Samples, defocus: Floats, prior: Prior, scene: Scene) -> fl
     camera = Camera(samples, defocus, 0, scene.cells, scene.fine.shape)
     weights, root = samples.weights, np.sqrt(samples.weights)
     noise = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), len(root))
-    data, density = camera.spread(root * noise).ravel(), camera.spread(weights).ravel()
+    data, density = camera.spread(root * noise), camera.spread(weights)
     penalty = prior.matrix(scene.fine, scene.cells, density)
-    fit = _improved(np.zeros_like(scene.fine), camera, weights, data, penalty, density, PROBE_STEPS)
+    fit = _step(data, camera, weights, penalty, density, PROBE_STEPS)
     return 1 - float(noise @ (root * camera.observe(fit))) / max(len(noise), 1)
 
 
@@ -89,37 +81,37 @@ def resized(image: Singles, cells: int, new_cells: int) -> Singles:
     return np.asarray(cv2.resize(image, size, interpolation=order))
 
 
-def _improved(
-    image: Singles,
+def _step(
+    residual: Singles,
     camera: Camera,
     weights: Singles,
-    data: Singles,
     penalty: sparse.dia_array,
     density: Singles,
     steps: int,
 ) -> Singles:
-    """Take steps of preconditioned conjugate gradients on (Hᵀ w H + L) f = Hᵀ w g."""
+    """Return f after steps of preconditioned conjugate gradients on (Hᵀ w H + L) f = residual.
 
-    def normal(f: Singles) -> Singles:
-        product: Singles = penalty @ f
-        product += camera.spread(weights * camera.observe(f.reshape(image.shape))).ravel()
-        return product
-
+    This works in place, on `residual` too. scipy's takes half as long again, and starts threads.
+    """
     # The frames hold smooth changes firmly and fine ones hardly at all. So the preconditioner is
     # the penalty's diagonal, less the smooth part of a residual where the frames outweigh it.
-    diagonal = penalty.diagonal() + FINE_SHARE * density + 1e-12
+    diagonal = penalty.data[0].reshape(density.shape) + FINE_SHARE * density + 1e-12
     smooth = np.sqrt(SMOOTH_SHARE * density / ((density + diagonal) * diagonal))
+    solution, direction, before = np.zeros_like(residual), np.zeros_like(residual), math.inf
+    for _ in range(steps):
+        guess = gaussian(smooth * residual, camera.footprint * camera.cells, SMOOTH_REACH)
+        guess *= smooth
+        np.subtract(residual / diagonal, guess, out=guess)
+        if (size := dot(residual, guess)) <= 0:
+            break
+        cv2.scaleAdd(direction, size / before, guess, direction)
+        change = _times(penalty, direction)
+        change += camera.spread(weights * camera.observe(direction))
+        length, before = size / (dot(direction, change) + 1e-30), size
+        cv2.scaleAdd(direction, length, solution, solution)
+        cv2.scaleAdd(change, -length, residual, residual)
+    return solution
 
-    def preconditioned(r: Singles) -> Singles:
-        blurred = gaussian((smooth * r).reshape(image.shape), camera.footprint * camera.cells)
-        return np.asarray(r / diagonal - smooth * blurred.ravel())
 
-    solution, _ = cg(
-        LinearOperator(penalty.shape, normal, dtype=np.float32),
-        data,
-        x0=image.ravel(),
-        rtol=1e-7,
-        maxiter=steps,
-        M=LinearOperator(penalty.shape, preconditioned, dtype=np.float32),
-    )
-    return np.asarray(solution.reshape(image.shape))
+def _times(matrix: sparse.dia_array, image: Singles) -> Singles:
+    return np.asarray(matrix @ image.ravel()).reshape(image.shape)
