@@ -15,12 +15,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from subpixel_ref.array_types import Floats, Singles
+from subpixel_ref.fusion.register.findings import Findings
 from subpixel_ref.fusion.register.noise import FEW_FRAMES, Noise
 from subpixel_ref.fusion.solve.camera import Camera, Scene, padding
 from subpixel_ref.fusion.solve.plan import Blur, trial_plan
 from subpixel_ref.fusion.solve.prior import Prior
 from subpixel_ref.fusion.solve.solver import solve
-from subpixel_ref.fusion.solve.tiles import window
 from subpixel_ref.fusion.stack import Stack
 from subpixel_ref.imaging.motion import LANCZOS, gaussian, inside, local_mean, sample
 
@@ -41,6 +41,12 @@ WIDER = 1.08  # the prior favours soft edges, so the best trial is 0 to 20% narr
 SOFTNESS_MARGIN = 0.12  # pixels: too much softness would erase detail, so some is left out
 LEFT_IN = 0.25  # an estimated lens's share that is added as softness, which keeps a peak round
 GAUSSIAN_FIELD = 1.35  # the most unevenness that smooth random scenes showed
+
+
+def choose_blur(found: Findings, lens_sd: float | None) -> Blur | None:
+    return Trials.run(found.final_stack(), found.noise.effective_sd).blur(
+        found.draft, found.noise, lens_sd
+    )
 
 
 class Trials(NamedTuple):
@@ -71,14 +77,11 @@ class Trials(NamedTuple):
                 )
             )
 
-        scene, errors, prior = (
-            window(Scene(average, 1), rows, cols, 0),
-            [],
-            Prior.suited_to(stack, noise_sd),
-        )
+        scene, errors = Scene(average[rows, cols], 1), []
+        prior = Prior.suited_to(stack, noise_sd)
         of_average = error(sample(scene.fine, (test.x[None], test.y[None]), LANCZOS)[0])
         for sd in BLURS.tolist():
-            start = window(scene, slice(0, size[0]), slice(0, size[1]), padding(sd))
+            start = scene.window(slice(0, size[0]), slice(0, size[1]), padding(sd))
             scene = solve(given, stack.defocus, sd, prior.behind(sd), start, trial_plan(sd))
             camera = Camera(test, stack.defocus, sd, scene.cells, scene.fine.shape)
             errors.append(error(camera.observe(scene.fine)))

@@ -5,41 +5,41 @@ from collections.abc import Iterator
 import numpy as np
 
 from subpixel_ref.array_types import Bools, Ints
-from subpixel_ref.fusion.register.survey import Survey
+from subpixel_ref.fusion.register.findings import Findings
 from subpixel_ref.fusion.result import NOTABLE_SHARE
 
 SAME_PLACE = 0.05  # pixels
 
 
-def describe(survey: Survey, source: Ints, reference: int, *, averaged: bool) -> Iterator[str]:
-    """Yield what the user should know. Frame i of the burst is frame `source[i]` of the survey."""
-    in_use, on_grid = ~survey.set_aside, survey.compared().any(axis=(1, 2))
+def describe(found: Findings, source: Ints, reference: int, *, averaged: bool) -> Iterator[str]:
+    """Yield what the user should know. Frame i of the burst is frame `source[i]` of `found`."""
+    in_use, on_grid = found.in_use, found.compared.any(axis=(1, 2))
     repeats = np.ones(len(source), bool)
     repeats[np.unique(source, return_index=True)[1]] = False
     for frames, reason in (
-        (~survey.matched, "no detail in common with the rest"),
-        (survey.matched & ~on_grid, "outside the reference frame's view"),
+        (~found.matched, "no detail in common with the rest"),
+        (found.matched & ~on_grid, "outside the reference frame's view"),
         (on_grid & ~in_use, "too unlike the rest (covered, blurred or noisy)"),
     ):
         if frames.any():
             yield f"Set aside {_named(frames[source])}: {reason}."
     if repeats.any():
         yield f"Counted {_named(repeats)} with earlier frames that are exactly the same."
-    partly = in_use & (((survey.trust == 0) & survey.valid).mean(axis=(1, 2)) > NOTABLE_SHARE)
+    partly = in_use & (((found.verdict.trust == 0) & found.valid).mean(axis=(1, 2)) > NOTABLE_SHARE)
     if partly.any():
         yield f"Ignored parts of {_named(partly[source])} that disagree with the rest."
-    if blind := survey.blind.sum():
+    if blind := found.faults.blind.sum():
         yield f"Left out what stays fixed as the scene moves: {blind} of the sensor's pixels."
-    if survey.anchor != source[reference]:
-        yield f"The image is on the grid of frame {np.argmax(source == survey.anchor)}."
-    places = (np.stack(survey.motions[i].places(survey.shape)) for i in np.flatnonzero(in_use))
+    if found.reference != source[reference]:
+        yield f"The image is on the grid of frame {np.argmax(source == found.reference)}."
+    places = (np.stack(found.motions[i].places(found.shape)) for i in np.flatnonzero(in_use))
     if in_use.sum() == 1:
         yield "The image is enlarged from a single frame, so it holds no new detail."
     elif averaged:
         yield "No model of the camera fits the frames, so they are only aligned and averaged."
     elif all(abs(at % 1 - 0.5).max() < SAME_PLACE for at in places):
         yield "The frames are not shifted by fractions of a pixel, so they add little new detail."
-    elif survey.noise.is_rough:
+    elif found.noise.is_rough:
         yield (
             "The frames disagree on fine detail, as under compression or turbulence, so the image "
             "is little sharper than their aligned average."

@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from subpixel_ref.array_types import Bools, Floats, Ints, Singles
-from subpixel_ref.imaging.motion import CUBIC, NEAREST, Motion, centres, gaussian, inside, sample
+from subpixel_ref.fusion.planes import in_strips, stacked
+from subpixel_ref.imaging.motion import CUBIC, NEAREST, Motion, centres, inside, sample
+from subpixel_ref.imaging.smoothing import filled
 
 
 class Samples(NamedTuple):
@@ -60,25 +62,21 @@ class Stack:
 
     def average(self, scale: int = 1) -> Singles:
         """Return the weighted mean of the frames, each interpolated onto the reference's grid."""
-        x, y = centres(slice(scale * self.shape[0]), slice(scale * self.shape[1]))
-        total, weight = np.zeros((2, y.size, x.size), np.float32)
-        for frame, trust, motion in zip(self.frames, self.trust, self.motions, strict=True):
-            sources = motion.backward((x / scale, y / scale))
-            share = sample(trust, sources, NEAREST) * inside(sources, self.shape)
-            total += share * sample(filled(frame, trust > 0), sources, CUBIC)
-            weight += share
-        return filled(np.asarray(total / np.maximum(weight, 1e-12)), weight > 1e-12)
+        frames = stacked(lambda i: filled(self.frames[i], self.trust[i] > 0), self.frames)
+        rows, cols = (scale * side for side in self.shape)
 
+        def sums(strip: slice) -> Singles:
+            x, y = centres(strip, slice(cols))
+            both = np.zeros((2, y.size, x.size), np.float32)
+            for frame, trust, motion in zip(frames, self.trust, self.motions, strict=True):
+                sources = motion.backward((x / scale, y / scale))
+                share = sample(trust, sources, NEAREST) * inside(sources, self.shape)
+                both[0] += share * sample(frame, sources, CUBIC)
+                both[1] += share
+            return both
 
-def filled(image: Singles, known: Bools) -> Singles:
-    """Return the image with each unknown pixel given the mean of the nearest known ones."""
-    image, sd = np.where(known, image, 0), 0.7
-    while known.any() and not known.all():
-        share = gaussian(known, sd)
-        reached = ~known & (share > 1e-3)
-        image = np.where(reached, gaussian(image, sd) / np.maximum(share, 1e-3), image)
-        known, sd = known | reached, 2 * sd
-    return image
+        total, weight = in_strips(sums, (2, rows, cols))
+        return np.asarray(filled(total / (weight + 1e-12), weight > 1e-9), np.float32)
 
 
 def _around(points: Singles, size: int) -> slice:

@@ -11,16 +11,19 @@ from subpixel_ref import defaults
 from subpixel_ref.arguments import non_negative, one_of, whole
 from subpixel_ref.array_types import Bools, Floats, Ints, Singles
 from subpixel_ref.errors import InputError
-from subpixel_ref.fusion.blur import MOST_BLUR, Trials
+from subpixel_ref.fusion.blur import MOST_BLUR, choose_blur
 from subpixel_ref.fusion.colour import Components
 from subpixel_ref.fusion.notes import describe
+from subpixel_ref.fusion.planes import each_frame
+from subpixel_ref.fusion.register.findings import Findings
 from subpixel_ref.fusion.register.noise import rounding_noise
-from subpixel_ref.fusion.register.survey import Survey
+from subpixel_ref.fusion.register.start import first_findings
+from subpixel_ref.fusion.register.survey import chroma_survey, survey
 from subpixel_ref.fusion.result import Superresolution
 from subpixel_ref.fusion.solve.plan import Blur, final_plan
 from subpixel_ref.fusion.solve.prior import Prior
 from subpixel_ref.fusion.solve.tiles import reconstruct
-from subpixel_ref.fusion.valid_range import confined, valid_range
+from subpixel_ref.fusion.valid_range import confine, valid_range
 from subpixel_ref.imaging.burst import check_frames, check_scale
 from subpixel_ref.imaging.motion import gaussian
 from subpixel_ref.progress import Progress, no_progress, part_of
@@ -76,75 +79,77 @@ def superresolve(
 
     # A repeated frame brings no news, and would pass for evidence that there is no noise.
     distinct, source = _distinct(burst)
-    channels = distinct.reshape(*distinct.shape[:3], -1)
-    valid = np.asarray(~np.isnan(channels).any(axis=3))
+    valid = np.array([~np.isnan(frame).any(axis=2) for frame in distinct])
     start = _nearest_with_values(valid, int(source[reference]))
-    if all(
-        (frame[known] == frame[known][:1]).all()
-        for frame, known in zip(channels, valid, strict=True)
-    ):
+    if all(map(_is_flat, distinct, valid)):
         progress(1)
-        return _flat(burst, channels[start][valid[start]][0], scale, kinds[0], reference)
-    components = Components.of(channels, valid)
-    grey, *chroma = components.split(channels)
-    least_noise = max(rounding_noise(distinct) / components.unit, LEAST_NOISE)
-    del distinct, channels
+        return _flat(burst, distinct[start][valid[start]][0], scale, kinds[0], reference)
+    components = Components.of(distinct, valid)
+    grey, *chroma = components.split(distinct, valid)
+    least_noise = max(rounding_noise(burst) / components.unit, LEAST_NOISE)
+    given = np.ma.stack(frames) if isinstance(frames, list | tuple) else np.asanyarray(frames)
+    limits = valid_range(burst, given.dtype)
+    del burst, distinct  # in doubles, they are larger than all that is kept
 
     # The survey takes about as long as one component's final solve.
     marks = np.linspace(0, 1, len(chroma) + 3).tolist()
     surveying, *solving = (part_of(progress, *ends) for ends in pairwise(marks))
 
-    survey = Survey(grey, valid, start, kinds, least_noise, components.blacks[0])
-    survey.run(surveying)
-    trials = Trials.run(survey.stack(), survey.noise.effective_sd)
-    blur = trials.blur(survey.draft, survey.noise, blur_sd)
-    images = [_image(survey, blur, scale, solving[0])]
-    for component, black, part in zip(chroma, components.blacks[1:], solving[1:], strict=True):
-        images.append(_image(survey.of_chroma(component, black), blur, scale, part))
-    image = components.join(images).reshape(images[0].shape + burst.shape[3:])
+    black, *chroma_blacks = components.blacks
+    found = survey(first_findings(grey, valid, start, kinds, least_noise, black), kinds, surveying)
+    blur = choose_blur(found, blur_sd)
+    images = [_image(found, blur, scale, solving[0])]
+    for component, black, part in zip(chroma, chroma_blacks, solving[1:], strict=True):
+        images.append(_image(chroma_survey(found, component, black), blur, scale, part))
+    image = components.join(images)
+    confine(image, *limits, scale)
 
-    grid = (
-        reference if source[reference] == survey.anchor else int(np.argmax(source == survey.anchor))
-    )
+    notes = tuple(describe(found, source, reference, averaged=blur is None))
+    if source[reference] != found.reference:
+        reference = int(np.argmax(source == found.reference))
+    first_frame = check_frames([given[reference]], colour=True, allow_nan=True)[0]
     return Superresolution(
-        image=confined(image, *valid_range(burst, np.asarray(frames).dtype), scale),
-        shifts=survey.shifts()[source],
-        first_frame=burst[grid].copy(),
-        reference=grid,
-        shift_sd=survey.shift_sd()[source],
-        transforms=np.array([m.matrix for m in survey.motions])[source],
-        motion=survey.kind,
-        defocus=np.sqrt(survey.defocus * survey.matched)[source],
-        set_aside=survey.set_aside[source],
-        ignored=(survey.stack().trust == 0)[source],
-        gains=survey.exposures.gains[source, 0],
-        noise_sd=survey.noise.sd * components.unit,
+        image=image.reshape(image.shape[:2] + first_frame.shape[2:]),
+        shifts=found.shifts()[source],
+        first_frame=first_frame,
+        reference=reference,
+        shift_sd=found.shift_sd()[source],
+        transforms=np.array([motion.matrix for motion in found.motions])[source],
+        motion=found.kind,
+        defocus=np.sqrt(found.defocus * found.matched)[source],
+        set_aside=found.verdict.set_aside[source],
+        ignored=(found.trust() == 0)[source],
+        gains=found.exposures.gains[source, 0],
+        noise_sd=found.noise.sd * components.unit,
         blur_sd=blur.lens if blur else 0,
-        notes=tuple(describe(survey, source, reference, averaged=blur is None)),
+        notes=notes,
     )
 
 
-def _image(survey: Survey, blur: Blur | None, scale: int, progress: Progress) -> Singles:
+def _image(found: Findings, blur: Blur | None, scale: int, progress: Progress) -> Singles:
     """Return one component's image behind the blur, or with None the frames' aligned average."""
-    stack = survey.stack()
+    stack, noise, draft = found.final_stack(), found.noise, found.draft
     if blur is None:
         progress(1)
         return stack.average(scale)
-    prior = Prior.suited_to(stack, survey.noise.effective_sd, survey.noise.jitter).behind(
-        blur.total
-    )
-    plan = final_plan(stack.depth, blur, survey.noise.jitter)
+    prior = Prior.suited_to(stack, noise.effective_sd, noise.jitter).behind(blur.total)
     # Ripples that the first, undamped drafts have left would take many steps to go.
-    draft = survey.draft
     start = replace(draft, fine=gaussian(draft.fine, FRESH_START * prior.jitter * draft.cells))
+    plan = final_plan(stack.depth, blur, noise.jitter)
     return reconstruct(stack, prior, blur, start, plan, scale, progress)
 
 
-def _distinct(burst: Floats) -> tuple[Floats, Ints]:
-    """Return the different frames, in order, and the place among them of each frame."""
-    places: dict[bytes, int] = {}
-    source = np.array([places.setdefault(blake2b(frame).digest(), len(places)) for frame in burst])
-    return burst[np.unique(source, return_index=True)[1]], source
+def _distinct(burst: Floats) -> tuple[list[Floats], Ints]:
+    """Return the different frames as (rows, cols, channels), and each frame's place among them."""
+    digests = each_frame(lambda i: blake2b(burst[i]).digest(), burst.shape)
+    frames = dict(zip(digests, burst, strict=True))
+    source = np.array([list(frames).index(digest) for digest in digests])
+    return [np.atleast_3d(frame) for frame in frames.values()], source
+
+
+def _is_flat(frame: Floats, valid: Bools) -> bool:
+    first = frame[np.unravel_index(valid.argmax(), valid.shape)]
+    return not ((frame != first) & valid[..., None]).any()
 
 
 def _nearest_with_values(valid: Bools, frame: int) -> int:

@@ -3,10 +3,11 @@
 import math
 from typing import Any
 
+import cv2
 import numpy as np
-from scipy import ndimage
 
 from subpixel_ref.array_types import Floats
+from subpixel_ref.cores import in_threads
 
 SPILLS = 12  # carry the excess about two frame pixels
 
@@ -26,17 +27,26 @@ def valid_range(burst: Floats, dtype: np.dtype[Any]) -> tuple[float, float]:
         return -math.inf, math.inf
     if high <= 1:
         return 0, 1
-    if high <= 255 and not (burst % 1 > 0).any():
+    if high <= 255 and not any((frame > np.floor(frame)).any() for frame in burst):
         return 0, 255
     return 0, 65535 if high == 65535 else math.inf
 
 
-def confined(image: Floats, low: float, high: float, scale: int) -> Floats:
-    """Return the image within the range. What is cut off spills to its neighbours, to keep flux."""
-    for _ in range(SPILLS):
-        kept = image.clip(low, high)
-        excess = image - kept
-        if not excess.any():
-            break
-        image = kept + ndimage.gaussian_filter(excess, scale / 2, axes=(0, 1))
-    return image.clip(low, high)
+def confine(image: Floats, low: float, high: float, scale: int) -> None:
+    """Bring a (rows, cols, channels) image within the range.
+
+    What is cut off spills to its neighbours, to keep flux.
+    """
+
+    def spill(channel: int) -> None:
+        plane = np.ascontiguousarray(image[..., channel])
+        for _ in range(SPILLS):
+            if low <= plane.min() and plane.max() <= high:
+                break
+            kept = plane.clip(low, high)
+            plane -= kept
+            cv2.GaussianBlur(plane, (0, 0), scale / 2, plane, borderType=cv2.BORDER_REFLECT)
+            plane += kept
+        image[..., channel] = plane.clip(low, high, out=plane)
+
+    in_threads(spill, range(image.shape[2]))

@@ -65,9 +65,14 @@ def translation(x: float, y: float) -> Floats:
 
 
 def project(matrix: Reals, points: Points) -> Points:
-    u, v, w = (a * points[0] + (b * points[1] + c) for a, b, c in matrix.tolist())
-    w = np.maximum(w, 1e-3)  # what is beyond the horizon goes far away
-    return u / w, v / w
+    def row(k: int) -> Reals:
+        a, b, c = matrix[k].tolist()
+        return np.asarray(a * points[0] + (b * points[1] + c))
+
+    if matrix[2].tolist() == [0, 0, 1]:
+        return row(0), row(1)
+    w = row(2).clip(1e-3, np.inf)  # what is beyond the horizon goes far away
+    return row(0) / w, row(1) / w
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +86,8 @@ class Motion:
     def forward(self, points: Points) -> Points:
         """Return where points of the frame lie in the reference."""
         x, y = project(self.matrix, points)
+        if self.warp is None:
+            return x, y
         dx, dy = self._warp_at(points)
         return x + dx, y + dy
 

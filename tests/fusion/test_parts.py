@@ -29,7 +29,7 @@ def test_the_camera_is_the_papers_sensor_behind_a_lens(cells, blur_sd, defocus, 
     for i, sd in enumerate(np.hypot(blur_sd, defocus)):
         blurred = ndimage.gaussian_filter(image.astype(float), cells * sd)
         wanted = observe(blurred, SHIFTS[[i]], cells, cells * pad)[0]
-        (direct,) = Scene(image, cells, pad).seen(
+        (direct,) = Scene(image, cells, pad).pixel_means().seen(
             motions[i].places((5, 7)), sd**2, np.zeros((1, 2))
         )
         for frame in seen[i], direct:

@@ -111,12 +111,12 @@ class Exposures:
         now = np.append(self.offsets[i], [self.gains[i, 0] - 1, *self.gains[i, 1:], 0])
         return step.held(rows, -rows @ now / self.gains[i, 0], PLAIN)
 
-    def stepped(self, steps: Floats, anchor: int) -> Self:
-        """Return the exposures after (P, 6) steps. The anchor's stays as it is."""
+    def stepped(self, steps: Floats, reference: int) -> Self:
+        """Return the exposures after (P, 6) steps. The reference's stays as it is."""
         offsets, gains = steps[:, :3], steps[:, 3:] + [1, 0, 0]
         gains[:, 0] = gains[:, 0].clip(1 / MOST_STEP, MOST_STEP)
-        gains = (gains - gains[anchor] * [0, 1, 1]) / gains[anchor, 0]
-        offsets = offsets - gains[:, :1] * offsets[anchor]
+        gains = (gains - gains[reference] * [0, 1, 1]) / gains[reference, 0]
+        offsets = offsets - gains[:, :1] * offsets[reference]
         before = self.gains[:, :1]
         return replace(
             self,

@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Self
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -26,6 +26,7 @@ STEP_SD = 2.0  # pixels: a parameter that the frame leaves less certain than thi
 WARP_SD = 0.3  # pixels: the same for each step of a warp
 SIGNIFICANCE = 3  # standard errors by which a richer motion must predict better
 KEEPING = 1  # the same for the kind in use; once dropped, its evidence would be lost as outliers
+FACTORS = (0.7, 1.6)  # the least and the greatest relaxation
 LEAST_GAIN = 0.01  # RMS pixels of error that it must remove
 
 
@@ -65,7 +66,7 @@ class Flow:
         precision, pull = self.precision * blocks[..., None, None], self.pull * blocks[..., None]
         return type(self)(self.shape, self.current, precision, pull)
 
-    def boosted(self, factor: float) -> Self:
+    def scaled(self, factor: float) -> Self:
         return type(self)(self.shape, self.current, self.precision, factor * self.pull)
 
     def steps_to(self, motions: Sequence[Motion]) -> Floats:
@@ -80,6 +81,26 @@ class Flow:
         """Return each block's χ² for these displacements, less that for the current ones."""
         step = displacements - self.current
         return _dot(step, _times(self.precision, step) - 2 * self.pull)
+
+
+class Relaxation(NamedTuple):
+    """A factor on the steps in motion, from their ratio in the last two rounds (Aitken).
+
+    A draft absorbs part of each frame's error, so that steps fall short, or it is too smooth, so
+    that they overshoot.
+    """
+
+    factor: float = 1
+    steps: Floats | None = None  # those last taken
+    moved: float = math.inf  # their RMS in pixels, in the median frame
+
+    def after(self, flow: Flow, motions: Sequence[Motion], in_use: Bools) -> Self:
+        steps, factor = flow.steps_to(motions), self.factor
+        if self.steps is not None:
+            again, first = (flow.product(self.steps, s)[in_use].sum() for s in (steps, self.steps))
+            factor = float(np.clip(factor / max(1 - again / (first + 1e-12), 0.1), *FACTORS))
+        moved = math.sqrt(max(np.median(flow.product(steps, steps)[in_use]), 0))
+        return type(self)(factor, steps, moved)
 
 
 def fit_motions(

@@ -13,6 +13,7 @@ from subpixel_ref.imaging.noise import pixel_noise
 from subpixel_ref.imaging.robust import ROUNDING_SD, robust_spread, roughness
 
 FEW_FRAMES = 3  # an image can fit all the noise of so few
+MOST_PIXELS, BAND = 250_000, 16  # of more, only some bands of this many rows are looked at
 SAMPLES = 30_000  # give each term to a few percent
 FIRST_JITTER = 0.1  # pixels: about what registration in pairs leaves
 UNSOUND = 8  # times the misfit of the best third
@@ -63,10 +64,18 @@ class Noise:
         return self.sd**2 + photons + (self.jitter**2 + slack**2) * detail
 
     def refitted(
-        self, residuals: Singles, levels: Singles, detail: Singles, used: Bools, freedom: float
+        self, residuals: Singles, levels: Singles, detail: Singles, trust: Singles, freedom: float
     ) -> Self:
         """Return the likeliest noise, of which a fit left the share `freedom` in the residuals."""
-        used = self._sound(residuals, levels, detail, used)
+        rows = np.flatnonzero(trust.any(axis=(0, 2)))
+        if not len(rows):
+            return self
+        rows = rows[
+            np.arange(len(rows)) // BAND % (1 + trust[:, : len(rows)].size // MOST_PIXELS) == 0
+        ]
+        residuals, levels, detail, trust = (a[:, rows] for a in (residuals, levels, detail, trust))
+        residuals *= np.sqrt(trust)
+        used = self._sound(residuals, levels, detail, trust > 0)
         at = np.flatnonzero(used)
         at = at[:: 1 + len(at) // SAMPLES * 2]
         squares = residuals.ravel()[at].astype(float) ** 2 / max(freedom, LEAST_FREEDOM)

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy import ndimage
+from numpy.typing import NDArray
 
 from subpixel_ref.array_types import Bools, Reals, Singles
-from subpixel_ref.imaging.motion import NEAREST, Motion, inside, local_mean, sample
+from subpixel_ref.fusion.planes import each_frame, in_strips, stacked
+from subpixel_ref.imaging.motion import CUBIC, NEAREST, Motion, inside, local_mean, sample
 
 # Each of these is a multiple of the usual mean square residual.
 REGION = 10  # over 3×3 pixels, it marks a region
@@ -31,9 +32,7 @@ TINY_BURST = 150  # pixels in all; in so few even a sound fit is rough
 class Verdict(NamedTuple):
     trust: Singles  # (P, rows, cols): a factor for each pixel's weight; 0 if it is ignored
     set_aside: Bools  # (P,)
-    confidence: (
-        Singles  # (rows, cols) of the reference: a factor that falls where all frames fit badly
-    )
+    confidence: Singles  # (rows, cols) of the reference: it falls where all frames fit badly
 
 
 def robust_weights(residuals: Singles, detail: Singles, precision: Singles) -> Singles:
@@ -60,17 +59,24 @@ class Overlay:
 
     def medians(self, planes: Singles, present: Bools) -> tuple[Singles, Singles, Bools]:
         """Return the lower and upper medians on the reference's grid, and where several vote."""
-        moved = np.empty_like(planes)
-        for i, motion in enumerate(self.motions):
-            sources = motion.sources(self.shape)
-            plane = sample(np.where(present[i], planes[i], np.inf), sources, NEAREST)
-            moved[i] = np.where(inside(sources, self.shape), plane, np.inf)
-        count = np.isfinite(moved).sum(axis=0, keepdims=True)
-        moved.sort(axis=0)
-        low, high = (
-            np.take_along_axis(moved, k.clip(0), 0)[0] for k in ((count - 1) // 2, count // 2)
-        )
-        return np.where(count[0], low, 0), np.where(count[0], high, 0), count[0] > 1
+
+        def on_reference(i: int) -> Singles:
+            sources, plane = self.motions[i].sources(self.shape), planes[i].copy()
+            plane[~present[i]] = np.inf
+            plane = sample(plane, sources, NEAREST)
+            plane[~inside(sources, self.shape)] = np.inf
+            return plane
+
+        def middle(rows: slice) -> Singles:
+            ordered = np.sort(moved[:, rows], axis=0)
+            count = np.isfinite(ordered).sum(axis=0)
+            ordered[0, count == 0] = 0
+            pair = np.take_along_axis(ordered, np.stack([(count - 1).clip(0), count]) // 2, 0)
+            return np.concatenate([pair, count[None]], dtype=np.float32)
+
+        moved = stacked(on_reference, planes)
+        low, high, count = in_strips(middle, moved.shape)
+        return low, high, count > 1
 
     def seen_by(self, i: int, *planes: Singles | Bools) -> Sequence[Singles]:
         """Return planes of the reference's grid on that of frame i."""
@@ -79,28 +85,32 @@ class Overlay:
 
 
 def gross_outliers(
-    frames: Singles, used: Bools, overlay: Overlay, anchor: int, noise_sd: float
+    frames: Singles, used: Bools, overlay: Overlay, reference: int, noise_sd: float
 ) -> Bools:
     """Return the pixels far outside all that the median frame shows nearby.
 
     This needs no draft, which such pixels would spoil. Aliasing cannot set it off.
     """
     low, high, voted = overlay.medians(frames, used)
-    median = np.where(used[anchor], frames[anchor].clip(low, high), low)
-    square = np.ones((3, 3), np.uint8)
-    least, most = cv2.erode(median, square), cv2.dilate(median, square)
+    median = np.where(used[reference], frames[reference].clip(low, high), low)
+    least, most = cv2.erode(median, _square(3)), cv2.dilate(median, _square(3))
     allowed = np.where(voted, (most - least) + GROSS * noise_sd, np.inf)
-    wild = np.empty_like(used)
-    for i, frame in enumerate(frames):
+
+    def wild(i: int) -> Bools:
         middle, reach = overlay.seen_by(i, (least + most) / 2, allowed)
-        wild[i] = abs(frame - middle) > reach
-    return wild
+        return abs(frames[i] - middle) > reach
+
+    return stacked(wild, used)
 
 
-def aliasing(departures: Singles, compared: Bools, overlay: Overlay) -> Singles:
-    """Return the mean square by which most frames depart from their mean, on the reference grid."""
-    squares = np.stack([local_mean(plane**2, 3) for plane in departures])
-    return local_mean(overlay.medians(squares, compared)[0], 3)
+def aliasing(frames: Singles, average: Singles, compared: Bools, overlay: Overlay) -> Singles:
+    """Return the mean square by which most frames depart from their average, on the grid of that."""
+
+    def departure(i: int) -> Singles:
+        expected = sample(average, overlay.motions[i].places(overlay.shape), CUBIC)
+        return local_mean((frames[i] - expected) ** 2 * compared[i], 3)
+
+    return local_mean(overlay.medians(stacked(departure, frames), compared)[0], 3)
 
 
 def screen(
@@ -109,7 +119,7 @@ def screen(
     moire: Singles,
     compared: Bools,
     overlay: Overlay,
-    anchor: int,
+    reference: int,
 ) -> Verdict:
     """Return the trust in each pixel and frame, chosen afresh.
 
@@ -117,7 +127,7 @@ def screen(
     `moire`, from `aliasing`: a draft that has not yet resolved it leaves part in its residuals.
     """
     noisiness = _noisiness(squares, compared)
-    local = np.stack([local_mean(s / n, 3) for s, n in zip(squares, noisiness, strict=True)])
+    local = stacked(lambda i: local_mean(squares[i] / noisiness[i], 3), squares)
     typical, upper, voted = overlay.medians(local, compared)
     slopes = overlay.medians(detail, compared)[0]
     # Where most frames disagree, as on something that moves, only the reference is believed.
@@ -126,17 +136,21 @@ def screen(
     tiny = 1 + (TINY_BURST / squares.size) ** 2
     usual = np.where(voted, (np.maximum(typical, 1) + MOIRE * moire) * tiny, np.inf)
 
-    trust, kept = np.empty_like(squares), np.empty(len(squares))
-    for i in range(len(squares)):
+    trust = np.empty_like(squares)
+
+    def judge(i: int) -> float:
+        """Fill in frame i's trust, and return the share of its detail that is kept."""
         own, (limit, in_dispute) = squares[i] / noisiness[i], overlay.seen_by(i, usual, disputed)
         stray = _regions(local[i] > REGION * limit, local[i] > RIM * limit) | (own > SPECK * limit)
-        stray = np.where(in_dispute > 0, i != anchor, stray) & compared[i]
+        stray = np.where(in_dispute > 0, i != reference, stray) & compared[i]
         trust[i] = ~stray * _confidence(local_mean(own * ~stray, 5) / limit) / noisiness[i]
         wanted = (detail[i] + 1e-6) * compared[i]
-        kept[i] = wanted[~stray].sum() / (wanted.sum() + 1e-30)
+        return float((wanted * ~stray).sum() / (wanted.sum() + 1e-30))
+
+    kept = np.array(each_frame(judge, squares.shape))
     set_aside = (noisiness > NOISY_FRAME) | (kept < LEAST_KEPT)
     if set_aside.all():
-        set_aside[anchor], trust[anchor] = False, 1
+        set_aside[reference], trust[reference] = False, 1
     return Verdict(trust, set_aside, _confidence(local_mean(upper, 3) / (1 + MOIRE * moire)))
 
 
@@ -159,6 +173,10 @@ def _regions(certain: Bools, likely: Bools) -> Bools:
     """Return the likely regions that hold a certain pixel, with gaps closed and a rim added."""
     if not certain.any():
         return certain
-    grown = ndimage.binary_propagation(certain, mask=likely)
-    regions: Bools = ndimage.minimum_filter(ndimage.maximum_filter(grown, 7), 5)
-    return regions
+    count, labels = cv2.connectedComponents((likely | certain).view(np.uint8), connectivity=4)
+    grown = (np.bincount(labels[certain], minlength=count) > 0).view(np.uint8)[labels]
+    return np.asarray(cv2.erode(cv2.dilate(grown, _square(7)), _square(5)) > 0)
+
+
+def _square(side: int) -> NDArray[np.uint8]:
+    return np.ones((side, side), np.uint8)

@@ -12,14 +12,15 @@ import cv2
 import numpy as np
 
 from subpixel_ref.array_types import Bools, Floats, Singles
+from subpixel_ref.fusion.planes import each_frame, in_strips, stacked
 from subpixel_ref.fusion.register.correlation import Matcher, chance
 from subpixel_ref.fusion.register.motion import Flow, fit_motions
 from subpixel_ref.fusion.register.outliers import robust_weights
-from subpixel_ref.fusion.stack import filled
 from subpixel_ref.imaging.motion import (
     CUBIC,
     LANCZOS,
     Motion,
+    dot,
     gaussian,
     inside,
     local_mean,
@@ -36,10 +37,12 @@ CONVINCING = 0.8  # a correlation at which no other start is tried
 NEARLY = 0.85  # or this share of the best frame's, once a neighbour's motion has been tried
 NEAR = 3  # pixels, from which Gauss-Newton steps find their own way
 BETTER = 0.05  # by how much a later start must beat an earlier one
+NO_CHANCE, SURE = 4.5, 0.5  # a link needs this many sds of a chance score, or else this score
 KINSHIP = 0.5  # the least score of a frame of the same scene, over the usual one
 NO_LUCK = 0.6  # a mean score that links to a foreign frame of 48 px do not reach
 STRONGER = 1.3  # times the total score, by which another frame must beat the reference as the hub
 KEY_OVERLAP = 0.6  # a frame that shares less with the key frame becomes the next key
+STUCK = 4  # sds over the frames, by which a stuck pixel stands out
 TURNS = (8, -8, 16, -16, 180)  # degrees, tried where all else fails
 
 
@@ -49,20 +52,31 @@ class Link(NamedTuple):
     overlap: float
 
 
+class Tree(NamedTuple):
+    """Frames that are joined to one hub, in order from there outwards."""
+
+    links: dict[int, tuple[int, Floats]]  # for each, the next frame inwards and the matrix onto it
+    scores: dict[int, float]  # for each that is accepted, that of its weakest link
+    strength: float  # their sum
+
+
 class Pyramid:
     """A frame's detail, band-passed and evened out so that no strong feature outvotes the rest."""
 
     def __init__(self, frame: Singles, valid: Bools) -> None:
         self.levels: list[Singles] = []  # the finest first
-        frame, known = filled(frame, valid), valid.astype(np.float32)
+        frame, known = frame * valid, valid.astype(np.float32)
         while True:
-            band = (gaussian(frame, BAND[0]) - gaussian(frame, BAND[1])) * known
+            fine, coarse = (gaussian(frame, sd) / (gaussian(known, sd) + 1e-6) for sd in BAND)
+            band = (fine - coarse) * known
             energy = local_mean(band**2, 9)
-            band /= np.sqrt(energy + float(energy.mean()) + 1e-12)
-            self.levels.append(band)
+            self.levels.append(band / np.sqrt(energy + float(energy.mean()) + 1e-12))
             if max(frame.shape) <= COARSEST or min(frame.shape) < 2 * NARROWEST:
                 break
-            frame, known = _halved(frame), _halved(known)
+            frame, known = (
+                np.asarray(cv2.resize(plane, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+                for plane in (frame, known)
+            )
 
     @cached_property
     def matcher(self) -> Matcher:
@@ -77,58 +91,61 @@ def align_pairs(
     That is the reference, unless it shares no detail with the rest. If no two frames share any,
     the reference alone counts as matched. Unmatched frames get no motion.
     """
-    count = len(frames)
-    pyramids = [Pyramid(*pair) for pair in zip(_without_stuck_pixels(frames), valid, strict=True)]
-    matrices: dict[int, Floats] = {}
-    best = -1.0
+    count, frames = len(frames), _without_stuck_pixels(frames)
+    pyramids = each_frame(lambda i: Pyramid(frames[i], valid[i]), frames.shape)
+    best = Tree({}, {}, -1)
     for hub in dict.fromkeys((reference, count // 2, count - 1, count // 4)):
-        linked, strength = _chained(pyramids, hub, kinds)
-        if strength > STRONGER * best:
-            matrices, best = linked, strength
-        if len(matrices) > count / 2 and best > NO_LUCK * (len(matrices) - 1):
+        tree = _linked(pyramids, hub, kinds)
+        if tree.strength > STRONGER * best.strength:
+            best = tree
+        if len(best.scores) > count / 2 and best.strength > NO_LUCK * (len(best.scores) - 1):
             break
-    anchor = min(matrices, key=lambda i: abs(i - reference))
+
+    def refined(i: int) -> Floats:
+        onto, matrix = best.links.get(i, (i, np.eye(3)))
+        return matrix if onto == i else _refined(pyramids[i], pyramids[onto], matrix, kinds)
+
+    matrices = each_frame(refined, frames.shape)
+    for i, (onto, _) in best.links.items():
+        matrices[i] = matrices[onto] @ matrices[i]
+    matched = np.isin(np.arange(count), list(best.scores))
+    reference = min(best.scores, key=lambda i: abs(i - reference))
     motions = [
-        Motion(matrices.get(i, matrices[anchor])).relative_to(Motion(matrices[anchor]))
-        for i in range(count)
+        Motion(matrix).relative_to(Motion(matrices[reference])) if has_match else Motion()
+        for matrix, has_match in zip(matrices, matched, strict=True)
     ]
-    return motions, np.isin(np.arange(count), list(matrices)), anchor
+    return motions, matched, reference
 
 
-def _chained(
-    pyramids: list[Pyramid], hub: int, kinds: Sequence[str]
-) -> tuple[dict[int, Floats], float]:
-    """Return the matrix onto the hub of each frame that can be linked to it, and their total score.
+def _linked(pyramids: list[Pyramid], hub: int, kinds: Sequence[str]) -> Tree:
+    """Return the links by which frames can be joined to the hub.
 
     Working outwards from the hub, each frame starts from its neighbour's motion if it has to, and
     is linked to a key frame that it overlaps well. So drift and slow rotation add up.
     """
-    matrices = {hub: np.eye(3)}
+    links, to_hub = {hub: (hub, np.eye(3))}, {hub: np.eye(3)}
     scores: dict[int, float] = {}
-    least = min(4.5 * chance(pyramids[hub].levels[-1].size), 0.5)
+    least = min(NO_CHANCE * chance(pyramids[hub].levels[-1].size), SURE)
     for run in range(hub + 1, len(pyramids)), range(hub - 1, -1, -1):
         key = last = hub
         for i in run:
-            neighbours = np.asarray(np.linalg.solve(matrices[key], matrices[last]))
+            neighbours = np.asarray(np.linalg.solve(to_hub[key], to_hub[last]))
             best, onto = Link(np.eye(3), -1, 1), hub
-            usual = NEARLY * max(scores.values(), default=1)
+            usual = min(max(NEARLY * max(scores.values(), default=1), least), CONVINCING)
             for other, start in _starts(pyramids[i].levels[0].shape, hub, key, neighbours):
                 link = _link(pyramids[i], pyramids[other], start, kinds)
                 if link.score > best.score + BETTER:
                     best, onto = link, other
-                if best.score > (
-                    CONVINCING if start is None else min(max(least, usual), CONVINCING)
-                ):
+                if best.score > (CONVINCING if start is None else usual):
                     break
             if best.score > least:
-                matrix = _refined(pyramids[i], pyramids[onto], best.matrix, kinds)
-                matrices[i], last = matrices[onto] @ matrix, i
-                scores[i] = min(best.score, scores.get(onto, 1))  # the weakest link to the hub
+                links[i], to_hub[i], last = (onto, best.matrix), to_hub[onto] @ best.matrix, i
+                scores[i] = min(best.score, scores.get(onto, 1))
                 key = i if best.overlap < KEY_OVERLAP else onto
     # Among many shifts and turns, even a foreign frame finds one that correlates a little.
     needed = KINSHIP * np.median(list(scores.values()) or [0])
-    linked = {i: matrix for i, matrix in matrices.items() if scores.get(i, 1) > needed}
-    return linked, sum(scores.get(i, 0) for i in linked)
+    scores = {i: score for i, score in scores.items() if score > needed}
+    return Tree(links, {hub: 1} | scores, sum(scores.values()))
 
 
 def _starts(
@@ -165,9 +182,7 @@ def _scored(detail: Singles, template: Singles, matrix: Floats, kinds: Sequence[
     places = Motion(matrix).places(detail.shape)
     shared = inside(places, detail.shape)
     mine, theirs = detail[shared], sample(template, places, CUBIC)[shared]
-    correlation = float(mine @ theirs) / math.sqrt(
-        float(mine @ mine) * float(theirs @ theirs) + 1e-12
-    )
+    correlation = dot(mine, theirs) / math.sqrt(dot(mine, mine) * dot(theirs, theirs) + 1e-12)
     luck = 3 * (chance(mine.size + 1) - chance(detail.size + 1)) * (1 - 0.7 * correlation)
     return Link(matrix, correlation - luck, mine.size / detail.size)
 
@@ -202,14 +217,14 @@ def _stepped(
 
 def _without_stuck_pixels(frames: Singles) -> Singles:
     """Return the frames without the specks and lines that stand out alike in all of them."""
-    medians = np.stack([cv2.medianBlur(frame, 3) for frame in frames])
-    specks = frames - medians
-    return np.where(abs(specks.mean(axis=0)) > 4 * specks.std(axis=0), medians, frames)
+    medians = stacked(lambda i: cv2.medianBlur(frames[i], 3), frames)
 
+    def stuck(rows: slice) -> Bools:
+        specks = frames[:, rows] - medians[:, rows]
+        return np.asarray(abs(specks.mean(axis=0)) > STUCK * specks.std(axis=0))
 
-def _halved(image: Singles) -> Singles:
-    rows, cols = (side // 2 for side in image.shape)
-    return np.asarray(cv2.resize(image[: 2 * rows, : 2 * cols], (cols, rows)))
+    np.copyto(medians, frames, where=~in_strips(stuck, frames.shape))
+    return medians
 
 
 def _zoomed(matrix: Floats, factor: float) -> Floats:

@@ -9,7 +9,7 @@ The filters run once for all frames, so a further frame costs only four weights 
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Self
 
 import cv2
 import numpy as np
@@ -41,15 +41,26 @@ class Scene:
         edge = self.pad * self.cells
         return self.fine[edge : len(self.fine) - edge, edge : self.fine.shape[1] - edge]
 
+    def window(self, rows: slice, cols: slice, pad: int) -> Self:
+        """Return a rectangle of the scene with a border of `pad` pixels. Edges carry on outwards."""
+        down, across = (
+            np.arange((s.start - pad) * self.cells, (s.stop + pad) * self.cells)
+            for s in (rows, cols)
+        )
+        first = self.pad * self.cells
+        top, bottom = np.clip(down[[0, -1]] + first, 0, len(self.fine) - 1)
+        band = self.fine[top : bottom + 1].take(across + first, axis=1, mode="clip")
+        return type(self)(band.take(down + first - top, axis=0, mode="clip"), self.cells, pad)
+
+    def pixel_means(self) -> Self:
+        """Return the mean over a pixel's square about each cell, for `seen` to read."""
+        return type(self)(_box(self.fine, self.cells, self.cells // 2), self.cells, self.pad)
+
     def seen(self, places: Points, blur_variance: float, steps: Floats) -> list[Singles]:
-        """Return what pixels at these places would record, if moved by each (dx, dy) of `steps`."""
-        blurred = gaussian(self._pixel_means, math.sqrt(blur_variance) * self.cells)
+        """Return the blurred `pixel_means` at these places, if moved by each (dx, dy) of `steps`."""
+        blurred = gaussian(self.fine, math.sqrt(blur_variance) * self.cells)
         x, y = (_in_cells(axis, self.cells, self.pad) for axis in places)
         return [sample(blurred, (x + dx, y + dy)) for dx, dy in (steps * self.cells).tolist()]
-
-    @cached_property
-    def _pixel_means(self) -> Singles:
-        return _box(self.fine, self.cells, self.cells // 2)
 
 
 class Camera:

@@ -17,8 +17,9 @@ import numpy as np
 from scipy import sparse
 
 from subpixel_ref.array_types import Singles
+from subpixel_ref.fusion.planes import each_frame
 from subpixel_ref.fusion.stack import Stack
-from subpixel_ref.imaging.motion import gaussian, sample
+from subpixel_ref.imaging.motion import dot, gaussian, sample
 
 NEARBY = 0.14  # the sd, in frame pixels, over which J is averaged
 FALL_ACROSS, FALL_ALONG = 0.91, 0.63  # each weight is (1 + eigenvalue / edge²) ** -fall
@@ -101,13 +102,18 @@ def _rms_slope(stack: Stack, noise_sd: float) -> float:
 
     Noisy places count for less, or a few bright stars would leave the sky with no smoothing.
     """
-    total, count = 0.0, 1e-9
-    for frame, trust, motion in zip(stack.frames, stack.trust, stack.motions, strict=True):
-        plane = (trust > 0) / sample(stack.variance, motion.places(stack.shape))
-        for g, w in (frame, plane), (frame.T, plane.T):
-            weights = np.minimum(w[1:], w[:-1])
-            total += float((weights * np.diff(g, axis=0) ** 2).sum())
-            count += float(weights.sum())
+
+    def sums(i: int) -> tuple[float, float]:
+        frame, places = stack.frames[i], stack.motions[i].places(stack.shape)
+        weights = (stack.trust[i] > 0) / sample(stack.variance, places)
+        down, across = (
+            np.minimum(weights[1:], weights[:-1]),
+            np.minimum(weights[:, 1:], weights[:, :-1]),
+        )
+        squares = dot(down, np.diff(frame, axis=0) ** 2) + dot(across, np.diff(frame, axis=1) ** 2)
+        return squares, float(down.sum() + across.sum()) + 1e-9
+
+    total, count = np.sum(each_frame(sums, stack.frames.shape), axis=0)
     return math.sqrt(max(total / count - 2 * noise_sd**2, 0.02 * noise_sd**2))
 
 

@@ -22,7 +22,7 @@ from subpixel_ref.imaging.motion import gaussian
 from subpixel_ref.pieces import Span, runs, spans
 from subpixel_ref.progress import Progress, no_progress
 
-TILE = 512  # the longest side kept from one tile, in cells
+TILE = 640  # the longest side kept from one tile, in cells
 TILES_AT_ONCE = 64  # between reports of progress
 #: The variance in cells² of the camera's bilinear reading is 1/6 on average, and the solver undoes
 #: it. Putting back this much did best.
@@ -77,7 +77,7 @@ def _tiled(
         down, across = (
             slice(*s.solved.indices(n)[:2]) for s, n in zip(tile, stack.shape, strict=True)
         )
-        part = window(start, down, across, padding(blur_sd))
+        part = start.window(down, across, padding(blur_sd))
         part = finish(solve(stack.samples(down, across), stack.defocus, blur_sd, prior, part, plan))
         # A tile at an edge of the frame also gives the border there.
         kept = [
@@ -94,15 +94,3 @@ def _tiled(
         in_threads(fill, tiles[batch])
         progress(batch.stop / len(tiles))
     return Scene(image, scale, 1)
-
-
-def window(scene: Scene, rows: slice, cols: slice, pad: int) -> Scene:
-    """Return a rectangle of the scene with a border of `pad` pixels. Edges carry on outwards."""
-    down, across = (
-        (
-            np.arange((s.start - pad) * scene.cells, (s.stop + pad) * scene.cells)
-            + scene.pad * scene.cells
-        ).clip(0, size - 1)
-        for s, size in zip((rows, cols), scene.fine.shape, strict=True)
-    )
-    return Scene(scene.fine[np.ix_(down, across)], scene.cells, pad)
