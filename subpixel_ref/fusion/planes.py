@@ -1,8 +1,10 @@
 """Work on (P, rows, cols) arrays, shared among the cores by frames or by strips of rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,6 +18,19 @@ STRIP = 2**18  # values in a strip, which then stays in the cache
 
 Result = TypeVar("Result")
 Array = TypeVar("Array", bound=NDArray[Any])
+
+
+@contextmanager
+def without_opencv_threads() -> Iterator[None]:
+    """Stop OpenCV's own threads for a while. They would spin on the cores that ours are using."""
+    threads = cv2.getNumThreads()
+    if threads > 1:
+        cv2.setNumThreads(0)
+    try:
+        yield
+    finally:
+        if threads > 1:
+            cv2.setNumThreads(threads)
 
 
 def each_frame(function: Callable[[int], Result], shape: tuple[int, ...]) -> list[Result]:

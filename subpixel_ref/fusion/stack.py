@@ -56,8 +56,8 @@ class Stack:
             weights = trust / sample(self.variance, (x, y))
             x, y = x - cols.start, y - rows.start
             used = inside((x, y), size, -0.5) & (trust > 0)
-            planes = x, y, self.frames[i][box], trust, weights, np.full(x.shape, i)
-            parts.append([plane[used] for plane in planes])
+            columns = [plane[used] for plane in (x, y, self.frames[i][box], trust, weights)]
+            parts.append([*columns, np.full(len(columns[0]), i)])
         return Samples(*map(np.concatenate, zip(*parts, strict=True)))
 
     def average(self, scale: int = 1) -> Singles:

@@ -7,7 +7,8 @@ Every kind of motion is a weighted regression on those, so none needs the pixels
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import chain
 from typing import NamedTuple, Self
 
 import cv2
@@ -15,13 +16,16 @@ import numpy as np
 from scipy import ndimage
 
 from subpixel_ref.array_types import Bools, Floats, Singles
+from subpixel_ref.cores import in_threads
 from subpixel_ref.imaging.motion import Motion, centres
+from subpixel_ref.pieces import runs
 
 #: How many of a homography's eight parameters each kind of motion frees.
 PARAMETERS = {"shift": 2, "affine": 6, "perspective": 8, "local": 8}
 #: A local warp is built up from smooth to fine: each step averages over this sd, in blocks.
 WINDOWS = (4, 2, 2, 1.3, 1.3, 0.9, 0.9, 0.9)
 LEAST_BLOCK, MOST_BLOCKS = 4, 96  # pixels to a block's side, and blocks along a frame's
+GROUP = 2**14  # about how many blocks are fitted at once
 STEP_SD = 2.0  # pixels: a parameter that the frame leaves less certain than this hardly moves
 WARP_SD = 0.3  # pixels: the same for each step of a warp
 SIGNIFICANCE = 3  # standard errors by which a richer motion must predict better
@@ -61,6 +65,14 @@ class Flow:
     def joined(cls, flows: Sequence[Self]) -> Self:
         parts = zip(*((f.current, f.precision, f.pull) for f in flows), strict=True)
         return cls(flows[0].shape, *map(np.concatenate, parts))
+
+    def of_frames(self, which: slice | Bools) -> Self:
+        return type(self)(self.shape, self.current[which], self.precision[which], self.pull[which])
+
+    def groups(self) -> list[Self]:
+        """Return the flows of a few frames at a time, for the cores to share."""
+        size = max(GROUP // self.pull[0, ..., 0].size, 1)
+        return [self.of_frames(frames) for frames in runs(len(self.pull), size)]
 
     def only(self, blocks: Bools) -> Self:
         precision, pull = self.precision * blocks[..., None, None], self.pull * blocks[..., None]
@@ -107,15 +119,18 @@ def fit_motions(
     flow: Flow, kinds: Sequence[str], voters: Bools, current: str = "shift"
 ) -> tuple[str, list[Motion]]:
     """Return the best of some kinds of motion for the frames that vote, and each frame's motion."""
-    basis = _basis(flow)
-    kind, steps = _choose(flow, basis, kinds, voters, current)
-    parameters, displacements = _Regression(flow, basis).solved(kind)
-    matrices = _matrices(parameters, flow.shape)
-    if not steps:
-        return kind, [Motion(matrix) for matrix in matrices]
-    *_, warped = _warped(flow, displacements, WINDOWS[:steps])
-    warps, side = (warped - displacements).astype(np.float32), block_side(flow.shape)
-    return kind, [Motion(matrix, w, side) for matrix, w in zip(matrices, warps, strict=True)]
+    kind, steps = _choose(flow.of_frames(voters), kinds, current)
+
+    def fitted(group: Flow) -> list[Motion]:
+        parameters, displacements = _Regression(group, _basis(group)).solved(kind)
+        matrices = _matrices(parameters, flow.shape)
+        if not steps:
+            return [Motion(matrix) for matrix in matrices]
+        *_, warped = _warped(group, displacements, WINDOWS[:steps])
+        warps, side = (warped - displacements).astype(np.float32), block_side(flow.shape)
+        return [Motion(matrix, warp, side) for matrix, warp in zip(matrices, warps, strict=True)]
+
+    return kind, list(chain(*in_threads(fitted, flow.groups())))
 
 
 def shift_variances(flow: Flow, kind: str) -> Floats:
@@ -132,27 +147,38 @@ def shift_variances(flow: Flow, kind: str) -> Floats:
     return variances
 
 
-def _choose(
-    flow: Flow, basis: Floats, kinds: Sequence[str], voters: Bools, current: str
-) -> tuple[str, int]:
-    """Return the kind of motion, and the number of steps in its warp.
+def _choose(flow: Flow, kinds: Sequence[str], current: str) -> tuple[str, int]:
+    """Return the kind of motion, and the number of steps in its warp."""
+    models = [
+        (kind, steps)
+        for kind in kinds
+        for steps in (range(1, len(WINDOWS) + 1) if kind == "local" else [0])
+    ]
+    gains, squares = np.sum(in_threads(partial(_gains, kinds=kinds), flow.groups()), axis=0)
+    least, best = LEAST_GAIN**2 * np.einsum("pyxii->", flow.precision) / 2, 0
+    for k, (kind, _) in enumerate(models):
+        significance = KEEPING if kind == current else SIGNIFICANCE
+        needed = max(significance * math.sqrt(max(squares[best, k], 0)), least)
+        if gains[best, k] > (0 if kind == models[best][0] else needed):
+            best = k
+    return models[best]
+
+
+def _gains(flow: Flow, kinds: Sequence[str]) -> tuple[Floats, Floats]:
+    """Return the sums over blocks of the χ² that model j gains on model i, and of its square.
 
     The blocks are split like a chessboard, and each colour predicts the other.
     """
-    black = (np.indices(flow.pull.shape[1:3]) // 2).sum(axis=0) % 2 == 0
-    least = LEAST_GAIN**2 * np.einsum("...ii", flow.precision[voters]).sum() / 2
+    black, basis = (np.indices(flow.pull.shape[1:3]) // 2).sum(axis=0) % 2 == 0, _basis(flow)
     halves = (_predictions(flow.only(half), basis, kinds) for half in (black, ~black))
-    best, best_misfit = (kinds[0], 0), None
-    for (model, from_black), (_, from_white) in zip(*halves, strict=True):
-        misfit = flow.misfit(np.where(black[..., None], from_white, from_black))[voters]
-        if best_misfit is not None:
-            gains = best_misfit - misfit
-            significance = KEEPING if model[0] == current else SIGNIFICANCE
-            needed = max(significance * math.sqrt((gains**2).sum()), least)
-            if gains.sum() <= (0 if model[0] == best[0] else needed):
-                continue
-        best, best_misfit = model, misfit
-    return best
+    misfits = np.array(
+        [
+            flow.misfit(np.where(black[..., None], from_white, from_black)).ravel()
+            for from_black, from_white in zip(*halves, strict=True)
+        ]
+    )
+    sums, products = misfits.sum(axis=1), np.einsum("ib,jb->ij", misfits, misfits)
+    return sums[:, None] - sums, products.diagonal()[:, None] + products.diagonal() - 2 * products
 
 
 def _displacements(motion: Motion, shape: tuple[int, ...]) -> Singles:
@@ -161,18 +187,12 @@ def _displacements(motion: Motion, shape: tuple[int, ...]) -> Singles:
     return np.dstack([to - at for to, at in zip(motion.forward(nodes), nodes, strict=True)])
 
 
-def _predictions(
-    flow: Flow, basis: Floats, kinds: Sequence[str]
-) -> Iterator[tuple[tuple[str, int], Floats]]:
-    """Yield each kind and number of steps of warp, with the displacements that it fits."""
+def _predictions(flow: Flow, basis: Floats, kinds: Sequence[str]) -> Iterator[Floats]:
+    """Yield the displacements that each kind fits, and for a warp those after each of its steps."""
     regression = _Regression(flow, basis)
     for kind in kinds:
         _, displacements = regression.solved(kind)
-        if kind != "local":
-            yield (kind, 0), displacements
-            continue
-        for steps, warped in enumerate(_warped(flow, displacements, WINDOWS), start=1):
-            yield (kind, steps), warped
+        yield from _warped(flow, displacements, WINDOWS) if kind == "local" else [displacements]
 
 
 class _Regression:

@@ -73,20 +73,19 @@ class Camera:
         self.footprint = 1.13 * math.sqrt(1 / 12 + blur_sd**2)  # a little under the sd of Hᵀ H
         pad, (rows, cols) = padding(blur_sd), shape
         x, y = (_in_cells(axis, cells, pad) - 0.5 for axis in (samples.x, samples.y))
-        left, top = x.astype(np.int32).clip(0, cols - 2), y.astype(np.int32).clip(0, rows - 2)
-        x, y = x - left.astype(np.float32), y - top.astype(np.float32)
+        left, top = np.floor(x).clip(0, cols - 2), np.floor(y).clip(0, rows - 2)
+        x, y, first = x - left, y - top, top.astype(np.int32) * cols + left.astype(np.int32)
         taps = np.stack([(1 - x) * (1 - y), x * (1 - y), (1 - x) * y, x * y], axis=1)
-        at = (top * cols + left)[:, None] + np.array([0, 1, cols, cols + 1], np.int32)
+        at = np.stack([first, first + 1, first + cols, first + cols + 1], axis=1)
+        starts = np.arange(0, taps.size + 1, 4, dtype=np.int32)
+        bilinear = sparse.csr_array((taps.ravel(), at.ravel(), starts), (len(x), rows * cols))
 
-        shares = np.array([np.interp(defocus, RUNGS, rung) for rung in np.eye(len(RUNGS))], "f4")
         #: For each rung in use: the blur in cells that it adds, and the matrices that read it.
         self.rungs, before = [], 0.0
-        for variance, share in zip(blur_sd**2 + RUNGS, shares, strict=True):
-            if share.any():
-                used = (mine := share[samples.frame]) > 0
-                starts = np.append(0, 4 * used.cumsum()).astype(np.int32)
-                entries = (taps * mine[:, None])[used].ravel(), at[used].ravel(), starts
-                read = sparse.csr_array(entries, shape=(len(x), rows * cols))
+        for variance, rung in zip(blur_sd**2 + RUNGS, np.eye(len(RUNGS)), strict=True):
+            shares = np.interp(defocus, RUNGS, rung).astype(np.float32)
+            if shares.any():
+                read = bilinear if shares.min() == 1 else _scaled(bilinear, shares[samples.frame])
                 self.rungs.append((cells * math.sqrt(variance - before), read, read.T))
                 before = variance
 
@@ -105,6 +104,14 @@ class Camera:
             part = (write @ values).reshape(self.shape)
             image = gaussian(part if image is None else part + image, sd)
         return _box(np.asarray(image), self.cells, (self.cells - 1) // 2)
+
+
+def _scaled(matrix: sparse.csr_array, factors: Singles) -> sparse.csr_array:
+    """Return the matrix of four entries a row, with a factor on each row and no zeros stored."""
+    scaled = matrix.copy()
+    scaled.data *= factors.repeat(4)
+    scaled.eliminate_zeros()
+    return scaled
 
 
 def _box(image: Singles, cells: int, anchor: int) -> Singles:

@@ -29,11 +29,12 @@ class Plan(NamedTuple):
     rounds: int  # each updates the prior's weights and then the image
     steps: int  # of conjugate gradients in each round
     softening: float = 0  # how much steeper an edge must be in the first round; it halves in each
+    keeps_flux: bool = True  # whether light that the fit has lost is put back
 
 
 def draft_plan(jitter: float) -> Plan:
     """Return the plan for a draft, which starts from the one before."""
-    return Plan(cells=3 if jitter >= COARSE_JITTER else 4, rounds=2, steps=4)
+    return Plan(cells=3 if jitter >= COARSE_JITTER else 4, rounds=2, steps=4, keeps_flux=False)
 
 
 def trial_plan(blur_sd: float) -> Plan:
@@ -47,9 +48,10 @@ def final_plan(depth: float, blur: Blur, jitter: float) -> Plan:
     Cells finer than the result let an edge fall inside one of its pixels. Undoing a blur takes
     more steps.
     """
-    cells = 8 if depth >= DEEP else 6
+    deep = depth >= DEEP
+    cells = 8 if deep else 6
     if blur.total >= WIDE_BLUR or jitter >= COARSE_JITTER:
-        cells = min(max(math.ceil(CELLS_TO_BLUR / max(blur.total, WIDE_BLUR)), 2), 4)
+        cells = min(max(round(CELLS_TO_BLUR / max(blur.total, WIDE_BLUR)), 2), 4)
     if blur.lens >= WIDE_BLUR:
-        return Plan(cells, rounds=6, steps=11, softening=2)
-    return Plan(cells, rounds=cells - 1 if cells > 6 else 5, steps=7, softening=0.5)
+        return Plan(cells, rounds=7 if deep else 5, steps=10, softening=2)
+    return Plan(cells, rounds=7 if deep else 4, steps=7)

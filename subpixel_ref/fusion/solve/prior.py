@@ -86,7 +86,7 @@ class Prior:
             for product in (falling * falling, rising * rising, 2 * falling * rising)
         )
         middle, xy = ff + rr, ff - rr  # and `lean` is (Jxx - Jyy) / 2
-        radius = cv2.magnitude(lean, xy) + 1e-6  # J's eigenvalues are middle ± radius
+        radius = np.sqrt(lean * lean + xy * xy + 1e-12)  # J's eigenvalues are middle ± radius
         across = self._weight(middle + radius, FALL_ACROSS)
         along = self._weight(abs(middle - radius), FALL_ALONG)
         contrast = (across - along) / radius

@@ -14,7 +14,7 @@ from subpixel_ref.fusion.solve.prior import Prior
 from subpixel_ref.fusion.stack import Samples
 from subpixel_ref.imaging.motion import dot, gaussian
 
-MOMENTUM = 0.8  # edges sharpen a little with each round, so each round starts further along
+MOMENTUM = 0.95  # edges sharpen a little with each round, so each round starts further along
 FINE_SHARE, SMOOTH_SHARE = 0.04, 0.95  # of the data term, in the preconditioner; set by trial
 SMOOTH_REACH = 2.2  # sds at which the preconditioner's blur is cut; a longer one did no better
 PROBE_STEPS = 10  # of conjugate gradients, in `freedom`
@@ -43,15 +43,18 @@ def solve(
         residual -= _times(penalty, fine) + ties * (fine - nearest)
         penalty.data[0] += ties.ravel()
         fine += _step(residual, camera, samples.weights, penalty, density, plan.steps)
-    return Scene(_with_flux(fine, bounds, camera, samples) + grey, plan.cells, start.pad)
+    fine = bounds.clipped(fine)
+    if plan.keeps_flux:
+        fine = _with_flux(fine, bounds, camera, samples)
+    return Scene(fine + grey, plan.cells, start.pad)
 
 
 def _with_flux(image: Singles, bounds: Bounds, camera: Camera, samples: Samples) -> Singles:
-    """Return the image within its bounds, and with the light that the frames show about each place.
+    """Return the image with the light that the frames show about each place, within its bounds.
 
     Bounds and uneven weights both cost flux. Cells make it up in proportion to the room they have.
     """
-    image, cells = bounds.clipped(image), camera.cells
+    cells = camera.cells
     residuals = samples.trust * (samples.values - camera.observe(image))
     room = np.minimum(image - bounds.floor, bounds.ceiling - image)
     missing, cover, shared = (

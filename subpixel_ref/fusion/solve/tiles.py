@@ -22,7 +22,8 @@ from subpixel_ref.imaging.motion import gaussian
 from subpixel_ref.pieces import Span, runs, spans
 from subpixel_ref.progress import Progress, no_progress
 
-TILE = 640  # the longest side kept from one tile, in cells
+TILE = 520  # the longest side kept from one tile, in cells
+OVERLAP = 2  # pixels beyond the reach of the blur, which neighbouring tiles both solve
 TILES_AT_ONCE = 64  # between reports of progress
 #: The variance in cells² of the camera's bilinear reading is 1/6 on average, and the solver undoes
 #: it. Putting back this much did best.
@@ -69,7 +70,7 @@ def _tiled(
 ) -> Scene:
     """Return the finished tiles as one scene, with a border of one pixel."""
     rows, cols = stack.shape
-    overlap = 1 + 2 * padding(blur_sd)
+    overlap = padding(blur_sd) + OVERLAP
     side = max(TILE // plan.cells, 4 * overlap)
     image = np.empty(((rows + 2) * scale, (cols + 2) * scale), np.float32)
 
