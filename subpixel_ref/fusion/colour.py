@@ -34,7 +34,7 @@ class Components:
 
         def scatter(i: int) -> Floats:
             departures = colours(i) - centre[:, None]
-            return np.asarray(np.einsum("ip,jp->ij", departures, departures))
+            return departures @ departures.T
 
         centre = sum(each_frame(lambda i: colours(i).sum(axis=1), valid.shape)) / valid.sum()
         variances, axes = np.linalg.eigh(sum(each_frame(scatter, valid.shape)) / valid.sum())

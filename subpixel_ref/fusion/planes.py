@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from subpixel_ref.array_types import Singles
-from subpixel_ref.cores import in_threads
+from subpixel_ref.cores import in_threads, one_blas_thread
 from subpixel_ref.pieces import runs
 
 LEAST_SHARED = 150 * 150  # pixels; on smaller frames, threads mostly wait for the interpreter
@@ -21,13 +21,14 @@ Array = TypeVar("Array", bound=NDArray[Any])
 
 
 @contextmanager
-def without_opencv_threads() -> Iterator[None]:
-    """Stop OpenCV's own threads for a while. They would spin on the cores that ours are using."""
+def without_library_threads() -> Iterator[None]:
+    """Stop the threads of OpenCV and BLAS, which would spin on the cores that ours are using."""
     threads = cv2.getNumThreads()
     if threads > 1:
         cv2.setNumThreads(0)
     try:
-        yield
+        with one_blas_thread:
+            yield
     finally:
         if threads > 1:
             cv2.setNumThreads(threads)

@@ -14,7 +14,7 @@ from subpixel_ref.errors import InputError
 from subpixel_ref.fusion.blur import MOST_BLUR, choose_blur
 from subpixel_ref.fusion.colour import Components
 from subpixel_ref.fusion.notes import describe
-from subpixel_ref.fusion.planes import each_frame, without_opencv_threads
+from subpixel_ref.fusion.planes import each_frame, without_library_threads
 from subpixel_ref.fusion.register.findings import Findings
 from subpixel_ref.fusion.register.noise import rounding_noise
 from subpixel_ref.fusion.register.start import first_findings
@@ -33,7 +33,7 @@ FRESH_START = 4  # times the jitter, by which the draft is blurred before the fi
 LEAST_NOISE = 1e-3  # as a share of the frames' sd
 
 
-@without_opencv_threads()
+@without_library_threads()
 def superresolve(
     frames: ArrayLike,
     scale: int = defaults.SCALE,

@@ -56,8 +56,7 @@ def local_mean(image: NDArray[Any], side: int) -> Singles:
 
 
 def dot(first: Reals, second: Reals) -> float:
-    """Return the sum of products. BLAS would start threads, and round by how many there are."""
-    return float(np.einsum("i,i", first.ravel(), second.ravel()))
+    return float(np.vdot(first, second))
 
 
 def translation(x: float, y: float) -> Floats:

@@ -52,6 +52,10 @@ class Findings:
     def overlay(self) -> Overlay:
         return Overlay(self.motions, self.shape)
 
+    @property
+    def mean_variance(self) -> float:
+        return self.noise.sd**2 * float(self.variance.mean())
+
     @cached_property
     def compared(self) -> Bools:
         """Return the pixels of matched frames that see the scene, within the reference's view."""

@@ -104,15 +104,13 @@ class Relaxation(NamedTuple):
 
     factor: float = 1
     steps: Floats | None = None  # those last taken
-    moved: float = math.inf  # their RMS in pixels, in the median frame
 
     def after(self, flow: Flow, motions: Sequence[Motion], in_use: Bools) -> Self:
         steps, factor = flow.steps_to(motions), self.factor
         if self.steps is not None:
             again, first = (flow.product(self.steps, s)[in_use].sum() for s in (steps, self.steps))
             factor = float(np.clip(factor / max(1 - again / (first + 1e-12), 0.1), *FACTORS))
-        moved = math.sqrt(max(np.median(flow.product(steps, steps)[in_use]), 0))
-        return type(self)(factor, steps, moved)
+        return type(self)(factor, steps)
 
 
 def fit_motions(
@@ -177,7 +175,7 @@ def _gains(flow: Flow, kinds: Sequence[str]) -> tuple[Floats, Floats]:
             for from_black, from_white in zip(*halves, strict=True)
         ]
     )
-    sums, products = misfits.sum(axis=1), np.einsum("ib,jb->ij", misfits, misfits)
+    sums, products = misfits.sum(axis=1), misfits @ misfits.T
     return sums[:, None] - sums, products.diagonal()[:, None] + products.diagonal() - 2 * products
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from subpixel_ref.array_types import Floats, Singles
+from subpixel_ref.array_types import Singles
 from subpixel_ref.fusion.planes import stacked
 from subpixel_ref.fusion.register import outliers, sensor
 from subpixel_ref.fusion.register.comparison import Comparison
@@ -27,8 +27,7 @@ from subpixel_ref.imaging.motion import Motion
 from subpixel_ref.progress import Progress
 
 LEAST_ROUNDS, MOST_ROUNDS, CHROMA_ROUNDS = 3, 10, 2
-SETTLED = 0.003  # RMS pixels by which a round moves the median frame, and its change in gain
-NOISE_SETTLED = 0.88  # the share of the noise that the last round must leave
+SETTLED = 0.85  # the share of the residuals' variance that the last round must leave
 UNSETTLED = 3  # rounds in which jitter is mostly the draft's own, and must not hold it back
 NOISE_GROWTH = 1.2  # the most that the noise which sets a draft's prior may rise
 SOFTENING = (3, 1.6, 1.2, 1)  # of the prior in the first rounds, while edges are out of place
@@ -42,7 +41,7 @@ def survey(found: Findings, kinds: Sequence[str], progress: Progress) -> Finding
     relaxation, most_noise = Relaxation(), math.inf
     for done in range(MOST_ROUNDS):
         progress(1 - 0.5**done)
-        before = found.noise, found.exposures
+        before = found.mean_variance
         found, comparison = _with_draft(found, done, most_noise)
         # More noise means a smoother draft and so larger residuals, which must not run away.
         most_noise = min(most_noise, NOISE_GROWTH * found.noise.effective_sd)
@@ -53,7 +52,7 @@ def survey(found: Findings, kinds: Sequence[str], progress: Progress) -> Finding
         found = _with_motions(found, comparison.flow, kinds, relaxation.factor)
         relaxation = relaxation.after(comparison.flow, found.motions, found.in_use)
         del comparison  # which is three times as large as the frames
-        if done + 1 >= LEAST_ROUNDS and _is_settled(found, *before, relaxation.moved):
+        if done + 1 >= LEAST_ROUNDS and found.mean_variance > SETTLED * before:
             break
     return found
 
@@ -151,10 +150,3 @@ def _with_motions(found: Findings, flow: Flow, kinds: Sequence[str], factor: flo
         for i, motion in enumerate(fitted)
     ]
     return replace(found, kind=kind, motions=motions, shift_variances=shift_variances(flow, kind))
-
-
-def _is_settled(found: Findings, noise: Noise, exposures: Exposures, moved: float) -> bool:
-    """Return whether the last round changed little. It started from this noise and exposure."""
-    changes: Floats = abs(found.exposures.gains - exposures.gains) / exposures.gains[:, :1]
-    changed = np.median(changes[found.in_use], axis=0).max()
-    return bool(max(moved, changed) < SETTLED and found.noise.sd > NOISE_SETTLED * noise.sd)

@@ -9,6 +9,7 @@ The filters run once for all frames, so a further frame costs only four weights 
 
 import math
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Self
 
 import cv2
@@ -75,43 +76,38 @@ class Camera:
         x, y = (_in_cells(axis, cells, pad) - 0.5 for axis in (samples.x, samples.y))
         left, top = np.floor(x).clip(0, cols - 2), np.floor(y).clip(0, rows - 2)
         x, y, first = x - left, y - top, top.astype(np.int32) * cols + left.astype(np.int32)
-        taps = np.stack([(1 - x) * (1 - y), x * (1 - y), (1 - x) * y, x * y], axis=1)
-        at = np.stack([first, first + 1, first + cols, first + cols + 1], axis=1)
-        starts = np.arange(0, taps.size + 1, 4, dtype=np.int32)
-        bilinear = sparse.csr_array((taps.ravel(), at.ravel(), starts), (len(x), rows * cols))
+        taps = [(1 - x) * (1 - y), x * (1 - y), (1 - x) * y, x * y]
+        at = [first, first + 1, first + cols, first + cols + 1]
 
-        #: For each rung in use: the blur in cells that it adds, and the matrices that read it.
-        self.rungs, before = [], 0.0
-        for variance, rung in zip(blur_sd**2 + RUNGS, np.eye(len(RUNGS)), strict=True):
-            shares = np.interp(defocus, RUNGS, rung).astype(np.float32)
-            if shares.any():
-                read = bilinear if shares.min() == 1 else _scaled(bilinear, shares[samples.frame])
-                self.rungs.append((cells * math.sqrt(variance - before), read, read.T))
-                before = variance
+        rungs = np.interp(defocus, RUNGS, np.arange(len(RUNGS)))
+        present = rungs[np.bincount(samples.frame, minlength=len(rungs)) > 0] if len(x) else 0
+        in_use = np.union1d(np.floor(present), np.ceil(present)).astype(int)
+        #: The blur, in cells, that each rung in use adds to the one before.
+        self.blurs = (cells * np.sqrt(np.diff(blur_sd**2 + RUNGS[in_use], prepend=0))).tolist()
+        if len(in_use) > 1:
+            places = np.interp(rungs, in_use, np.arange(len(in_use)))
+            below = places.astype(np.int32).clip(0, len(in_use) - 2)
+            share, below = (places - below).astype(np.float32)[samples.frame], below[samples.frame]
+            taps = [tap * part for part in (1 - share, share) for tap in taps]
+            at = [cell + rung * (rows * cols) for rung in (below, below + 1) for cell in at]
+        starts = len(taps) * np.arange(len(x) + 1, dtype=np.int32)
+        entries = np.stack(taps, axis=1).ravel(), np.stack(at, axis=1).ravel(), starts
+        self.read = sparse.csr_array(entries, (len(x), len(in_use) * rows * cols))
+        self.write = self.read.T
 
     def observe(self, image: Singles) -> Singles:
         """Return H f."""
-        image, values = _box(image, self.cells, self.cells // 2), np.zeros((), np.float32)
-        for sd, read, _ in self.rungs:
-            image = gaussian(image, sd)
-            values = values + read @ image.ravel()
-        return values
+        _, *rungs = accumulate(
+            self.blurs, gaussian, initial=_box(image, self.cells, self.cells // 2)
+        )
+        return np.asarray(self.read @ (np.stack(rungs) if len(rungs) > 1 else rungs[0]).ravel())
 
     def spread(self, values: Singles) -> Singles:
         """Return Hᵀ g, the adjoint of `observe`."""
-        image = None
-        for sd, _, write in reversed(self.rungs):
-            part = (write @ values).reshape(self.shape)
-            image = gaussian(part if image is None else part + image, sd)
-        return _box(np.asarray(image), self.cells, (self.cells - 1) // 2)
-
-
-def _scaled(matrix: sparse.csr_array, factors: Singles) -> sparse.csr_array:
-    """Return the matrix of four entries a row, with a factor on each row and no zeros stored."""
-    scaled = matrix.copy()
-    scaled.data *= factors.repeat(4)
-    scaled.eliminate_zeros()
-    return scaled
+        rungs = (self.write @ values).reshape(-1, *self.shape)
+        for k in range(len(rungs) - 1, 0, -1):
+            rungs[k - 1] += gaussian(rungs[k], self.blurs[k])
+        return _box(gaussian(rungs[0], self.blurs[0]), self.cells, (self.cells - 1) // 2)
 
 
 def _box(image: Singles, cells: int, anchor: int) -> Singles:

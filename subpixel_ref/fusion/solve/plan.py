@@ -7,10 +7,12 @@ were set on drawn scenes and photographs, where the next finer grid then gained 
 import math
 from typing import NamedTuple
 
-COARSE_JITTER = 0.1  # pixels, from which a fine grid gains nothing
-WIDE_BLUR = 0.45  # pixels: the same for a blur
-DEEP = 10  # frames over one place, from which 8 cells gain on 6
-CELLS_TO_BLUR = 2.2  # how many cells the sd of a wide blur should span
+#: Cells to a frame pixel's side, and the blur in pixels up to which that grid gains on the next.
+GRIDS = {8: 0.3, 6: 0.4, 4: 0.65, 3: 1.2, 2: math.inf}
+JITTER_AS_BLUR = 3  # how many times wider a blur would hide as much detail as jitter does
+DRAFT_JITTER_AS_BLUR = 6.6  # the same for a draft, which may be coarser
+DEEP = 10  # frames over one place, from which 8 cells and more rounds pay
+WIDE_BLUR = 0.45  # pixels, from which a lens takes more steps to undo
 
 
 class Blur(NamedTuple):
@@ -34,24 +36,26 @@ class Plan(NamedTuple):
 
 def draft_plan(jitter: float) -> Plan:
     """Return the plan for a draft, which starts from the one before."""
-    return Plan(cells=3 if jitter >= COARSE_JITTER else 4, rounds=2, steps=4, keeps_flux=False)
+    return Plan(_cells(DRAFT_JITTER_AS_BLUR * jitter, 4), rounds=2, steps=4, keeps_flux=False)
 
 
 def trial_plan(blur_sd: float) -> Plan:
     """Return the plan for a quick trial of a blur, which starts from that of a narrower one."""
-    return Plan(cells=4 if blur_sd < 1.1 else 2, rounds=4, steps=14, softening=0 if blur_sd else 2)
+    cells = 4 if blur_sd < GRIDS[3] else 2  # a change of grid shows in the errors, so make just one
+    return Plan(cells, rounds=4, steps=14, softening=0 if blur_sd else 2)
 
 
 def final_plan(depth: float, blur: Blur, jitter: float) -> Plan:
     """Return the plan for the final image, from `depth` frames.
 
-    Cells finer than the result let an edge fall inside one of its pixels. Undoing a blur takes
-    more steps.
+    It does not depend on the scale. Cells finer than the result let an edge fall inside a pixel.
     """
     deep = depth >= DEEP
-    cells = 8 if deep else 6
-    if blur.total >= WIDE_BLUR or jitter >= COARSE_JITTER:
-        cells = min(max(round(CELLS_TO_BLUR / max(blur.total, WIDE_BLUR)), 2), 4)
+    cells = _cells(math.hypot(blur.total, JITTER_AS_BLUR * jitter), 8 if deep else 6)
     if blur.lens >= WIDE_BLUR:
         return Plan(cells, rounds=7 if deep else 5, steps=10, softening=2)
     return Plan(cells, rounds=7 if deep else 4, steps=7)
+
+
+def _cells(blur_sd: float, most: int) -> int:
+    return min(max(cells for cells, widest in GRIDS.items() if blur_sd < widest), most)

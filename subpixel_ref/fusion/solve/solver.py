@@ -94,7 +94,7 @@ def _step(
 ) -> Singles:
     """Return f after steps of preconditioned conjugate gradients on (Hᵀ w H + L) f = residual.
 
-    This works in place, on `residual` too. scipy's takes half as long again, and starts threads.
+    This works in place, on `residual` too. scipy's takes half as long again.
     """
     # The frames hold smooth changes firmly and fine ones hardly at all. So the preconditioner is
     # the penalty's diagonal, less the smooth part of a residual where the frames outweigh it.
