@@ -82,8 +82,8 @@ class Trials(NamedTuple):
         of_average = error(sample(scene.fine, (test.x[None], test.y[None]), LANCZOS)[0])
         for sd in BLURS.tolist():
             start = scene.window(slice(0, size[0]), slice(0, size[1]), padding(sd))
-            scene = solve(given, stack.defocus, sd, prior.behind(sd), start, trial_plan(sd))
-            camera = Camera(test, stack.defocus, sd, scene.cells, scene.fine.shape)
+            scene = solve(given, stack.optics, sd, prior.behind(sd), start, trial_plan(sd))
+            camera = Camera(test, stack.optics, sd, scene.cells, scene.fine.shape)
             errors.append(error(camera.observe(scene.fine)))
             if errors[-1] > min(errors) + TURNED:
                 break

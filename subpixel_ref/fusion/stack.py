@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,9 @@ from subpixel_ref.array_types import Bools, Floats, Ints, Singles
 from subpixel_ref.fusion.planes import in_strips, stacked
 from subpixel_ref.imaging.motion import CUBIC, NEAREST, Motion, centres, inside, sample
 from subpixel_ref.imaging.smoothing import filled
+
+ZOOM_STEP = 1.05  # pixels up to 2.5% off in width cost nothing that could be measured
+MOST_ZOOM = 2
 
 
 class Samples(NamedTuple):
@@ -26,6 +30,13 @@ class Samples(NamedTuple):
         return Samples._make(column[chosen] for column in self)
 
 
+class Optics(NamedTuple):
+    """What blurs each frame apart from the lens, in the reference's pixels."""
+
+    widths: Floats  # (P,): the side of its pixels
+    defocus: Floats  # (P,): the variance of its Gaussian blur beyond that of the sharpest
+
+
 @dataclass(frozen=True, eq=False)
 class Stack:
     frames: Singles  # (P, rows, cols), each on its own grid
@@ -38,13 +49,21 @@ class Stack:
     def shape(self) -> tuple[int, ...]:
         return self.frames.shape[1:]
 
+    @cached_property
+    def optics(self) -> Optics:
+        """Frames of nearly one zoom get one width, so that they can share a filter."""
+        zooms = np.clip(
+            [motion.zoom(self.shape) for motion in self.motions], 1 / MOST_ZOOM, MOST_ZOOM
+        )
+        return Optics(ZOOM_STEP ** np.rint(np.log(zooms) / np.log(ZOOM_STEP)), self.defocus)
+
     @property
     def depth(self) -> float:
         """Return how many sound frames these are worth, and at least 1."""
         return max(float(self.trust.mean(axis=(1, 2)).sum()), 1)
 
     def samples(self, rows: slice, cols: slice) -> Samples:
-        """Return the pixels in use whose centres lie within half a pixel of this rectangle."""
+        """Return the pixels in use that lie wholly within a pixel of this rectangle."""
         size = rows.stop - rows.start, cols.stop - cols.start
         outline = np.meshgrid(*(np.linspace(s.start, s.stop, 5, dtype="f4") for s in (cols, rows)))
         parts = []
@@ -55,7 +74,7 @@ class Stack:
             trust = self.trust[i][box]
             weights = trust / sample(self.variance, (x, y))
             x, y = x - cols.start, y - rows.start
-            used = inside((x, y), size, -0.5) & (trust > 0)
+            used = inside((x, y), size, self.optics.widths[i] / 2 - 1) & (trust > 0)
             columns = [plane[used] for plane in (x, y, self.frames[i][box], trust, weights)]
             parts.append([*columns, np.full(len(columns[0]), i)])
         return Samples(*map(np.concatenate, zip(*parts, strict=True)))

@@ -115,6 +115,11 @@ class Motion:
         shift: Floats = moved[:2] / moved[2] - centre[:2] + np.ravel(self._warp_at((x, y)))
         return shift[::-1]
 
+    def zoom(self, shape: tuple[int, ...]) -> float:
+        """Return the side, in the reference, of a pixel at the frame's centre."""
+        depth = self.matrix[2] @ [shape[1] / 2, shape[0] / 2, 1]
+        return float(np.sqrt(abs(np.linalg.det(self.matrix) / depth**3)))
+
     def relative_to(self, other: Self) -> Self:
         """Return the motion onto the frame that has the `other` motion, which must be slight."""
         matrix = np.linalg.solve(other.matrix, self.matrix)

@@ -23,14 +23,14 @@ def test_the_camera_is_the_papers_sensor_behind_a_lens(cells, blur_sd, defocus, 
     motions = [Motion(translation(dx, dy)) for dy, dx in SHIFTS]
     stack = Stack(whole, whole, whole[0], motions, np.square(defocus))
     camera = Camera(
-        stack.samples(slice(0, 5), slice(0, 7)), stack.defocus, blur_sd, cells, image.shape
+        stack.samples(slice(0, 5), slice(0, 7)), stack.optics, blur_sd, cells, image.shape
     )
     seen = camera.observe(image).reshape(3, 5, 7)
     for i, sd in enumerate(np.hypot(blur_sd, defocus)):
         blurred = ndimage.gaussian_filter(image.astype(float), cells * sd)
         wanted = observe(blurred, SHIFTS[[i]], cells, cells * pad)[0]
-        (direct,) = Scene(image, cells, pad).pixel_means().seen(
-            motions[i].places((5, 7)), sd**2, np.zeros((1, 2))
+        (direct,) = Scene(image, cells, pad).seen(
+            motions[i].places((5, 7)), 1, sd**2, np.zeros((1, 2))
         )
         for frame in seen[i], direct:
             np.testing.assert_allclose(frame[1:-1, 1:-1], wanted[1:-1, 1:-1], atol=within)

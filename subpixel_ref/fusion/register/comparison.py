@@ -32,10 +32,9 @@ class Prediction(NamedTuple):
     laplacian: Singles  # twice the change as the blur's variance grows
 
     @classmethod
-    def of(cls, draft: Scene, places: Points, defocus: float) -> Self:
-        """`draft` holds the means over a pixel's square."""
+    def of(cls, draft: Scene, places: Points, width: float, defocus: float) -> Self:
         steps = np.vstack([(0, 0), NEIGHBOURS / draft.cells, WIDE * NEIGHBOURS])
-        levels, right, left, down, up, *far = draft.seen(places, defocus, steps)
+        levels, right, left, down, up, *far = draft.seen(places, width, defocus, steps)
         dx, dy = (right - left) * (draft.cells / 2), (down - up) * (draft.cells / 2)
         x, y = far[0] - far[1], far[2] - far[3]
         # With this factor, a regression on the wide slopes gives a step of the right length.
@@ -60,11 +59,11 @@ class Comparison:
     @classmethod
     def of(cls, found: Findings, stack: Stack, draft: Scene) -> Self:
         levels, detail, residuals = np.empty((3, *stack.frames.shape), np.float32)
-        compared, draft = found.compared, draft.pixel_means()
+        compared, widths = found.compared, stack.optics.widths
 
         def compare(i: int) -> tuple[Floats, Floats, Flow]:
             places = found.motions[i].places(found.shape)
-            predicted = Prediction.of(draft, places, found.defocus[i])
+            predicted = Prediction.of(draft, places, widths[i], found.defocus[i])
             levels[i], detail[i] = predicted.levels, predicted.detail
             variance = found.noise.variance(levels[i], detail[i])
             say = compared[i] * ((found.verdict.trust[i] > 0).astype(np.float32)).clip(
@@ -88,7 +87,7 @@ class Comparison:
 
         exposure, defocus, flows = zip(*each_frame(compare, levels.shape), strict=True)
         usual_focus = float(np.median(found.defocus[found.in_use]))
-        usual = Prediction.of(draft, Motion().places(found.shape), usual_focus)
+        usual = Prediction.of(draft, Motion().places(found.shape), 1, usual_focus)
         steps = np.array(exposure), np.array(defocus)
         return cls(
             levels, detail, residuals, found.faults.pattern, usual[:2], *steps, Flow.joined(flows)

@@ -3,17 +3,19 @@
 from typing import Any
 
 import numpy as np
-from scipy import fft, ndimage
+from scipy import fft, ndimage, special
 
 from subpixel_ref.array_types import Floats, Ints, Reals
 
 REACH = 0.6  # the largest shift sought, as a share of the frame's side
+SHARED_ERROR = 8  # band-passed pixels to one independent value
+MOST_CORRELATION = 0.999
 CANDIDATES = 40  # peaks, high or near, looked at closely
 
 
 def chance(pixels: Any) -> Any:
     """Return the sd of the correlation between unrelated band-passed patches."""
-    return np.sqrt(8 / pixels)
+    return np.sqrt(SHARED_ERROR / pixels)
 
 
 class Matcher:
@@ -25,15 +27,13 @@ class Matcher:
         self.spectrum = fft.rfft2(reference.astype(np.float32), self.size)
         self.energy = self._overlap_energy(reference)
         down, across = (n - abs(lags) for n, lags in zip(reference.shape, self.lags, strict=True))
-        self.luck = 3 * (chance(np.outer(down, across)) - chance(reference.size))
+        self.overlap = np.outer(down, across)
+        self.luck = 3 * (chance(self.overlap) - chance(reference.size))
         self.distance = np.log1p(self.lags[0][:, None] ** 2 + self.lags[1] ** 2)
 
     def match(self, frame: Reals) -> tuple[Floats, float]:
         """Return the frame's shift from the reference, and a score: their correlation, or less."""
-        cross = self.spectrum * fft.rfft2(frame.astype(np.float32), self.size).conj()
-        products = fft.irfft2(cross, self.size)[np.ix_(*self.lags)]
-        energy = self.energy * self._overlap_energy(frame)[::-1, ::-1]
-        correlation = products / np.sqrt(energy + 1e-4 * energy.max() + 1e-9)
+        correlation = self._correlation(frame)
         # A small overlap gives high peaks by luck, and a periodic scene gives many equal ones. The
         # handicap settles both in favour of the smallest shift.
         top = correlation.max()
@@ -48,6 +48,21 @@ class Matcher:
         best = np.argmax(scores)
         first_lags = [lags[0] for lags in self.lags]
         return peaks[best] + steps[best] + first_lags, float(scores[best])
+
+    def ambiguity(self, frame: Reals) -> Floats:
+        """Return the mean square (dy, dx) by which a frame that seems aligned may be off.
+
+        Each whole shift is weighted by its likelihood. Only in small frames do several count.
+        """
+        unexplained = 1 - self._correlation(frame).clip(0, MOST_CORRELATION) ** 2
+        likelihood = special.softmax(-self.overlap / (2 * SHARED_ERROR) * np.log(unexplained))
+        return np.array([likelihood.sum(axis=1 - k) @ self.lags[k] ** 2 for k in (0, 1)])
+
+    def _correlation(self, frame: Reals) -> Floats:
+        cross = self.spectrum * fft.rfft2(frame.astype(np.float32), self.size).conj()
+        products = fft.irfft2(cross, self.size)[np.ix_(*self.lags)]
+        energy = self.energy * self._overlap_energy(frame)[::-1, ::-1]
+        return np.asarray(products / np.sqrt(energy + 1e-4 * energy.max() + 1e-9))
 
     def _overlap_energy(self, plane: Reals) -> Floats:
         """Return Σ plane² over the part that a frame shifted by each lag also sees."""

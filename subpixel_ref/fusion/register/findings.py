@@ -1,5 +1,6 @@
 """What is known of a burst of grey frames, short of the final image."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,6 +18,7 @@ from subpixel_ref.fusion.stack import Stack
 from subpixel_ref.imaging.motion import Motion, inside
 
 SHIFT_BIAS = 0.002  # pixels: the RMS error that aliasing left on sharp test scenes
+SMALL_FRAME_BIAS = 2  # over a frame's area, the same for frames of 4 to 16 pixels a side
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +32,8 @@ class Findings:
 
     kind: str  # of motion
     motions: Sequence[Motion]
-    shift_variances: Floats  # (P, 2)
+    shift_variances: Floats  # (P, 2), about the match that was made
+    ambiguity: Floats  # (P, 2): the variance that rival matches add
     exposures: Exposures
     defocus: Floats  # (P,): the variance of each frame's blur beyond that of the sharpest
     faults: Faults
@@ -92,7 +95,8 @@ class Findings:
 
     def shift_sd(self) -> Floats:
         """Return the (P, 2) standard errors of the shifts from the reference."""
-        variances = self.shift_variances + self.shift_variances[self.reference] + SHIFT_BIAS**2
-        sd: Floats = np.sqrt(variances)
+        variances = self.shift_variances + self.ambiguity
+        bias = math.hypot(SHIFT_BIAS, SMALL_FRAME_BIAS / math.prod(self.shape))
+        sd: Floats = np.sqrt(variances + variances[self.reference] + bias**2)
         sd[self.reference], sd[~self.matched] = 0, np.inf
         return sd

@@ -29,7 +29,7 @@ GROUP = 2**14  # about how many blocks are fitted at once
 STEP_SD = 2.0  # pixels: a parameter that the frame leaves less certain than this hardly moves
 WARP_SD = 0.3  # pixels: the same for each step of a warp
 SIGNIFICANCE = 3  # standard errors by which a richer motion must predict better
-KEEPING = 1  # the same for the kind in use; once dropped, its evidence would be lost as outliers
+KEEPING = 1  # the same for a finer warp, or for the kind in use, whose evidence is easily lost
 FACTORS = (0.7, 1.6)  # the least and the greatest relaxation
 LEAST_GAIN = 0.01  # RMS pixels of error that it must remove
 
@@ -155,9 +155,8 @@ def _choose(flow: Flow, kinds: Sequence[str], current: str) -> tuple[str, int]:
     gains, squares = np.sum(in_threads(partial(_gains, kinds=kinds), flow.groups()), axis=0)
     least, best = LEAST_GAIN**2 * np.einsum("pyxii->", flow.precision) / 2, 0
     for k, (kind, _) in enumerate(models):
-        significance = KEEPING if kind == current else SIGNIFICANCE
-        needed = max(significance * math.sqrt(max(squares[best, k], 0)), least)
-        if gains[best, k] > (0 if kind == models[best][0] else needed):
+        significance = KEEPING if kind in (current, models[best][0]) else SIGNIFICANCE
+        if gains[best, k] > max(significance * math.sqrt(max(squares[best, k], 0)), least):
             best = k
     return models[best]
 

@@ -104,7 +104,7 @@ def gross_outliers(
 
 
 def aliasing(frames: Singles, average: Singles, compared: Bools, overlay: Overlay) -> Singles:
-    """Return the mean square by which most frames depart from their average, on the grid of that."""
+    """Return the mean square by which most frames depart from their average, on its grid."""
 
     def departure(i: int) -> Singles:
         expected = sample(average, overlay.motions[i].places(overlay.shape), CUBIC)

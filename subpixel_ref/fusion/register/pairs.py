@@ -83,13 +83,18 @@ class Pyramid:
         return Matcher(self.levels[-1])
 
 
-def align_pairs(
-    frames: Singles, valid: Bools, reference: int, kinds: Sequence[str]
-) -> tuple[list[Motion], Bools, int]:
-    """Return the motions, which frames show the same scene, and the frame whose grid is used.
+class Alignment(NamedTuple):
+    motions: list[Motion]  # none for a frame that is not matched
+    matched: Bools  # (P,): the frames that show the same scene
+    reference: int  # the frame whose grid is used
+    ambiguity: Floats  # (P, 2): the variance of (dy, dx) that rival matches add
 
-    That is the reference, unless it shares no detail with the rest. If no two frames share any,
-    the reference alone counts as matched. Unmatched frames get no motion.
+
+def align_pairs(frames: Singles, valid: Bools, reference: int, kinds: Sequence[str]) -> Alignment:
+    """Return the frames' alignment to the reference.
+
+    If that shares no detail with the rest, the nearest frame that does takes its place. If no two
+    frames share any, the reference alone counts as matched.
     """
     count, frames = len(frames), _without_stuck_pixels(frames)
     pyramids = each_frame(lambda i: Pyramid(frames[i], valid[i]), frames.shape)
@@ -101,20 +106,24 @@ def align_pairs(
         if len(best.scores) > count / 2 and best.strength > NO_LUCK * (len(best.scores) - 1):
             break
 
-    def refined(i: int) -> Floats:
+    def refined(i: int) -> tuple[Floats, Floats]:
         onto, matrix = best.links.get(i, (i, np.eye(3)))
-        return matrix if onto == i else _refined(pyramids[i], pyramids[onto], matrix, kinds)
+        if onto == i:
+            return matrix, np.zeros(2)
+        pair = pyramids[i], pyramids[onto]
+        return _refined(*pair, matrix, kinds), _ambiguity(*pair, matrix)
 
-    matrices = each_frame(refined, frames.shape)
+    matrices, ambiguity = map(np.array, zip(*each_frame(refined, frames.shape), strict=True))
     for i, (onto, _) in best.links.items():
         matrices[i] = matrices[onto] @ matrices[i]
+        ambiguity[i] += ambiguity[onto]
     matched = np.isin(np.arange(count), list(best.scores))
     reference = min(best.scores, key=lambda i: abs(i - reference))
     motions = [
         Motion(matrix).relative_to(Motion(matrices[reference])) if has_match else Motion()
         for matrix, has_match in zip(matrices, matched, strict=True)
     ]
-    return motions, matched, reference
+    return Alignment(motions, matched, reference, ambiguity)
 
 
 def _linked(pyramids: list[Pyramid], hub: int, kinds: Sequence[str]) -> Tree:
@@ -167,14 +176,24 @@ def _link(frame: Pyramid, other: Pyramid, start: Floats | None, kinds: Sequence[
     matrix, moved = np.eye(3), detail
     if start is not None:
         matrix = _zoomed(start, 0.5**level)
-        sources = Motion(matrix).sources(detail.shape)
-        moved = sample(detail, sources, CUBIC) * inside(sources, detail.shape)
+        moved = _moved(detail, matrix)
     (dy, dx), _ = other.matcher.match(moved)
     link = _scored(detail, template, translation(dx, dy) @ matrix, kinds)
     if math.hypot(dy, dx) > NEAR:
         # A turn lowers the true peak, and a scene that nearly repeats may then offer a higher one.
         link = max(link, _scored(detail, template, matrix, kinds), key=lambda each: each.score)
     return link._replace(matrix=_zoomed(link.matrix, 2**level))
+
+
+def _ambiguity(frame: Pyramid, other: Pyramid, matrix: Floats) -> Floats:
+    reduction = 2 ** (len(frame.levels) - 1)
+    moved = _moved(frame.levels[-1], _zoomed(matrix, 1 / reduction))
+    return np.asarray(other.matcher.ambiguity(moved) * reduction**2)
+
+
+def _moved(detail: Singles, matrix: Floats) -> Singles:
+    sources = Motion(matrix).sources(detail.shape)
+    return sample(detail, sources, CUBIC) * inside(sources, detail.shape)
 
 
 def _scored(detail: Singles, template: Singles, matrix: Floats, kinds: Sequence[str]) -> Link:

@@ -3,14 +3,16 @@
 That is stuck pixels, dead columns, dust, captions and the uneven response of the pixels.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
 
-from subpixel_ref.array_types import Bools, Floats, Singles
+from subpixel_ref.array_types import Bools, Reals, Singles
 from subpixel_ref.fusion.planes import quantiles, stacked
 from subpixel_ref.fusion.register.outliers import Overlay
+from subpixel_ref.imaging.motion import Motion, centres, local_mean
 
 LEAST_FRAMES, LEAST_TRAVEL = 4, 1.0  # the latter in pixels
 SIGNIFICANCE = 4  # standard errors at which a residual common to all frames is the sensor's
@@ -18,6 +20,8 @@ BLIND = 3  # noise sds by which a stuck pixel is off in three frames of four
 STILL = 8  # times less than the motion would make it, that a static edge changes
 SLOPE_REACH = 1.0  # pixels over which a slope tells how a level would change
 SURROUND = 7  # pixels across
+LEAST_STILL = 3.5  # pixels within those; a sound scene showed one or two by chance
+NODES = 16  # along a side, at which the travel is computed
 QUARTILES = (1 / 4, 1 / 2, 3 / 4)
 CHANGING = 1 / 6  # the share of frames, each way, in which a caption's digits may differ
 
@@ -41,10 +45,14 @@ class Faults(NamedTuple):
         return self._replace(blind=blind, hidden=blind & ~seen)
 
 
-def can_be_seen(shifts: Floats) -> bool:
-    """Return whether enough frames move far enough to tell the sensor from the scene."""
-    travel = np.hypot(*np.subtract(*np.quantile(shifts, (0.8, 0.2), axis=0)))
-    return bool(len(shifts) >= LEAST_FRAMES and travel > LEAST_TRAVEL)
+def can_be_seen(motions: Sequence[Motion], shape: tuple[int, ...]) -> Bools:
+    """Return where enough frames move far enough to tell the sensor from the scene.
+
+    Under a zoom or a turn, the scene stands still about one point.
+    """
+    spread = np.subtract(*np.quantile(_travel(motions, shape), (0.8, 0.2), axis=0))
+    travel = _enlarged(np.linalg.norm(spread, axis=-1), shape)
+    return (travel > LEAST_TRAVEL) & (len(motions) >= LEAST_FRAMES)
 
 
 def fixed_pattern(residuals: Singles, noise_sd: Singles) -> Singles:
@@ -65,20 +73,39 @@ def blind_pixels(frames: Singles, residuals: Singles, compared: Bools, noise_sd:
     return np.asarray((least_off > BLIND * noise_sd) & (high - low < off / 2))
 
 
-def captions(frames: Singles, shifts: Floats, noise_sd: float) -> Bools:
+def captions(frames: Singles, motions: Sequence[Motion], noise_sd: float) -> Bools:
     """Return the surroundings of edges that stand still on the sensor, though the scene moves."""
-    if len(frames) < LEAST_FRAMES:
-        return np.zeros(frames.shape[1:], bool)
+    if not (still := can_be_seen(motions, frames.shape[1:])).any():
+        return still
     least, middle, most = quantiles(frames, CHANGING, 1 / 2, 1 - CHANGING)
     # Lone pixels and lines are left to `blind_pixels`, which spares their neighbours.
     change = np.asarray(cv2.medianBlur(most - least, 3))
     down, across = np.gradient(cv2.medianBlur(middle, 3))
-    dy, dx = (shifts - np.median(shifts, axis=0)).clip(-SLOPE_REACH, SLOPE_REACH).T.tolist()
-    expected = stacked(lambda i: down * dy[i] + across * dx[i], frames)
-    low, _, high = quantiles(expected, *QUARTILES)
-    still = high - low > STILL * np.maximum(
+    travel = _travel(motions, middle.shape)
+
+    def expected_change(i: int) -> Singles:
+        dx, dy = (
+            _enlarged(travel[i], middle.shape).clip(-SLOPE_REACH, SLOPE_REACH).transpose(2, 0, 1)
+        )
+        return np.asarray(down * dy + across * dx)
+
+    low, _, high = quantiles(stacked(expected_change, frames), *QUARTILES)
+    still &= high - low > STILL * np.maximum(
         change, min(noise_sd, float(np.quantile(change, 0.5)) / 4) + 1e-6
     )
     # Beside a sharp edge that moves a little, a pixel may not change though its neighbour does.
     still &= high - low > cv2.dilate(change, np.ones((3, 3), np.uint8)) * STILL / 4
+    still &= local_mean(still, SURROUND) * SURROUND**2 > LEAST_STILL
     return np.asarray(cv2.dilate(still.astype(np.uint8), np.ones((SURROUND,) * 2, np.uint8)) > 0)
+
+
+def _travel(motions: Sequence[Motion], shape: tuple[int, ...]) -> Singles:
+    """Return the (P, NODES, NODES, 2) steps in x and y from where the sensor usually looks."""
+    x, y = centres(slice(NODES), slice(NODES))
+    nodes = x * (shape[1] / NODES), y * (shape[0] / NODES)
+    places = np.array([np.dstack(motion.forward(nodes)) for motion in motions])
+    return np.asarray(places - np.median(places, axis=0))
+
+
+def _enlarged(nodes: Reals, shape: tuple[int, ...]) -> Singles:
+    return np.asarray(cv2.resize(nodes.astype(np.float32), shape[::-1]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -32,12 +33,11 @@ def first_findings(
     """Return findings that are near enough for a first draft, with the aligned average as that."""
     count, shape = len(frames), frames.shape[1:]
     rigid = [kind for kind in kinds if kind != "local"] or ["perspective"]
-    motions, matched, hub = align_pairs(frames, valid, reference, rigid)
+    motions, matched, hub, ambiguity = align_pairs(frames, valid, reference, rigid)
     noise = Noise.guessed(frames[hub], valid[hub], least_noise)
-    shifts = np.array([motion.shift(shape) for motion in motions])
-    captions = sensor.captions(frames[matched], shifts[matched], noise.sd)
+    captions = sensor.captions(frames[matched], list(compress(motions, matched)), noise.sd)
     if captions.mean() > NOTABLE_CAPTION:
-        motions, matched, hub = align_pairs(frames, valid & ~captions, reference, rigid)
+        motions, matched, hub, ambiguity = align_pairs(frames, valid & ~captions, reference, rigid)
 
     ones = np.ones(shape, np.float32)
     found = Findings(
@@ -48,6 +48,7 @@ def first_findings(
         kind=kinds[0],
         motions=motions,
         shift_variances=np.zeros((count, 2)),
+        ambiguity=ambiguity,
         exposures=Exposures.equal(count, black),
         defocus=np.zeros(count),
         faults=sensor.Faults.none(shape),

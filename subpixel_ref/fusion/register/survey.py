@@ -6,6 +6,7 @@ Each round solves a draft of the image, predicts every frame from it, and learns
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -101,7 +102,7 @@ def _with_draft(
 def _freedom(stack: Stack, prior: Prior, draft: Scene) -> float:
     """Return the share of the noise that the middle of the draft leaves in its residuals."""
     rows, cols = (slice(max(n - PROBE, 0) // 2, min((n + PROBE) // 2, n)) for n in stack.shape)
-    return freedom(stack.samples(rows, cols), stack.defocus, prior, draft.window(rows, cols, 1))
+    return freedom(stack.samples(rows, cols), stack.optics, prior, draft.window(rows, cols, 1))
 
 
 def _with_exposures(found: Findings, comparison: Comparison) -> Findings:
@@ -116,7 +117,8 @@ def _with_defocus(found: Findings, comparison: Comparison) -> Findings:
 
 def _with_faults(found: Findings, comparison: Comparison) -> Findings:
     in_use, faults = found.in_use, found.faults
-    if not sensor.can_be_seen(found.shifts()[in_use]):
+    seen = sensor.can_be_seen(list(compress(found.motions, in_use)), found.shape)
+    if not seen.any():
         return found
     variances = (comparison.variance(i, found.noise, SLACK) for i in np.flatnonzero(in_use))
     noise_sd = np.sqrt(sum(variances) / np.float32(in_use.sum()))
@@ -124,8 +126,8 @@ def _with_faults(found: Findings, comparison: Comparison) -> Findings:
     if faults.pattern.any():
         residuals += faults.pattern * compared
     blind = sensor.blind_pixels(found.frames[in_use], residuals, compared, noise_sd)
-    faults = faults.with_blind(blind, found.compared, found.overlay)
-    pattern = sensor.fixed_pattern(residuals, noise_sd) * ~faults.blind
+    faults = faults.with_blind(blind & seen, found.compared, found.overlay)
+    pattern = sensor.fixed_pattern(residuals, noise_sd) * (seen & ~faults.blind)
     return replace(found, faults=faults._replace(pattern=pattern))
 
 

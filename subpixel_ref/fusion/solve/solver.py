@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 from scipy import sparse
 
-from subpixel_ref.array_types import Floats, Singles
+from subpixel_ref.array_types import Singles
 from subpixel_ref.fusion.solve.bounds import Bounds
 from subpixel_ref.fusion.solve.camera import Camera, Scene
 from subpixel_ref.fusion.solve.plan import Plan
 from subpixel_ref.fusion.solve.prior import Prior
-from subpixel_ref.fusion.stack import Samples
+from subpixel_ref.fusion.stack import Optics, Samples
 from subpixel_ref.imaging.motion import dot, gaussian
 
 MOMENTUM = 0.95  # edges sharpen a little with each round, so each round starts further along
@@ -23,15 +23,15 @@ FLUX_REACH = 2.0  # the sd, in frame pixels, over which missing light is made up
 
 
 def solve(
-    samples: Samples, defocus: Floats, blur_sd: float, prior: Prior, start: Scene, plan: Plan
+    samples: Samples, optics: Optics, blur_sd: float, prior: Prior, start: Scene, plan: Plan
 ) -> Scene:
     """Return the image f that minimises Σ weight · (g - H f)² plus the prior's penalty."""
     grey = np.float32(start.fine.mean())  # taken out, so that single precision goes on contrast
     samples = samples._replace(values=samples.values - grey)
     bounds = Bounds.around(samples, start, prior.noise_sd).on(plan.cells)
     fine = previous = resized(start.fine - grey, start.cells, plan.cells)
-    camera = Camera(samples, defocus, blur_sd, plan.cells, fine.shape)
-    density = camera.spread(samples.weights)
+    camera = Camera(samples, optics, blur_sd, plan.cells, fine.shape)
+    density = camera.density(samples.weights)
     for done in range(plan.rounds):
         # A cell that has passed a bound is tied to it for one round.
         nearest = bounds.clipped(fine)
@@ -59,19 +59,19 @@ def _with_flux(image: Singles, bounds: Bounds, camera: Camera, samples: Samples)
     room = np.minimum(image - bounds.floor, bounds.ceiling - image)
     missing, cover, shared = (
         resized(plane, cells, 1)
-        for plane in (camera.spread(residuals), camera.spread(samples.trust), room)
+        for plane in (camera.spread(residuals), camera.density(samples.trust), room)
     )
     missing /= gaussian(cover, FLUX_REACH) + 1e-3 * cover.max() + 1e-12
     share = gaussian(missing / (gaussian(shared, FLUX_REACH) + 1e-12), FLUX_REACH)
     return np.asarray(image + room * resized(share, 1, cells).clip(-1, 1))
 
 
-def freedom(samples: Samples, defocus: Floats, prior: Prior, scene: Scene) -> float:
+def freedom(samples: Samples, optics: Optics, prior: Prior, scene: Scene) -> float:
     """Return the share of white noise that a fit near this scene leaves in its residuals."""
-    camera = Camera(samples, defocus, 0, scene.cells, scene.fine.shape)
+    camera = Camera(samples, optics, 0, scene.cells, scene.fine.shape)
     weights, root = samples.weights, np.sqrt(samples.weights)
     noise = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), len(root))
-    data, density = camera.spread(root * noise), camera.spread(weights)
+    data, density = camera.spread(root * noise), camera.density(weights)
     penalty = prior.matrix(scene.fine, scene.cells, density)
     fit = _step(data, camera, weights, penalty, density, PROBE_STEPS)
     return 1 - float(noise @ (root * camera.observe(fit))) / max(len(noise), 1)

@@ -79,7 +79,7 @@ def _tiled(
             slice(*s.solved.indices(n)[:2]) for s, n in zip(tile, stack.shape, strict=True)
         )
         part = start.window(down, across, padding(blur_sd))
-        part = finish(solve(stack.samples(down, across), stack.defocus, blur_sd, prior, part, plan))
+        part = finish(solve(stack.samples(down, across), stack.optics, blur_sd, prior, part, plan))
         # A tile at an edge of the frame also gives the border there.
         kept = [
             np.array([s.kept.start - (s.kept.start == 0), s.kept.stop + (s.kept.stop == n)])
