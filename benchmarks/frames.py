@@ -5,10 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks import bursts, frame_peers
+from benchmarks import frame_peers
 from benchmarks.report import peak_bytes, table, timed
 from subpixel_ref import defaults, superresolve
 from subpixel_ref.array_types import Floats
+from tests import bursts
 
 SEED = 20
 

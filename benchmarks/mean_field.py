@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from PIL import Image
 
-from benchmarks import bursts, frame_peers
+from benchmarks import frame_peers
 from benchmarks.report import peak_bytes, table, timed
 from benchmarks.simulated_annealing import Annealer
 from subpixel_ref import mean_field
@@ -15,6 +15,7 @@ from subpixel_ref.multiframe.energy import Problem, energy
 from subpixel_ref.multiframe.means import shift_candidates
 from subpixel_ref.multiframe.sensor import Sensor
 from subpixel_ref.vectorised.mean_field import ArrayField
+from tests import bursts
 
 SEEDS = range(3)
 

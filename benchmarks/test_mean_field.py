@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from benchmarks import bursts
 from benchmarks.simulated_annealing import Annealer
 from subpixel_ref import mean_field
 from subpixel_ref.multiframe.energy import Problem, energy
 from subpixel_ref.multiframe.sensor import Sensor
 from subpixel_ref.vectorised.mean_field import ArrayField
+from tests import bursts
 
 
 @pytest.mark.parametrize("engine", ["plain", "vectorised"])

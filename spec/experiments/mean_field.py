@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from benchmarks import bursts
 from spec.experiments.drawing import save
 from subpixel_ref import mean_field
 from subpixel_ref.array_types import Floats
+from tests import bursts
 
 
 def draw(folder: Path) -> None:

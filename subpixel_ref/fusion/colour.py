@@ -30,11 +30,12 @@ class Components:
         peak = max(max(np.nanmax(frame), -np.nanmin(frame)) for frame in shown)
 
         def colours(i: int) -> Floats:
-            return frames[i].reshape(valid[i].size, -1).T.compress(valid[i].ravel(), axis=1) / peak
+            channels = frames[i].reshape(valid[i].size, -1).T
+            return np.asarray(channels.compress(valid[i].ravel(), axis=1) / peak)
 
         def scatter(i: int) -> Floats:
             departures = colours(i) - centre[:, None]
-            return departures @ departures.T
+            return np.asarray(departures @ departures.T)
 
         centre = sum(each_frame(lambda i: colours(i).sum(axis=1), valid.shape)) / valid.sum()
         variances, axes = np.linalg.eigh(sum(each_frame(scatter, valid.shape)) / valid.sum())

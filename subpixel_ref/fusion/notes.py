@@ -1,6 +1,7 @@
 """The survey's findings as sentences."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
@@ -32,7 +33,7 @@ def describe(found: Findings, source: Ints, reference: int, *, averaged: bool) -
         yield f"Left out what stays fixed as the scene moves: {blind} of the sensor's pixels."
     if found.reference != source[reference]:
         yield f"The image is on the grid of frame {np.argmax(source == found.reference)}."
-    places = (np.stack(found.motions[i].places(found.shape)) for i in np.flatnonzero(in_use))
+    places = (np.stack(motion.places(found.shape)) for motion in compress(found.motions, in_use))
     if in_use.sum() == 1:
         yield "The image is enlarged from a single frame, so it holds no new detail."
     elif averaged:

@@ -45,7 +45,7 @@ def each_frame(function: Callable[[int], Result], shape: tuple[int, ...]) -> lis
 
 def stacked(function: Callable[[int], NDArray[Any]], like: Array) -> Array:
     """Return an array like the given one, whose plane i is `function` of i."""
-    planes = np.empty_like(like)
+    planes: Array = np.empty_like(like)
     each_frame(lambda i: np.copyto(planes[i], function(i)), like.shape)
     return planes
 

@@ -6,12 +6,12 @@ import pytest
 import tifffile
 from PIL import Image
 
-from benchmarks import bursts
 from subpixel_ref import mean_field
 from subpixel_ref.cli.main import main
 from subpixel_ref.files.export.frame_pictures import before_after_png
 from subpixel_ref.files.read.reading import read_plane
 from subpixel_ref.imaging.burst import Reconstruction
+from tests import bursts
 
 PAPER = ["--method", "mean-field", "--cooling", "0.5"]
 

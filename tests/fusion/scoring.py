@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
-from benchmarks import bursts
+from tests import bursts
 
 
 def small(scene="leaves", frames=8, *, scale=2, noise_sd=2, seed=5, shape=(32, 28), **options):

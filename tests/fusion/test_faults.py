@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 import pytest
 
-from benchmarks import bursts
 from subpixel_ref import superresolve
+from tests import bursts
 from tests.fusion.scoring import bicubic_psnr, psnr, small, with_frames
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from benchmarks import bursts
 from subpixel_ref import superresolve
+from tests import bursts
 from tests.fusion.scoring import bicubic_psnr, filmed, psnr
 
 
@@ -75,6 +75,25 @@ def test_quick_rotation_is_followed_from_frame_to_frame():
     result = superresolve(burst.frames)
     turns = np.arctan2(result.transforms[:, 1, 0], result.transforms[:, 0, 0])
     np.testing.assert_allclose(turns, 0.26 * np.arange(6), atol=0.003)
+
+
+@pytest.mark.parametrize(("zoom", "pivot", "cost_db"), [(1.03, 8 + 6j, 3), (1 / 1.03, 5j - 9, 0.5)])
+def test_a_steady_zoom_is_neither_a_lens_nor_a_fault_of_the_sensor(zoom, pivot, cost_db):
+    moves = [lambda z, i=i: (z - pivot) * zoom**i + pivot for i in range(10)]
+    burst = bursts.filmed("leaves", moves, 1, shape=(32, 28))
+    result = superresolve(burst.frames)
+    assert result.blur_sd == 0 and result.notes == ()
+    assert psnr(result, burst) > still_psnr() - cost_db
+    np.testing.assert_allclose(result.transforms[:, 0, 0], zoom ** np.arange(10), atol=3e-3)
+
+
+@pytest.mark.parametrize("side", [4, 6, 8])
+def test_the_standard_error_shows_when_a_tiny_frame_may_be_misplaced(side):
+    for seed, scene in enumerate(("leaves", "star", "text")):
+        burst = bursts.make(scene, 6, 2, 2, seed, shape=(side, side))
+        result = superresolve(burst.frames)
+        errors = result.shifts - (burst.shifts - burst.shifts[result.reference])
+        assert (abs(errors) <= 4 * result.shift_sd).all()
 
 
 def test_a_drift_past_the_reference_is_followed():

@@ -9,8 +9,8 @@ import pytest
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from benchmarks import bursts
 from subpixel_ref import superresolve
+from tests import bursts
 from tests.fusion.scoring import bicubic_psnr, filmed, psnr, with_frames
 
 

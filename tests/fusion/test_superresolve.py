@@ -1,12 +1,15 @@
 """Accuracy on sound bursts, in every form that frames come in."""
 
+import cv2
 import numpy as np
 import pytest
 
-from benchmarks import bursts
-from subpixel_ref import InputError, superresolve
+from subpixel_ref import InputError, cores, superresolve
+from subpixel_ref.fusion import planes
+from subpixel_ref.fusion.register import motion
 from subpixel_ref.fusion.solve import tiles
-from tests.fusion.scoring import bicubic_psnr, drawn, psnr, small
+from tests import bursts
+from tests.fusion.scoring import bicubic_psnr, drawn, filmed, psnr, small
 
 
 @pytest.mark.parametrize(
@@ -57,12 +60,37 @@ def test_a_periodic_scene_gets_its_smallest_shifts():
 def test_tiles_join_without_seams(monkeypatch):
     burst = small(shape=(40, 30))
     whole = superresolve(burst.frames)
-    monkeypatch.setattr(tiles, "TILE", 160)
+    monkeypatch.setattr(tiles, "TILE", 120)
     tiled = superresolve(burst.frames)
     assert psnr(tiled, burst) > psnr(whole, burst) - 0.3
     change_by_row = np.sqrt(np.mean((tiled.image - whole.image) ** 2, axis=1))
     assert change_by_row.max() < 1  # half the noise of a frame
     np.testing.assert_allclose(tiled.shifts, whole.shifts, atol=0.01)
+
+
+def test_the_number_of_cores_changes_nothing(monkeypatch):
+    """The pieces are made small, so that every step shares its work."""
+    grey = filmed("local", 5, shape=(32, 28)).frames
+    frames = np.stack([grey, 255 - grey / 2, np.sqrt(255 * grey)], axis=-1)
+    frames[2, 8:14, 8:14] = 255
+    whole = superresolve(frames)
+    monkeypatch.setattr(tiles, "TILE", 1)
+    monkeypatch.setattr(planes, "LEAST_SHARED", 1)
+    monkeypatch.setattr(planes, "STRIP", 1000)
+    monkeypatch.setattr(motion, "GROUP", 1)
+    results = []
+    for count in 1, 3:
+        monkeypatch.setattr(cores, "usable_cores", lambda count=count: count)
+        results.append(superresolve(frames))
+    for name in "image", "transforms", "shift_sd", "ignored", "gains":
+        np.testing.assert_array_equal(*(getattr(result, name) for result in results))
+    assert np.sqrt(np.mean((results[0].image - whole.image) ** 2)) < 0.5  # of an error of 5
+
+
+def test_opencv_gets_its_threads_back():
+    before = cv2.getNumThreads()
+    superresolve(small(frames=2, shape=(8, 8)).frames)
+    assert cv2.getNumThreads() == before
 
 
 @pytest.mark.parametrize(("factor", "offset"), [(257, 0), (1 / 255, 0), (1e-30, 0), (3, -1e6)])

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks import bursts
 from subpixel_ref import InputError, mean_field, plot
+from tests import bursts
 
 FRAMES = np.random.default_rng(0).integers(0, 256, (3, 5, 4))
 QUICK = {"cooling": 0.3}

@@ -98,7 +98,7 @@ def gross_outliers(
 
     def wild(i: int) -> Bools:
         middle, reach = overlay.seen_by(i, (least + most) / 2, allowed)
-        return abs(frames[i] - middle) > reach
+        return np.asarray(abs(frames[i] - middle) > reach)
 
     return stacked(wild, used)
 
@@ -174,7 +174,9 @@ def _regions(certain: Bools, likely: Bools) -> Bools:
     if not certain.any():
         return certain
     count, labels = cv2.connectedComponents((likely | certain).view(np.uint8), connectivity=4)
-    grown = (np.bincount(labels[certain], minlength=count) > 0).view(np.uint8)[labels]
+    grown = (np.bincount(labels[certain], minlength=count) > 0).view(np.uint8)[
+        np.asarray(labels, int)
+    ]
     return np.asarray(cv2.erode(cv2.dilate(grown, _square(7)), _square(5)) > 0)
 
 

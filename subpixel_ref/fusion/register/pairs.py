@@ -65,7 +65,8 @@ class Pyramid:
 
     def __init__(self, frame: Singles, valid: Bools) -> None:
         self.levels: list[Singles] = []  # the finest first
-        frame, known = frame * valid, valid.astype(np.float32)
+        known = valid.astype(np.float32)
+        frame = frame * known
         while True:
             fine, coarse = (gaussian(frame, sd) / (gaussian(known, sd) + 1e-6) for sd in BAND)
             band = (fine - coarse) * known
@@ -74,7 +75,9 @@ class Pyramid:
             if max(frame.shape) <= COARSEST or min(frame.shape) < 2 * NARROWEST:
                 break
             frame, known = (
-                np.asarray(cv2.resize(plane, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+                np.asarray(
+                    cv2.resize(plane, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), "f4"
+                )
                 for plane in (frame, known)
             )
 
@@ -177,6 +180,9 @@ def _link(frame: Pyramid, other: Pyramid, start: Floats | None, kinds: Sequence[
     if start is not None:
         matrix = _zoomed(start, 0.5**level)
         moved = _moved(detail, matrix)
+        if not np.allclose(start[:2, :2], np.eye(2)):
+            # A small frame may not prove a turn or a zoom afresh, and a shift would throw it away.
+            kinds = [kind for kind in kinds if kind != "shift"] or kinds
     (dy, dx), _ = other.matcher.match(moved)
     link = _scored(detail, template, translation(dx, dy) @ matrix, kinds)
     if math.hypot(dy, dx) > NEAR:

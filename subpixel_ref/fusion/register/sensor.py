@@ -4,6 +4,7 @@ That is stuck pixels, dead columns, dust, captions and the uneven response of th
 """
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple, Self
 
 import cv2
@@ -20,7 +21,7 @@ BLIND = 3  # noise sds by which a stuck pixel is off in three frames of four
 STILL = 8  # times less than the motion would make it, that a static edge changes
 SLOPE_REACH = 1.0  # pixels over which a slope tells how a level would change
 SURROUND = 7  # pixels across
-LEAST_STILL = 3.5  # pixels within those; a sound scene showed one or two by chance
+BY_CHANCE = 2  # still pixels within those, as a sound scene has shown
 NODES = 16  # along a side, at which the travel is computed
 QUARTILES = (1 / 4, 1 / 2, 3 / 4)
 CHANGING = 1 / 6  # the share of frames, each way, in which a caption's digits may differ
@@ -73,10 +74,11 @@ def blind_pixels(frames: Singles, residuals: Singles, compared: Bools, noise_sd:
     return np.asarray((least_off > BLIND * noise_sd) & (high - low < off / 2))
 
 
-def captions(frames: Singles, motions: Sequence[Motion], noise_sd: float) -> Bools:
+def captions(frames: Singles, motions: Sequence[Motion], matched: Bools, noise_sd: float) -> Bools:
     """Return the surroundings of edges that stand still on the sensor, though the scene moves."""
-    if not (still := can_be_seen(motions, frames.shape[1:])).any():
-        return still
+    frames, motions = frames[matched], list(compress(motions, matched))
+    if len(frames) < LEAST_FRAMES:
+        return np.zeros(frames.shape[1:], bool)
     least, middle, most = quantiles(frames, CHANGING, 1 / 2, 1 - CHANGING)
     # Lone pixels and lines are left to `blind_pixels`, which spares their neighbours.
     change = np.asarray(cv2.medianBlur(most - least, 3))
@@ -90,12 +92,12 @@ def captions(frames: Singles, motions: Sequence[Motion], noise_sd: float) -> Boo
         return np.asarray(down * dy + across * dx)
 
     low, _, high = quantiles(stacked(expected_change, frames), *QUARTILES)
-    still &= high - low > STILL * np.maximum(
+    still = high - low > STILL * np.maximum(
         change, min(noise_sd, float(np.quantile(change, 0.5)) / 4) + 1e-6
     )
     # Beside a sharp edge that moves a little, a pixel may not change though its neighbour does.
     still &= high - low > cv2.dilate(change, np.ones((3, 3), np.uint8)) * STILL / 4
-    still &= local_mean(still, SURROUND) * SURROUND**2 > LEAST_STILL
+    still &= np.rint(local_mean(still, SURROUND) * SURROUND**2) > BY_CHANCE
     return np.asarray(cv2.dilate(still.astype(np.uint8), np.ones((SURROUND,) * 2, np.uint8)) > 0)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from subpixel_ref.fusion.register.noise import Noise
 from subpixel_ref.fusion.register.outliers import Verdict, gross_outliers
 from subpixel_ref.fusion.register.pairs import align_pairs
 from subpixel_ref.fusion.solve.camera import Scene
-from subpixel_ref.imaging.motion import gaussian, sample
+from subpixel_ref.imaging.motion import Motion, gaussian, sample, translation
 from subpixel_ref.imaging.smoothing import filled
 
 NEAREST_JITTER = 0.3  # pixels: the RMS error of moving a frame by its nearest pixels
@@ -33,11 +32,16 @@ def first_findings(
     """Return findings that are near enough for a first draft, with the aligned average as that."""
     count, shape = len(frames), frames.shape[1:]
     rigid = [kind for kind in kinds if kind != "local"] or ["perspective"]
-    motions, matched, hub, ambiguity = align_pairs(frames, valid, reference, rigid)
-    noise = Noise.guessed(frames[hub], valid[hub], least_noise)
-    captions = sensor.captions(frames[matched], list(compress(motions, matched)), noise.sd)
+    alignment = align_pairs(frames, valid, reference, rigid)
+    noise = Noise.guessed(frames[alignment.reference], valid[alignment.reference], least_noise)
+    # A caption bends the motions until they hold it still, so suspects are sought by shifts alone.
+    shifted = [Motion(translation(*each.shift(shape)[::-1])) for each in alignment.motions]
+    captions = sensor.captions(frames, shifted, alignment.matched, noise.sd)
     if captions.mean() > NOTABLE_CAPTION:
-        motions, matched, hub, ambiguity = align_pairs(frames, valid & ~captions, reference, rigid)
+        alignment = align_pairs(frames, valid & ~captions, reference, rigid)
+    motions, matched, hub, ambiguity = alignment
+    if captions.any():
+        captions = sensor.captions(frames, motions, matched, noise.sd)
 
     ones = np.ones(shape, np.float32)
     found = Findings(

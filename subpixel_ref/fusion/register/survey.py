@@ -120,7 +120,9 @@ def _with_faults(found: Findings, comparison: Comparison) -> Findings:
     seen = sensor.can_be_seen(list(compress(found.motions, in_use)), found.shape)
     if not seen.any():
         return found
-    variances = (comparison.variance(i, found.noise, SLACK) for i in np.flatnonzero(in_use))
+    variances = (
+        comparison.variance(i, found.noise, SLACK) for i in np.flatnonzero(in_use).tolist()
+    )
     noise_sd = np.sqrt(sum(variances) / np.float32(in_use.sum()))
     residuals, compared = comparison.residuals[in_use], found.compared[in_use]
     if faults.pattern.any():

@@ -151,12 +151,12 @@ def _box_taps(cells: int, width: float) -> Singles:
     half, reach = cells * width / 2, cells / 2 + math.ceil(cells * MOST_ZOOM)
     edges = np.arange(-reach, reach + 1)
     light = _cubic(half - edges) - _cubic(-half - edges)
-    return np.trim_zeros((-light.cumsum() / (2 * half)).round(7)).astype(np.float32)
+    return np.asarray(np.trim_zeros((-light.cumsum() / (2 * half)).round(7)), np.float32)
 
 
 def _cubic(offsets: Floats) -> Floats:
     """Return the weights of Keys's cubic convolution."""
-    t = abs(offsets).clip(max=2)
+    t: Floats = abs(offsets).clip(max=2)
     return np.where(t < 1, (1.5 * t - 2.5) * t**2 + 1, -0.5 * (t - 1) * (t - 2) ** 2)
 
 
