@@ -144,8 +144,9 @@ def _linked(pyramids: list[Pyramid], hub: int, kinds: Sequence[str]) -> Tree:
             neighbours = np.asarray(np.linalg.solve(to_hub[key], to_hub[last]))
             best, onto = Link(np.eye(3), -1, 1), hub
             usual = min(max(NEARLY * max(scores.values(), default=1), least), CONVINCING)
-            for other, start in _starts(pyramids[i].levels[0].shape, hub, key, neighbours):
-                link = _link(pyramids[i], pyramids[other], start, kinds)
+            shape = pyramids[i].levels[0].shape
+            for other, start, allowed in _starts(shape, hub, key, neighbours, kinds):
+                link = _link(pyramids[i], pyramids[other], start, allowed)
                 if link.score > best.score + BETTER:
                     best, onto = link, other
                 if best.score > (CONVINCING if start is None else usual):
@@ -161,15 +162,17 @@ def _linked(pyramids: list[Pyramid], hub: int, kinds: Sequence[str]) -> Tree:
 
 
 def _starts(
-    shape: tuple[int, ...], hub: int, key: int, last: Floats
-) -> Iterator[tuple[int, Floats | None]]:
-    """Yield frames to link to and guesses of the matrix, the likeliest first."""
-    yield hub, None
-    yield key, last
+    shape: tuple[int, ...], hub: int, key: int, last: Floats, kinds: Sequence[str]
+) -> Iterator[tuple[int, Floats | None, Sequence[str]]]:
+    """Yield frames to link to, guesses of the matrix and kinds to fit, the likeliest first."""
+    yield hub, None, kinds
+    # A small frame may not prove its neighbour's turn or zoom afresh, and a shift would drop it.
+    turning = [kind for kind in kinds if kind != "shift"] or kinds
+    yield key, last, kinds if np.allclose(last[:2, :2], np.eye(2)) else turning
     rows, cols = shape
     for degrees in TURNS:
         turn = cv2.getRotationMatrix2D((cols / 2, rows / 2), degrees, 1)
-        yield key, last @ np.vstack([turn, [0, 0, 1]])
+        yield key, last @ np.vstack([turn, [0, 0, 1]]), kinds
 
 
 def _link(frame: Pyramid, other: Pyramid, start: Floats | None, kinds: Sequence[str]) -> Link:
@@ -180,9 +183,6 @@ def _link(frame: Pyramid, other: Pyramid, start: Floats | None, kinds: Sequence[
     if start is not None:
         matrix = _zoomed(start, 0.5**level)
         moved = _moved(detail, matrix)
-        if not np.allclose(start[:2, :2], np.eye(2)):
-            # A small frame may not prove a turn or a zoom afresh, and a shift would throw it away.
-            kinds = [kind for kind in kinds if kind != "shift"] or kinds
     (dy, dx), _ = other.matcher.match(moved)
     link = _scored(detail, template, translation(dx, dy) @ matrix, kinds)
     if math.hypot(dy, dx) > NEAR:
