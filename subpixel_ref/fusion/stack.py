@@ -9,7 +9,7 @@ import numpy as np
 
 from subpixel_ref.array_types import Bools, Floats, Ints, Singles
 from subpixel_ref.fusion.planes import in_strips, stacked
-from subpixel_ref.imaging.motion import CUBIC, NEAREST, Motion, centres, inside, sample
+from subpixel_ref.imaging.motion import CUBIC, NEAREST, Motion, around, centres, inside, sample
 from subpixel_ref.imaging.smoothing import filled
 
 ZOOM_STEP = 1.05  # pixels up to 2.5% off in width cost nothing that could be measured
@@ -69,7 +69,7 @@ class Stack:
         parts = []
         for i, motion in enumerate(self.motions):
             across, down = motion.backward((outline[0], outline[1]))
-            box = _around(down, self.shape[0]), _around(across, self.shape[1])
+            box = around(down, 2, self.shape[0]), around(across, 2, self.shape[1])
             x, y = motion.forward(centres(*box))
             trust = self.trust[i][box]
             weights = trust / sample(self.variance, (x, y))
@@ -96,9 +96,3 @@ class Stack:
 
         total, weight = in_strips(sums, (2, rows, cols))
         return np.asarray(filled(total / (weight + 1e-12), weight > 1e-9), np.float32)
-
-
-def _around(points: Singles, size: int) -> slice:
-    """Return the pixels that hold the points and two more each way: at least one, in the frame."""
-    start = int(np.clip(points.min() - 2, 0, size - 1))
-    return slice(start, int(np.clip(points.max() + 3, start + 1, size)))

@@ -20,6 +20,7 @@ from subpixel_ref.fusion.register.noise import rounding_noise
 from subpixel_ref.fusion.register.start import first_findings
 from subpixel_ref.fusion.register.survey import chroma_survey, survey
 from subpixel_ref.fusion.result import Superresolution
+from subpixel_ref.fusion.solve.camera import Scene
 from subpixel_ref.fusion.solve.plan import Blur, final_plan
 from subpixel_ref.fusion.solve.prior import Prior
 from subpixel_ref.fusion.solve.tiles import reconstruct
@@ -100,6 +101,7 @@ def superresolve(
     found = survey(first_findings(grey, valid, start, kinds, least_noise, black), kinds, surveying)
     blur = choose_blur(found, blur_sd)
     images = [_image(found, blur, scale, solving[0])]
+    found = replace(found, draft=Scene(images[0], scale))  # which frees the larger draft
     for component, black, part in zip(chroma, chroma_blacks, solving[1:], strict=True):
         images.append(_image(chroma_survey(found, component, black), blur, scale, part))
     image = components.join(images)

@@ -15,6 +15,7 @@ from subpixel_ref.array_types import Bools, Floats, Reals, Singles
 
 NEAREST, LINEAR, CUBIC = cv2.INTER_NEAREST, cv2.INTER_LINEAR, cv2.INTER_CUBIC
 LANCZOS = cv2.INTER_LANCZOS4  # slower than cubic, which moves a slope by up to 0.05 px
+GAUSSIAN_REACH = 3.5  # sds, beyond which lies 0.05% of the weight
 LONGEST_SIDE = 2**15 - 2  # of an array that OpenCV resamples
 
 Points = tuple[Reals, Reals]  # x and y, as 2-D arrays of singles that broadcast together
@@ -42,7 +43,13 @@ def inside(points: Points, shape: tuple[int, ...], margin: float = 0) -> Bools:
     return (x >= margin) & (x <= shape[1] - margin) & (y >= margin) & (y <= shape[0] - margin)
 
 
-def gaussian(image: NDArray[Any], sd: float, reach: float = 3.5) -> Singles:
+def around(axis: Reals, reach: float, size: int) -> slice:
+    """Return the pixels within `reach` of these coordinates: at least one, and none outside."""
+    start = int(min(max(axis.min() - reach, 0), size - 1))
+    return slice(start, int(min(max(axis.max() + reach + 1, start + 1), size)))
+
+
+def gaussian(image: NDArray[Any], sd: float, reach: float = GAUSSIAN_REACH) -> Singles:
     """Return a Gaussian blur out to `reach` sds. Edges are mirrored, so it is its own adjoint."""
     image = image.astype(np.float32, copy=False)
     if sd < 0.2:  # the neighbours' weights would be under 1e-5

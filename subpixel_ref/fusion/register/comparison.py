@@ -40,7 +40,9 @@ class Prediction(NamedTuple):
         # With this factor, a regression on the wide slopes gives a step of the right length.
         factor = (dot(x, dx) + dot(y, dy)) / (dot(x, x) + dot(y, y) + 1e-12)
         laplacian = (right + left + down + up - 4 * levels) * draft.cells**2
-        return cls(levels, local_mean(dx * dx + dy * dy, 3), (factor * x, factor * y), laplacian)
+        return cls(
+            levels.copy(), local_mean(dx * dx + dy * dy, 3), (factor * x, factor * y), laplacian
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +59,9 @@ class Comparison:
     flow: Flow
 
     @classmethod
-    def of(cls, found: Findings, stack: Stack, draft: Scene) -> Self:
+    def of(cls, found: Findings, stack: Stack) -> Self:
         levels, detail, residuals = np.empty((3, *stack.frames.shape), np.float32)
-        compared, widths = found.compared, stack.optics.widths
+        draft, compared, widths = found.draft, found.compared, stack.optics.widths
 
         def compare(i: int) -> tuple[Floats, Floats, Flow]:
             places = found.motions[i].places(found.shape)

@@ -18,11 +18,10 @@ from subpixel_ref.fusion.register.exposure import Exposures, relative_defocus
 from subpixel_ref.fusion.register.findings import Findings
 from subpixel_ref.fusion.register.motion import Flow, Relaxation, fit_motions, shift_variances
 from subpixel_ref.fusion.register.noise import FEW_FRAMES, Noise
-from subpixel_ref.fusion.solve import tiles
+from subpixel_ref.fusion.solve import solver, tiles
 from subpixel_ref.fusion.solve.camera import Scene
 from subpixel_ref.fusion.solve.plan import draft_plan
 from subpixel_ref.fusion.solve.prior import Prior
-from subpixel_ref.fusion.solve.solver import freedom
 from subpixel_ref.fusion.stack import Stack
 from subpixel_ref.imaging.motion import Motion
 from subpixel_ref.progress import Progress
@@ -43,7 +42,10 @@ def survey(found: Findings, kinds: Sequence[str], progress: Progress) -> Finding
     for done in range(MOST_ROUNDS):
         progress(1 - 0.5**done)
         before = found.mean_variance
-        found, comparison = _with_draft(found, done, most_noise)
+        found, stack, freedom = _with_draft(found, done, most_noise)
+        comparison = Comparison.of(found, stack)
+        found = _with_noise(found, comparison, stack, freedom)
+        del stack
         # More noise means a smoother draft and so larger residuals, which must not run away.
         most_noise = min(most_noise, NOISE_GROWTH * found.noise.effective_sd)
         found = _with_exposures(found, comparison)
@@ -70,39 +72,37 @@ def chroma_survey(grey: Findings, frames: Singles, black: float) -> Findings:
     )
     found = replace(found, draft=Scene(found.stack().average(), 1))
     for done in range(CHROMA_ROUNDS):
-        found = _with_exposures(*_with_draft(found, done))
+        found, stack, freedom = _with_draft(found, done)
+        comparison = Comparison.of(found, stack)
+        found = _with_exposures(_with_noise(found, comparison, stack, freedom), comparison)
+        del stack, comparison
     return found
 
 
 def _with_draft(
     found: Findings, done: int, most_noise: float = math.inf
-) -> tuple[Findings, Comparison]:
-    """Improve the draft, compare the frames with it, and learn their noise."""
+) -> tuple[Findings, Stack, float]:
+    """Improve the draft. Also return its frames, and the share of their noise that it leaves."""
     stack, noise = found.stack(), found.noise
     prior = Prior.suited_to(
         stack, min(noise.effective_sd, most_noise), noise.jitter * (done >= UNSETTLED)
     ).softened(SOFTENING[min(done, len(SOFTENING) - 1)])
     draft = tiles.draft(stack, prior, found.draft, draft_plan(noise.jitter))
-    comparison = Comparison.of(found, stack, draft)
-
-    if found.in_use.sum() > 1:
-        noise = noise.refitted(
-            comparison.residuals,
-            comparison.levels,
-            comparison.detail,
-            stack.trust * found.compared,
-            _freedom(stack, prior, draft),
-        )
-    if found.in_use.sum() <= FEW_FRAMES:
-        noise = noise.of_few(stack.frames[found.in_use], found.valid[found.in_use])
-    variance = noise.capped().variance(*comparison.usual) / noise.sd**2
-    return replace(found, draft=draft, noise=noise, variance=variance), comparison
-
-
-def _freedom(stack: Stack, prior: Prior, draft: Scene) -> float:
-    """Return the share of the noise that the middle of the draft leaves in its residuals."""
     rows, cols = (slice(max(n - PROBE, 0) // 2, min((n + PROBE) // 2, n)) for n in stack.shape)
-    return freedom(stack.samples(rows, cols), stack.optics, prior, draft.window(rows, cols, 1))
+    middle = draft.window(rows, cols, 1)
+    freedom = solver.freedom(stack.samples(rows, cols), stack.optics, prior, middle)
+    return replace(found, draft=draft), stack, freedom
+
+
+def _with_noise(found: Findings, comparison: Comparison, stack: Stack, freedom: float) -> Findings:
+    noise, in_use = found.noise, found.in_use
+    if in_use.sum() > 1:
+        planes = comparison.residuals, comparison.levels, comparison.detail
+        noise = noise.refitted(*planes, stack.trust * found.compared, freedom)
+    if in_use.sum() <= FEW_FRAMES:
+        noise = noise.of_few(stack.frames[in_use], found.valid[in_use])
+    variance = noise.capped().variance(*comparison.usual) / noise.sd**2
+    return replace(found, noise=noise, variance=variance)
 
 
 def _with_exposures(found: Findings, comparison: Comparison) -> Findings:
@@ -124,10 +124,11 @@ def _with_faults(found: Findings, comparison: Comparison) -> Findings:
         comparison.variance(i, found.noise, SLACK) for i in np.flatnonzero(in_use).tolist()
     )
     noise_sd = np.sqrt(sum(variances) / np.float32(in_use.sum()))
-    residuals, compared = comparison.residuals[in_use], found.compared[in_use]
+    used = slice(None) if in_use.all() else in_use  # a slice makes no copy
+    residuals, compared = comparison.residuals[used], found.compared[used]
     if faults.pattern.any():
-        residuals += faults.pattern * compared
-    blind = sensor.blind_pixels(found.frames[in_use], residuals, compared, noise_sd)
+        residuals = residuals + faults.pattern * compared
+    blind = sensor.blind_pixels(found.frames[used], residuals, compared, noise_sd)
     faults = faults.with_blind(blind & seen, found.compared, found.overlay)
     pattern = sensor.fixed_pattern(residuals, noise_sd) * (seen & ~faults.blind)
     return replace(found, faults=faults._replace(pattern=pattern))

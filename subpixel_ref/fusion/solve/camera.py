@@ -10,6 +10,7 @@ The filters run once for all frames, so a further frame costs only four weights 
 import math
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from typing import Self
 
 import cv2
@@ -19,11 +20,13 @@ from scipy import sparse
 
 from subpixel_ref.array_types import Floats, Singles
 from subpixel_ref.fusion.stack import MOST_ZOOM, Optics, Samples
-from subpixel_ref.imaging.motion import Points, gaussian, sample
+from subpixel_ref.imaging.motion import GAUSSIAN_REACH, Points, around, gaussian, sample
+from subpixel_ref.pieces import runs
 
 #: The variances of defocus that are computed. A frame's is a mixture of the two on either side,
 #: which passes each frequency to within 2% of the true Gaussian.
 RUNGS = np.array([0, 0.27, 0.48, 0.72, 1.05, 1.5, 2.1, 3]) ** 2
+PIECE = 192  # the side of a frame's part that is predicted at once
 FOOTPRINT = 1.13  # times the sd of a pixel's blur: a little under the sd of Hᵀ H
 
 
@@ -55,11 +58,20 @@ class Scene:
         band = self.fine[top : bottom + 1].take(across + first, axis=1, mode="clip")
         return type(self)(band.take(down + first - top, axis=0, mode="clip"), self.cells, pad)
 
-    def seen(self, places: Points, width: float, defocus: float, steps: Floats) -> list[Singles]:
+    def seen(self, places: Points, width: float, defocus: float, steps: Floats) -> Singles:
         """Return what pixels at these places would record, if moved by each (dx, dy) of `steps`."""
-        blurred = gaussian(_box(self.fine, self.cells, width), math.sqrt(defocus) * self.cells)
-        x, y = (_in_cells(axis, self.cells, self.pad) for axis in places)
-        return [sample(blurred, (x + dx, y + dy)) for dx, dy in (steps * self.cells).tolist()]
+        sd, moves = math.sqrt(defocus) * self.cells, (steps * self.cells).tolist()
+        reach = (width + abs(steps).max()) * self.cells + GAUSSIAN_REACH * sd + 2
+        planes = np.empty((len(steps), *places[0].shape), np.float32)
+        for rows, cols in product(*(runs(side, PIECE) for side in places[0].shape)):
+            x, y = (_in_cells(axis[rows, cols], self.cells, self.pad) for axis in places)
+            down, across = around(y, reach, len(self.fine)), around(x, reach, self.fine.shape[1])
+            blurred = gaussian(_box(self.fine[down, across], self.cells, width), sd)
+            for plane, (dx, dy) in zip(planes, moves, strict=True):
+                plane[rows, cols] = sample(
+                    blurred, (x + (dx - across.start), y + (dy - down.start))
+                )
+        return planes
 
 
 class Camera:
