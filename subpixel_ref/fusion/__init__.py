@@ -6,5 +6,6 @@ Start at `superresolve.py`, which has three steps. docs/superresolve.md describe
 2. `blur` decides on the lens blur, and whether the model fits at all.
 3. `solve` finds the image.
 
-`stack` holds the types that the steps pass on. NA is Numnonda & Andrews.
+The steps pass on `Findings` and a `Stack`, and `planes` shares their frames among the cores.
+NA is Numnonda & Andrews.
 """

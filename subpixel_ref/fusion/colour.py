@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from subpixel_ref.array_types import Bools, Floats, Singles
-from subpixel_ref.fusion.planes import each_frame
+from subpixel_ref.fusion.planes import each_frame, stacked
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,22 +43,19 @@ class Components:
         axes = axes.T[variances > 1e-12 * variances[-1]][::-1]
         return cls(centre * peak, axes, float(np.sqrt(variances[-1]) * peak))
 
-    @property
-    def blacks(self) -> list[float]:
-        """Return each component's value for a pixel of 0."""
-        return [-float(axis @ (self.centre / self.unit)) for axis in self.axes]
+    def black(self, k: int) -> float:
+        """Return component k of a pixel of 0."""
+        return -float(self.axes[k] @ (self.centre / self.unit))
 
-    def split(self, frames: Sequence[Floats], valid: Bools) -> list[Singles]:
-        """Return a (P, rows, cols) burst for each component, with 0 for what is missing."""
-        bursts = [np.zeros(valid.shape, np.float32) for _ in self.axes]
+    def component(self, k: int, frames: Sequence[NDArray[Any]], valid: Bools) -> Singles:
+        """Return component k as a (P, rows, cols) burst, with 0 for what is missing."""
 
-        def fill(i: int) -> None:
-            departures = frames[i] - self.centre
-            for burst, axis in zip(bursts, self.axes / self.unit, strict=True):
-                np.copyto(burst[i], np.einsum("yxc,c->yx", departures, axis), where=valid[i])
+        def plane(i: int) -> Floats:
+            channels = np.moveaxis(frames[i], 2, 0)
+            terms = zip(channels, self.centre, self.axes[k] / self.unit, strict=True)
+            return np.where(valid[i], sum((g - mean) * factor for g, mean, factor in terms), 0)
 
-        each_frame(fill, valid.shape)
-        return bursts
+        return stacked(plane, np.empty(valid.shape, np.float32))
 
     def join(self, images: Sequence[Singles]) -> Floats:
         """Return the (rows, cols, channels) image with these components."""

@@ -80,36 +80,40 @@ def superresolve(
         raise InputError(f"blur_sd must be at most {MOST_BLUR} frame pixels, not {blur_sd}")
 
     # A repeated frame brings no news, and would pass for evidence that there is no noise.
-    distinct, source = _distinct(burst)
+    firsts, source = _distinct(burst)
+    distinct = [np.atleast_3d(burst[i]) for i in firsts]
     valid = np.array([~np.isnan(frame).any(axis=2) for frame in distinct])
     start = _nearest_with_values(valid, int(source[reference]))
     if all(map(_is_flat, distinct, valid)):
         progress(1)
         return _flat(burst, distinct[start][valid[start]][0], scale, kinds[0], reference)
     components = Components.of(distinct, valid)
-    grey, *chroma = components.split(distinct, valid)
     least_noise = max(rounding_noise(burst) / components.unit, LEAST_NOISE)
     given = np.ma.stack(frames) if isinstance(frames, list | tuple) else np.asanyarray(frames)
     limits = valid_range(burst, given.dtype)
-    del burst, distinct  # in doubles, they are larger than all that is kept
+    # The frames as given are smaller than their doubles, and each component waits for its turn.
+    distinct = [np.atleast_3d(np.asarray(given[i])) for i in firsts]
+    del burst
 
     # The survey takes about as long as one component's final solve.
-    marks = np.linspace(0, 1, len(chroma) + 3).tolist()
+    marks = np.linspace(0, 1, len(components.axes) + 2).tolist()
     surveying, *solving = (part_of(progress, *ends) for ends in pairwise(marks))
 
-    black, *chroma_blacks = components.blacks
+    grey, black = components.component(0, distinct, valid), components.black(0)
     found = survey(first_findings(grey, valid, start, kinds, least_noise, black), kinds, surveying)
     blur = choose_blur(found, blur_sd)
     images = [_image(found, blur, scale, solving[0])]
     found = replace(found, draft=Scene(images[0], scale))  # which frees the larger draft
-    for component, black, part in zip(chroma, chroma_blacks, solving[1:], strict=True):
-        images.append(_image(chroma_survey(found, component, black), blur, scale, part))
+    for k in range(1, len(components.axes)):
+        chroma = chroma_survey(found, components.component(k, distinct, valid), components.black(k))
+        images.append(_image(chroma, blur, scale, solving[k]))
+        del chroma
     image = components.join(images)
     confine(image, *limits, scale)
 
     notes = tuple(describe(found, source, reference, averaged=blur is None))
     if source[reference] != found.reference:
-        reference = int(np.argmax(source == found.reference))
+        reference = firsts[found.reference]
     first_frame = check_frames([given[reference]], colour=True, allow_nan=True)[0]
     return Superresolution(
         image=image.reshape(image.shape[:2] + first_frame.shape[2:]),
@@ -142,12 +146,12 @@ def _image(found: Findings, blur: Blur | None, scale: int, progress: Progress) -
     return reconstruct(stack, prior, blur, start, plan, scale, progress)
 
 
-def _distinct(burst: Floats) -> tuple[list[Floats], Ints]:
-    """Return the different frames as (rows, cols, channels), and each frame's place among them."""
+def _distinct(burst: Floats) -> tuple[list[int], Ints]:
+    """Return the numbers of the frames that repeat no earlier one, and each frame's place there."""
     digests = each_frame(lambda i: blake2b(burst[i]).digest(), burst.shape)
-    frames = dict(zip(digests, burst, strict=True))
-    source = np.array([list(frames).index(digest) for digest in digests])
-    return [np.atleast_3d(frame) for frame in frames.values()], source
+    originals = [digests.index(digest) for digest in digests]
+    firsts, source = np.unique(originals, return_inverse=True)
+    return firsts.tolist(), source
 
 
 def _is_flat(frame: Floats, valid: Bools) -> bool:

@@ -1,1 +1,1 @@
-"""What must be known before the solve: shifts, exposures, outliers and noise. See `survey`."""
+"""What must be known before the solve: motion, exposure, noise and faults. See `survey`."""

@@ -68,15 +68,14 @@ class Comparison:
             predicted = Prediction.of(draft, places, widths[i], found.defocus[i])
             levels[i], detail[i] = predicted.levels, predicted.detail
             variance = found.noise.variance(levels[i], detail[i])
-            say = compared[i] * ((found.verdict.trust[i] > 0).astype(np.float32)).clip(
-                DISTRUSTED, 1
-            )
+            say = compared[i] * (found.verdict.trust[i] > 0).astype(np.float32).clip(DISTRUSTED, 1)
             difference = stack.frames[i] - levels[i]
             step = Step.fitted(difference, levels[i], predicted.laplacian, variance, places, say)
             defocus = np.array([step.change[6], step.covariance[6, 6]])
             step = found.exposures.plainer(i, step if found.defocus.any() else step.at_same_focus())
             left_over = step.left_over(difference, levels[i], places) * compared[i]
             residuals[i] = left_over
+            del places, say, difference
             # Not the stack's trust: a frame that has lost it through its motion must win it back.
             weights = robust_weights(left_over, detail[i], compared[i] / variance)
             if found.defocus.any():

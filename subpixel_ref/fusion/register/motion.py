@@ -54,8 +54,8 @@ class Flow:
         """Return one frame's flow, from its residuals and the slopes in x and y that it expects."""
         side, (dx, dy) = block_side(residuals.shape), slopes
         wx, wy = weights * dx, weights * dy
-        products = wx * dx, wx * dy, wy * dy, wx * residuals, wy * residuals
-        xx, xy, yy, x, y = (_block_sums(product, side) for product in products)
+        pairs = (wx, dx), (wx, dy), (wy, dy), (wx, residuals), (wy, residuals)
+        xx, xy, yy, x, y = (_block_sums(first * second, side) for first, second in pairs)
         current = _displacements(motion, residuals.shape)
         precision = np.dstack([xx, xy, xy, yy]).reshape(*x.shape, 2, 2)
         parts = (part[None].astype(float) for part in (current, precision, np.dstack([x, y])))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from subpixel_ref.array_types import Bools, Reals, Singles
 from subpixel_ref.fusion.planes import each_frame, in_strips, stacked
-from subpixel_ref.imaging.motion import CUBIC, NEAREST, Motion, inside, local_mean, sample
+from subpixel_ref.imaging.motion import CUBIC, NEAREST, Motion, centres, inside, local_mean, sample
 
 # Each of these is a multiple of the usual mean square residual.
 REGION = 10  # over 3×3 pixels, it marks a region
@@ -60,22 +60,21 @@ class Overlay:
     def medians(self, planes: Singles, present: Bools) -> tuple[Singles, Singles, Bools]:
         """Return the lower and upper medians on the reference's grid, and where several vote."""
 
-        def on_reference(i: int) -> Singles:
-            sources, plane = self.motions[i].sources(self.shape), planes[i].copy()
-            plane[~present[i]] = np.inf
-            plane = sample(plane, sources, NEAREST)
-            plane[~inside(sources, self.shape)] = np.inf
-            return plane
-
         def middle(rows: slice) -> Singles:
-            ordered = np.sort(moved[:, rows], axis=0)
+            points, moved = centres(rows, slice(self.shape[1])), []
+            for plane, voting, motion in zip(
+                planes, present.view(np.uint8), self.motions, strict=True
+            ):
+                sources = motion.backward(points)
+                votes = inside(sources, self.shape) & (sample(voting, sources, NEAREST) > 0)
+                moved.append(np.where(votes, sample(plane, sources, NEAREST), np.inf))
+            ordered = np.sort(moved, axis=0)
             count = np.isfinite(ordered).sum(axis=0)
             ordered[0, count == 0] = 0
             pair = np.take_along_axis(ordered, np.stack([(count - 1).clip(0), count]) // 2, 0)
             return np.concatenate([pair, count[None]], dtype=np.float32)
 
-        moved = stacked(on_reference, planes)
-        low, high, count = in_strips(middle, moved.shape)
+        low, high, count = in_strips(middle, planes.shape)
         return low, high, count > 1
 
     def seen_by(self, i: int, *planes: Singles | Bools) -> Sequence[Singles]:
@@ -136,7 +135,7 @@ def screen(
     tiny = 1 + (TINY_BURST / squares.size) ** 2
     usual = np.where(voted, (np.maximum(typical, 1) + MOIRE * moire) * tiny, np.inf)
 
-    trust = np.empty_like(squares)
+    trust = local  # each plane is written over once it has been read
 
     def judge(i: int) -> float:
         """Fill in frame i's trust, and return the share of its detail that is kept."""

@@ -3,7 +3,6 @@
 Each round solves a draft of the image, predicts every frame from it, and learns from the residuals.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
@@ -27,9 +26,8 @@ from subpixel_ref.imaging.motion import Motion
 from subpixel_ref.progress import Progress
 
 LEAST_ROUNDS, MOST_ROUNDS, CHROMA_ROUNDS = 3, 10, 2
-SETTLED = 0.85  # the share of the residuals' variance that the last round must leave
+SETTLED = 0.9  # the share of the residuals' variance that the last round must leave
 UNSETTLED = 3  # rounds in which jitter is mostly the draft's own, and must not hold it back
-NOISE_GROWTH = 1.2  # the most that the noise which sets a draft's prior may rise
 SOFTENING = (3, 1.6, 1.2, 1)  # of the prior in the first rounds, while edges are out of place
 SLACK = 0.04  # pixels of jitter that a draft's coarse grid may add
 PROBE = 32  # the side of the square on which the draft's freedom is measured
@@ -38,16 +36,14 @@ PROBE = 32  # the side of the square on which the draft's freedom is measured
 def survey(found: Findings, kinds: Sequence[str], progress: Progress) -> Findings:
     """Return the findings once a round hardly changes them."""
     moire = outliers.aliasing(found.stack().frames, found.draft.fine, found.compared, found.overlay)
-    relaxation, most_noise = Relaxation(), math.inf
+    relaxation = Relaxation()
     for done in range(MOST_ROUNDS):
         progress(1 - 0.5**done)
         before = found.mean_variance
-        found, stack, freedom = _with_draft(found, done, most_noise)
+        found, stack, freedom = _with_draft(found, done)
         comparison = Comparison.of(found, stack)
         found = _with_noise(found, comparison, stack, freedom)
         del stack
-        # More noise means a smoother draft and so larger residuals, which must not run away.
-        most_noise = min(most_noise, NOISE_GROWTH * found.noise.effective_sd)
         found = _with_exposures(found, comparison)
         found = _with_defocus(found, comparison)
         found = _with_faults(found, comparison)
@@ -79,14 +75,11 @@ def chroma_survey(grey: Findings, frames: Singles, black: float) -> Findings:
     return found
 
 
-def _with_draft(
-    found: Findings, done: int, most_noise: float = math.inf
-) -> tuple[Findings, Stack, float]:
+def _with_draft(found: Findings, done: int) -> tuple[Findings, Stack, float]:
     """Improve the draft. Also return its frames, and the share of their noise that it leaves."""
     stack, noise = found.stack(), found.noise
-    prior = Prior.suited_to(
-        stack, min(noise.effective_sd, most_noise), noise.jitter * (done >= UNSETTLED)
-    ).softened(SOFTENING[min(done, len(SOFTENING) - 1)])
+    prior = Prior.suited_to(stack, noise.effective_sd, noise.jitter * (done >= UNSETTLED))
+    prior = prior.softened(SOFTENING[min(done, len(SOFTENING) - 1)])
     draft = tiles.draft(stack, prior, found.draft, draft_plan(noise.jitter))
     rows, cols = (slice(max(n - PROBE, 0) // 2, min((n + PROBE) // 2, n)) for n in stack.shape)
     middle = draft.window(rows, cols, 1)

@@ -1,7 +1,7 @@
 """What the solver is asked to do: which blurs to look through, and on which grid.
 
 Time follows the number of cells, so the grid is only as fine as the frames can resolve. The limits
-were set on drawn scenes and photographs, where the next finer grid then gained 0.2 dB or less.
+were set on drawn scenes and photographs, on which the finest grid gained about 0.3 dB more.
 """
 
 import math
