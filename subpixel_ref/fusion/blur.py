@@ -36,7 +36,7 @@ ENOUGH_FRAMES = 5  # from fewer, a blur also gains just by smoothing
 PREFER_SOFT = 0.05  # what a pixel of softness may cost, since terraces hardly show in the error
 WORSE = 1.03  # times the average's error, at which the model has failed
 
-LEAST_BLUR = 0.3  # pixels; sharp photographs of soft things seem to have up to about this
+LEAST_BLUR = 0.35  # pixels; sharp photographs of soft things seem to have up to about this
 WIDER = 1.08  # the prior favours soft edges, so the best trial is 0 to 20% narrower than the lens
 SOFTNESS_MARGIN = 0.12  # pixels: too much softness would erase detail, so some is left out
 LEFT_IN = 0.25  # an estimated lens's share that is added as softness, which keeps a peak round

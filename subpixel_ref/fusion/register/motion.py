@@ -104,13 +104,15 @@ class Relaxation(NamedTuple):
 
     factor: float = 1
     steps: Floats | None = None  # those last taken
+    moved: float = math.inf  # their RMS in pixels, in the median frame
 
     def after(self, flow: Flow, motions: Sequence[Motion], in_use: Bools) -> Self:
         steps, factor = flow.steps_to(motions), self.factor
         if self.steps is not None:
             again, first = (flow.product(self.steps, s)[in_use].sum() for s in (steps, self.steps))
             factor = float(np.clip(factor / max(1 - again / (first + 1e-12), 0.1), *FACTORS))
-        return type(self)(factor, steps)
+        moved = math.sqrt(max(np.median(flow.product(steps, steps)[in_use]), 0))
+        return type(self)(factor, steps, moved)
 
 
 def fit_motions(

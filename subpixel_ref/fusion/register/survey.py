@@ -26,7 +26,8 @@ from subpixel_ref.imaging.motion import Motion
 from subpixel_ref.progress import Progress
 
 LEAST_ROUNDS, MOST_ROUNDS, CHROMA_ROUNDS = 3, 10, 2
-SETTLED = 0.9  # the share of the residuals' variance that the last round must leave
+LEAST_MOVE = 0.003  # RMS pixels by which a round must move the frames, for another to follow
+LEAST_GAIN = 0.93  # and the share to which it must cut the variance of the residuals
 UNSETTLED = 3  # rounds in which jitter is mostly the draft's own, and must not hold it back
 SOFTENING = (3, 1.6, 1.2, 1)  # of the prior in the first rounds, while edges are out of place
 SLACK = 0.04  # pixels of jitter that a draft's coarse grid may add
@@ -51,7 +52,8 @@ def survey(found: Findings, kinds: Sequence[str], progress: Progress) -> Finding
         found = _with_motions(found, comparison.flow, kinds, relaxation.factor)
         relaxation = relaxation.after(comparison.flow, found.motions, found.in_use)
         del comparison  # which is three times as large as the frames
-        if done + 1 >= LEAST_ROUNDS and found.mean_variance > SETTLED * before:
+        gaining = relaxation.moved > LEAST_MOVE and found.mean_variance < LEAST_GAIN * before
+        if done + 1 >= LEAST_ROUNDS and not gaining:
             break
     return found
 

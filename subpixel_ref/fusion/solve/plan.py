@@ -11,7 +11,7 @@ from typing import NamedTuple
 GRIDS = {8: 0.3, 6: 0.4, 4: 0.65, 3: 1.2, 2: math.inf}
 JITTER_AS_BLUR = 3  # how many times wider a blur would hide as much detail as jitter does
 DRAFT_JITTER_AS_BLUR = 6.6  # the same for a draft, which may be coarser
-DEEP = 10  # frames over one place, from which 8 cells and more rounds pay
+DEEP = 10  # frames over one place, from which more than 5 cells, and more rounds, pay
 WIDE_BLUR = 0.45  # pixels, from which a lens takes more steps to undo
 
 
@@ -51,7 +51,7 @@ def final_plan(depth: float, blur: Blur, jitter: float) -> Plan:
     It does not depend on the scale. Cells finer than the result let an edge fall inside a pixel.
     """
     deep = depth >= DEEP
-    cells = _cells(math.hypot(blur.total, JITTER_AS_BLUR * jitter), 8 if deep else 6)
+    cells = _cells(math.hypot(blur.total, JITTER_AS_BLUR * jitter), 8 if deep else 5)
     if blur.lens >= WIDE_BLUR:
         return Plan(cells, rounds=7 if deep else 5, steps=10, softening=2)
     return Plan(cells, rounds=7 if deep else 4, steps=7)
