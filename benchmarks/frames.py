@@ -95,7 +95,7 @@ def faults() -> str:
 
 def scaling() -> str:
     rows = []
-    for count, side in (4, 64), (16, 64), (100, 64), (4, 256), (4, 1024):
+    for count, side in (4, 64), (16, 64), (100, 64), (4, 256), (8, 512), (4, 1024):
         frames = _large_burst(count, side)
         peak, seconds = timed(partial(peak_bytes, partial(superresolve, frames)))
         cost = f"{seconds:.1f}", f"{peak / 1e6:.0f}"

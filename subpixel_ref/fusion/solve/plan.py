@@ -1,7 +1,8 @@
 """What the solver is asked to do: which blurs to look through, and on which grid.
 
 Time follows the number of cells, so the grid is only as fine as the frames can resolve. The limits
-were set on drawn scenes and photographs, on which the finest grid gained about 0.3 dB more.
+were set on drawn scenes and photographs. From eight frames, 8 cells would take five times as long
+as 5, to gain nothing on photographs and 0.5 dB on sharp drawings, or 1.5 dB if they have no noise.
 """
 
 import math
@@ -11,7 +12,8 @@ from typing import NamedTuple
 GRIDS = {8: 0.3, 6: 0.4, 4: 0.65, 3: 1.2, 2: math.inf}
 JITTER_AS_BLUR = 3  # how many times wider a blur would hide as much detail as jitter does
 DRAFT_JITTER_AS_BLUR = 6.6  # the same for a draft, which may be coarser
-DEEP = 10  # frames over one place, from which more than 5 cells, and more rounds, pay
+#: For sharp frames: the depth up to which each grid and number of rounds is worth its time.
+EFFORT = {8.5: (5, 4), 10.5: (6, 5), math.inf: (8, 7)}
 WIDE_BLUR = 0.45  # pixels, from which a lens takes more steps to undo
 
 
@@ -50,11 +52,11 @@ def final_plan(depth: float, blur: Blur, jitter: float) -> Plan:
 
     It does not depend on the scale. Cells finer than the result let an edge fall inside a pixel.
     """
-    deep = depth >= DEEP
-    cells = _cells(math.hypot(blur.total, JITTER_AS_BLUR * jitter), 8 if deep else 5)
+    finest, rounds = next(effort for deepest, effort in EFFORT.items() if depth < deepest)
+    cells = _cells(math.hypot(blur.total, JITTER_AS_BLUR * jitter), finest)
     if blur.lens >= WIDE_BLUR:
-        return Plan(cells, rounds=7 if deep else 5, steps=10, softening=2)
-    return Plan(cells, rounds=7 if deep else 4, steps=7)
+        return Plan(cells, max(rounds, 5), steps=10, softening=2)
+    return Plan(cells, rounds, steps=7)
 
 
 def _cells(blur_sd: float, most: int) -> int:

@@ -3,7 +3,6 @@
 Each tile stands alone, so the number of cores cannot change the image.
 """
 
-import math
 from collections.abc import Callable
 from functools import partial
 from itertools import product
@@ -51,11 +50,11 @@ def reconstruct(
 
 def _finished(part: Scene, softness: float, scale: int) -> Scene:
     """Return the scene's means over the pixels of the result, with its softness put back."""
-    # A pixel's edge that cuts through a cell blurs as the camera's reading does.
-    variance = READING * (math.gcd(scale, part.cells) / scale) ** 2
-    taps = np.array([variance / 2, 1 - variance, variance / 2], np.float32)
-    fine = cv2.sepFilter2D(gaussian(part.fine, softness * part.cells), -1, taps, taps)
-    return Scene(resized(np.asarray(fine), part.cells, scale), scale, part.pad)
+    fine = gaussian(part.fine, softness * part.cells)
+    if part.cells % scale == 0:  # otherwise pixels cut through cells, which blurs as much
+        taps = np.array([READING / 2, 1 - READING, READING / 2], np.float32)
+        fine = np.asarray(cv2.sepFilter2D(fine, -1, taps, taps))
+    return Scene(resized(fine, part.cells, scale), scale, part.pad)
 
 
 def _tiled(
