@@ -57,11 +57,6 @@ class Stack:
         )
         return Optics(ZOOM_STEP ** np.rint(np.log(zooms) / np.log(ZOOM_STEP)), self.defocus)
 
-    @property
-    def depth(self) -> float:
-        """Return how many sound frames these are worth, and at least 1."""
-        return max(float(self.trust.mean(axis=(1, 2)).sum()), 1)
-
     def samples(self, rows: slice, cols: slice) -> Samples:
         """Return the pixels in use that lie wholly within a pixel of this rectangle."""
         size = rows.stop - rows.start, cols.stop - cols.start

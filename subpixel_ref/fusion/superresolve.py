@@ -142,7 +142,7 @@ def _image(found: Findings, blur: Blur | None, scale: int, progress: Progress) -
     prior = Prior.suited_to(stack, noise.effective_sd, noise.jitter).behind(blur.total)
     # Ripples that the first, undamped drafts have left would take many steps to go.
     start = replace(draft, fine=gaussian(draft.fine, FRESH_START * prior.jitter * draft.cells))
-    plan = final_plan(stack.depth, blur, noise.jitter)
+    plan = final_plan(int(found.in_use.sum()), blur, noise.jitter)
     return reconstruct(stack, prior, blur, start, plan, scale, progress)
 
 

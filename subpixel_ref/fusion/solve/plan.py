@@ -12,8 +12,8 @@ from typing import NamedTuple
 GRIDS = {8: 0.3, 6: 0.4, 4: 0.65, 3: 1.2, 2: math.inf}
 JITTER_AS_BLUR = 3  # how many times wider a blur would hide as much detail as jitter does
 DRAFT_JITTER_AS_BLUR = 6.6  # the same for a draft, which may be coarser
-#: For sharp frames: the depth up to which each grid and number of rounds is worth its time.
-EFFORT = {8.5: (5, 4), 10.5: (6, 5), math.inf: (8, 7)}
+#: For sharp frames: up to how many each grid and number of rounds is worth its time.
+EFFORT = {8: (5, 4), 10: (6, 5), math.inf: (8, 7)}
 WIDE_BLUR = 0.45  # pixels, from which a lens takes more steps to undo
 
 
@@ -47,12 +47,12 @@ def trial_plan(blur_sd: float) -> Plan:
     return Plan(cells, rounds=4, steps=14, softening=0 if blur_sd else 2)
 
 
-def final_plan(depth: float, blur: Blur, jitter: float) -> Plan:
-    """Return the plan for the final image, from `depth` frames.
+def final_plan(frames: int, blur: Blur, jitter: float) -> Plan:
+    """Return the plan for the final image, from so many frames.
 
     It does not depend on the scale. Cells finer than the result let an edge fall inside a pixel.
     """
-    finest, rounds = next(effort for deepest, effort in EFFORT.items() if depth < deepest)
+    finest, rounds = next(effort for most, effort in EFFORT.items() if frames <= most)
     cells = _cells(math.hypot(blur.total, JITTER_AS_BLUR * jitter), finest)
     if blur.lens >= WIDE_BLUR:
         return Plan(cells, max(rounds, 5), steps=10, softening=2)

@@ -39,12 +39,13 @@ class Prior:
     @classmethod
     def suited_to(cls, stack: Stack, noise_sd: float, jitter: float = 0) -> Self:
         """Return the prior for frames with this much contrast and noise."""
+        depth = max(float(stack.trust.mean(axis=(1, 2)).sum()), 1)
         slope = _rms_slope(stack, noise_sd)
         # Where plain noise is most of the error, the strength that it sets is enough.
         share = max(1 - 1 / float(stack.variance.mean()), 0) ** 2
         return cls(
             edge=0.6 * math.sqrt(noise_sd * slope),
-            strength=1.4 * math.sqrt(stack.depth) * noise_sd / slope,
+            strength=1.4 * math.sqrt(depth) * noise_sd / slope,
             noise_sd=noise_sd,
             jitter=share * math.sqrt(max(min(jitter, MOST_JITTER) ** 2 - HARMLESS_JITTER**2, 0)),
         )
