@@ -48,6 +48,12 @@ def test_exposure_changes_are_fitted_and_frame_0_keeps_its_brightness(offset_sd)
     np.testing.assert_allclose(result.gains, gains.ravel() / gains[0, 0], atol=0.02)
 
 
+def test_bracketed_exposures_are_levelled_before_outliers_are_sought():
+    burst, sound_psnr = sound()
+    result = superresolve(burst.frames * np.resize([1, 0.2, 0.25, 0.3], 12)[:, None, None])
+    assert psnr(result, burst) > sound_psnr - 1 and result.notes == ()
+
+
 def test_moire_is_taken_for_neither_an_intruder_nor_a_change_of_gain():
     result = superresolve(small("star", shape=(20, 36)).frames)
     assert not result.ignored.any()

@@ -27,7 +27,7 @@ from subpixel_ref.progress import Progress
 
 LEAST_ROUNDS, MOST_ROUNDS, CHROMA_ROUNDS = 3, 10, 2
 LEAST_MOVE = 0.001  # RMS pixels by which a round must move the frames, for another to follow
-LEAST_GAIN = 0.93  # and the share to which it must cut the variance of the residuals
+LEAST_GAIN = 0.88  # and the share to which it must cut the variance of the residuals
 UNSETTLED = 3  # rounds in which jitter is mostly the draft's own, and must not hold it back
 SOFTENING = (3, 1.6, 1.2, 1)  # of the prior in the first rounds, while edges are out of place
 SLACK = 0.04  # pixels of jitter that a draft's coarse grid may add

@@ -26,7 +26,7 @@ OVERLAP = 2  # pixels beyond the reach of the blur, which neighbouring tiles bot
 TILES_AT_ONCE = 64  # between reports of progress
 #: The variance in cells² of the camera's bilinear reading is 1/6 on average, and the solver undoes
 #: it. Putting back this much did best.
-READING = 1 / 8
+READING = 0.1
 
 
 def draft(stack: Stack, prior: Prior, start: Scene, plan: Plan) -> Scene:
