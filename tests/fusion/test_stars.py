@@ -38,6 +38,10 @@ def test_flux_peaks_and_rings(width, seeing, blur_sd):
     assert result.noise_sd == pytest.approx(np.sqrt(SKY), rel=0.15)
 
 
+def test_a_scale_finer_than_the_solvers_grid_adds_no_ring():
+    assert superresolve(star_field(0.25) + 5000, scale=12).image.min() > 5000 + SKY / 2
+
+
 def test_a_star_too_bright_for_its_type_keeps_its_flux():
     image = superresolve(star_field(0.6).astype(np.uint16), blur_sd=0.6).image
     row, col = 2 * PIXELS[-1]

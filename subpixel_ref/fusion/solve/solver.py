@@ -12,7 +12,7 @@ from subpixel_ref.fusion.solve.camera import Camera, Scene
 from subpixel_ref.fusion.solve.plan import Plan
 from subpixel_ref.fusion.solve.prior import Prior
 from subpixel_ref.fusion.stack import Optics, Samples
-from subpixel_ref.imaging.motion import dot, gaussian
+from subpixel_ref.imaging.motion import CUBIC, dot, gaussian
 
 MOMENTUM = 0.95  # edges sharpen a little with each round, so each round starts further along
 FINE_SHARE, SMOOTH_SHARE = 0.04, 0.95  # of the data term, in the preconditioner; set by trial
@@ -77,10 +77,10 @@ def freedom(samples: Samples, optics: Optics, prior: Prior, scene: Scene) -> flo
     return 1 - float(noise @ (root * camera.observe(fit))) / max(len(noise), 1)
 
 
-def resized(image: Singles, cells: int, new_cells: int) -> Singles:
-    """Return the image on another grid: its means on a coarser one, or cubic on a finer."""
+def resized(image: Singles, cells: int, new_cells: int, order: int = CUBIC) -> Singles:
+    """Return the image on another grid: its means on a coarser one, or interpolated on a finer."""
     size = [side * new_cells // cells for side in image.shape[::-1]]
-    order = cv2.INTER_AREA if new_cells <= cells else cv2.INTER_CUBIC
+    order = cv2.INTER_AREA if new_cells <= cells else order
     return np.asarray(cv2.resize(image, size, interpolation=order))
 
 

@@ -17,7 +17,7 @@ from subpixel_ref.fusion.solve.plan import Blur, Plan
 from subpixel_ref.fusion.solve.prior import Prior
 from subpixel_ref.fusion.solve.solver import resized, solve
 from subpixel_ref.fusion.stack import Stack
-from subpixel_ref.imaging.motion import gaussian
+from subpixel_ref.imaging.motion import LINEAR, gaussian
 from subpixel_ref.pieces import Span, runs, spans
 from subpixel_ref.progress import Progress, no_progress
 
@@ -54,7 +54,8 @@ def _finished(part: Scene, softness: float, scale: int) -> Scene:
     if part.cells % scale == 0:  # otherwise pixels cut through cells, which blurs as much
         taps = np.array([READING / 2, 1 - READING, READING / 2], np.float32)
         fine = np.asarray(cv2.sepFilter2D(fine, -1, taps, taps))
-    return Scene(resized(fine, part.cells, scale), scale, part.pad)
+    # A cubic would ring below the sky about a star.
+    return Scene(resized(fine, part.cells, scale, LINEAR), scale, part.pad)
 
 
 def _tiled(
