@@ -1,7 +1,7 @@
 """What the solver is asked to do: which blurs to look through, and on which grid.
 
 Time follows the number of cells, so the grid is only as fine as the frames can resolve. The limits
-were set on drawn scenes and photographs. From eight frames, 8 cells would take five times as long
+were set on drawn scenes and photographs. From eight frames, 8 cells would take four times as long
 as 5, to gain nothing on photographs and 0.5 dB on sharp drawings, or 1.5 dB if they have no noise.
 """
 
