@@ -2,12 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from subpixel_ref.array_types import Bools, Floats, Ints, Singles
-from subpixel_ref.imaging.motion import CUBIC, NEAREST, Motion, centres, gaussian, inside, sample
+from subpixel_ref.fusion.planes import in_strips, stacked
+from subpixel_ref.imaging.motion import CUBIC, NEAREST, Motion, around, centres, inside, sample
+from subpixel_ref.imaging.smoothing import filled
+
+ZOOM_STEP = 1.05  # pixels up to 2.5% off in width cost nothing that could be measured
+MOST_ZOOM = 2
 
 
 class Samples(NamedTuple):
@@ -24,6 +30,13 @@ class Samples(NamedTuple):
         return Samples._make(column[chosen] for column in self)
 
 
+class Optics(NamedTuple):
+    """What blurs each frame apart from the lens, in the reference's pixels."""
+
+    widths: Floats  # (P,): the side of its pixels
+    defocus: Floats  # (P,): the variance of its Gaussian blur beyond that of the sharpest
+
+
 @dataclass(frozen=True, eq=False)
 class Stack:
     frames: Singles  # (P, rows, cols), each on its own grid
@@ -36,47 +49,45 @@ class Stack:
     def shape(self) -> tuple[int, ...]:
         return self.frames.shape[1:]
 
+    @cached_property
+    def optics(self) -> Optics:
+        """Frames of nearly one zoom get one width, so that they can share a filter."""
+        zooms = np.clip(
+            [motion.zoom(self.shape) for motion in self.motions], 1 / MOST_ZOOM, MOST_ZOOM
+        )
+        return Optics(ZOOM_STEP ** np.rint(np.log(zooms) / np.log(ZOOM_STEP)), self.defocus)
+
     def samples(self, rows: slice, cols: slice) -> Samples:
-        """Return the pixels in use whose centres lie within half a pixel of this rectangle."""
+        """Return the pixels in use that lie wholly within a pixel of this rectangle."""
         size = rows.stop - rows.start, cols.stop - cols.start
         outline = np.meshgrid(*(np.linspace(s.start, s.stop, 5, dtype="f4") for s in (cols, rows)))
         parts = []
         for i, motion in enumerate(self.motions):
             across, down = motion.backward((outline[0], outline[1]))
-            box = _around(down, self.shape[0]), _around(across, self.shape[1])
+            box = around(down, 2, self.shape[0]), around(across, 2, self.shape[1])
             x, y = motion.forward(centres(*box))
             trust = self.trust[i][box]
             weights = trust / sample(self.variance, (x, y))
             x, y = x - cols.start, y - rows.start
-            used = inside((x, y), size, -0.5) & (trust > 0)
-            planes = x, y, self.frames[i][box], trust, weights, np.full(x.shape, i)
-            parts.append([plane[used] for plane in planes])
+            used = inside((x, y), size, self.optics.widths[i] / 2 - 1) & (trust > 0)
+            columns = [plane[used] for plane in (x, y, self.frames[i][box], trust, weights)]
+            parts.append([*columns, np.full(len(columns[0]), i)])
         return Samples(*map(np.concatenate, zip(*parts, strict=True)))
 
     def average(self, scale: int = 1) -> Singles:
         """Return the weighted mean of the frames, each interpolated onto the reference's grid."""
-        x, y = centres(slice(scale * self.shape[0]), slice(scale * self.shape[1]))
-        total, weight = np.zeros((2, y.size, x.size), np.float32)
-        for frame, trust, motion in zip(self.frames, self.trust, self.motions, strict=True):
-            sources = motion.backward((x / scale, y / scale))
-            share = sample(trust, sources, NEAREST) * inside(sources, self.shape)
-            total += share * sample(filled(frame, trust > 0), sources, CUBIC)
-            weight += share
-        return filled(np.asarray(total / np.maximum(weight, 1e-12)), weight > 1e-12)
+        frames = stacked(lambda i: filled(self.frames[i], self.trust[i] > 0), self.frames)
+        rows, cols = (scale * side for side in self.shape)
 
+        def sums(strip: slice) -> Singles:
+            x, y = centres(strip, slice(cols))
+            both = np.zeros((2, y.size, x.size), np.float32)
+            for frame, trust, motion in zip(frames, self.trust, self.motions, strict=True):
+                sources = motion.backward((x / scale, y / scale))
+                share = sample(trust, sources, NEAREST) * inside(sources, self.shape)
+                both[0] += share * sample(frame, sources, CUBIC)
+                both[1] += share
+            return both
 
-def filled(image: Singles, known: Bools) -> Singles:
-    """Return the image with each unknown pixel given the mean of the nearest known ones."""
-    image, sd = np.where(known, image, 0), 0.7
-    while known.any() and not known.all():
-        share = gaussian(known, sd)
-        reached = ~known & (share > 1e-3)
-        image = np.where(reached, gaussian(image, sd) / np.maximum(share, 1e-3), image)
-        known, sd = known | reached, 2 * sd
-    return image
-
-
-def _around(points: Singles, size: int) -> slice:
-    """Return the pixels that hold the points and two more each way: at least one, in the frame."""
-    start = int(np.clip(points.min() - 2, 0, size - 1))
-    return slice(start, int(np.clip(points.max() + 3, start + 1, size)))
+        total, weight = in_strips(sums, (2, rows, cols))
+        return np.asarray(filled(total / (weight + 1e-12), weight > 1e-9), np.float32)

@@ -15,6 +15,7 @@ from subpixel_ref.array_types import Bools, Floats, Reals, Singles
 
 NEAREST, LINEAR, CUBIC = cv2.INTER_NEAREST, cv2.INTER_LINEAR, cv2.INTER_CUBIC
 LANCZOS = cv2.INTER_LANCZOS4  # slower than cubic, which moves a slope by up to 0.05 px
+GAUSSIAN_REACH = 3.5  # sds, beyond which lies 0.05% of the weight
 LONGEST_SIDE = 2**15 - 2  # of an array that OpenCV resamples
 
 Points = tuple[Reals, Reals]  # x and y, as 2-D arrays of singles that broadcast together
@@ -42,12 +43,18 @@ def inside(points: Points, shape: tuple[int, ...], margin: float = 0) -> Bools:
     return (x >= margin) & (x <= shape[1] - margin) & (y >= margin) & (y <= shape[0] - margin)
 
 
-def gaussian(image: NDArray[Any], sd: float) -> Singles:
-    """Return a Gaussian blur with mirrored edges, which is its own adjoint."""
+def around(axis: Reals, reach: float, size: int) -> slice:
+    """Return the pixels within `reach` of these coordinates: at least one, and none outside."""
+    start = int(min(max(axis.min() - reach, 0), size - 1))
+    return slice(start, int(min(max(axis.max() + reach + 1, start + 1), size)))
+
+
+def gaussian(image: NDArray[Any], sd: float, reach: float = GAUSSIAN_REACH) -> Singles:
+    """Return a Gaussian blur out to `reach` sds. Edges are mirrored, so it is its own adjoint."""
     image = image.astype(np.float32, copy=False)
     if sd < 0.2:  # the neighbours' weights would be under 1e-5
         return image
-    side = 2 * int(3.5 * sd + 0.5) + 1
+    side = 2 * int(reach * sd + 0.5) + 1
     return np.asarray(cv2.GaussianBlur(image, (side, side), sd, borderType=cv2.BORDER_REFLECT))
 
 
@@ -55,14 +62,23 @@ def local_mean(image: NDArray[Any], side: int) -> Singles:
     return np.asarray(cv2.blur(image.astype(np.float32, copy=False), (side, side)))
 
 
+def dot(first: Reals, second: Reals) -> float:
+    return float(np.vdot(first, second))
+
+
 def translation(x: float, y: float) -> Floats:
     return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]], float)
 
 
 def project(matrix: Reals, points: Points) -> Points:
-    u, v, w = (a * points[0] + (b * points[1] + c) for a, b, c in matrix.tolist())
-    w = np.maximum(w, 1e-3)  # what is beyond the horizon goes far away
-    return u / w, v / w
+    def row(k: int) -> Reals:
+        a, b, c = matrix[k].tolist()
+        return np.asarray(a * points[0] + (b * points[1] + c))
+
+    if matrix[2].tolist() == [0, 0, 1]:
+        return row(0), row(1)
+    w = row(2).clip(1e-3, np.inf)  # what is beyond the horizon goes far away
+    return row(0) / w, row(1) / w
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +92,8 @@ class Motion:
     def forward(self, points: Points) -> Points:
         """Return where points of the frame lie in the reference."""
         x, y = project(self.matrix, points)
+        if self.warp is None:
+            return x, y
         dx, dy = self._warp_at(points)
         return x + dx, y + dy
 
@@ -103,6 +121,11 @@ class Motion:
         x, y = np.float32(centre[:2]).reshape(2, 1, 1)
         shift: Floats = moved[:2] / moved[2] - centre[:2] + np.ravel(self._warp_at((x, y)))
         return shift[::-1]
+
+    def zoom(self, shape: tuple[int, ...]) -> float:
+        """Return the side, in the reference, of a pixel at the frame's centre."""
+        depth = self.matrix[2] @ [shape[1] / 2, shape[0] / 2, 1]
+        return float(np.sqrt(abs(np.linalg.det(self.matrix) / depth**3)))
 
     def relative_to(self, other: Self) -> Self:
         """Return the motion onto the frame that has the `other` motion, which must be slight."""

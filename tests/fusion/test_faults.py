@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 import pytest
 
-from benchmarks import bursts
 from subpixel_ref import superresolve
+from tests import bursts
 from tests.fusion.scoring import bicubic_psnr, psnr, small, with_frames
 
 
@@ -46,6 +46,12 @@ def test_exposure_changes_are_fitted_and_frame_0_keeps_its_brightness(offset_sd)
     result = superresolve(burst.frames * gains + offsets)
     assert psnr(result, replace(burst, truth=burst.truth * gains[0] + offsets[0])) > sound_psnr - 1
     np.testing.assert_allclose(result.gains, gains.ravel() / gains[0, 0], atol=0.02)
+
+
+def test_bracketed_exposures_are_levelled_before_outliers_are_sought():
+    burst, sound_psnr = sound()
+    result = superresolve(burst.frames * np.resize([1, 0.2, 0.25, 0.3], 12)[:, None, None])
+    assert psnr(result, burst) > sound_psnr - 1 and result.notes == ()
 
 
 def test_moire_is_taken_for_neither_an_intruder_nor_a_change_of_gain():
