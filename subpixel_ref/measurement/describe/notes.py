@@ -64,7 +64,7 @@ def notes(start: Start, fit: Fit | None, count: int) -> tuple[str, ...]:
         NOT_TWO_LEVEL: texture(fit) > MOST_TEXTURE
         or (not start.polarity_given and clutter(fit) > MOST_CLUTTER),
         UNSURE: np.mean(scene.tethers > 0) > 0.5 and start.survey.regions.doubt > MOST_DOUBT,
-        TOO_THIN: not scene.tethers.any() and fit.levels.solution.contrast_sd > MOST_CONTRAST_SD,
+        TOO_THIN: not scene.tethers.any() and fit.contrast_sd > MOST_CONTRAST_SD,
     }
     return tuple(note for note, shown in signs.items() if shown)
 

@@ -6,7 +6,6 @@ from subpixel_ref.array_types import Floats
 from subpixel_ref.imaging.robust import robust_spread
 from subpixel_ref.imaging.smoothing import smooth
 from subpixel_ref.measurement.fit import noise, relief
-from subpixel_ref.measurement.fit.contacts import colouring
 from subpixel_ref.measurement.fit.fitting import Fit
 from subpixel_ref.measurement.fit.scene import Scene
 
@@ -22,26 +21,14 @@ ABSORBED = 0.5  # what the fit hides of a correlated residual, over what it leav
 def area_errors(fit: Fit) -> Floats:
     """Return the standard error of each object's area in view, in pixels.
 
-    The area changes by a·u under moves u, so its variance is aᵀ Cov a. To that is added what
-    comes from the errors in the levels and the blur, and from the doubt in the model itself.
+    That is what the noise gives, through the outline and through the levels and the blur, with the
+    doubt in the model itself.
     """
-    scene, likelihood = fit.scene, fit.posterior.likelihood
-    rings = scene.outlines.rings
-    sweeps = scene.outlines.sweeps * np.minimum(2 * likelihood.near(fit.readings.view), 1)
-    own, (touching, other) = np.zeros(len(scene.contrasts)), likelihood.scene.contacts
-    # One solve serves all the objects of a colour. Signs that differ cancel their covariances.
-    colours = colouring(rings.owner[touching], rings.owner[other], len(own))[rings.owner]
-    for colour in range(colours.max() + 1):
-        force = sweeps * (-1.0) ** rings.owner * (colours == colour)
-        force[touching] = (force[touching] - force[other]) / 2  # the boundary is midway
-        moves = fit.posterior.response(force, steps=6).distances
-        moves[touching] = (moves[touching] - moves[other]) / 2
-        own += np.abs(rings.object_sum(sweeps * moves * (colours == colour)))
-    slopes = np.array([rings.object_sum(sweeps * moves) for moves in fit.levels.hiding])
-    shared = np.sum(np.einsum("jk,kjs->ks", slopes, fit.levels.solution.errors) ** 2, axis=1)
-    by_chance = (own + shared) * _effective_variances(fit) / likelihood.scene.variances
+    scene, likelihood = fit.scene, fit.likelihood
+    by_chance = fit.area_variances * _effective_variances(fit) / likelihood.scene.variances
     shifts = relief.edge_errors(scene), _gap_errors(scene), _tracing_errors(fit)
-    throughout = np.linalg.norm(shifts, axis=0) * rings.object_sum(sweeps)
+    lengths = scene.outlines.rings.object_sum(likelihood.sweeps_in_view)
+    throughout = np.linalg.norm(shifts, axis=0) * lengths
     return np.asarray(np.hypot(np.sqrt(by_chance), throughout))
 
 
@@ -51,7 +38,9 @@ def _tracing_errors(fit: Fit) -> Floats:
     Texture leaves the level at the edge in doubt. And as far as the tether decided, the outline
     has the errors of the tracing, which do not average away along it.
     """
-    scene, likelihood = fit.scene, fit.posterior.likelihood
+    scene, likelihood = fit.scene, fit.likelihood
+    if not scene.tethers.any():
+        return np.zeros(len(scene.contrasts))
     outlines, spreads = likelihood.outlines, scene.blur.spreads
     within = fit.residuals.reshape(scene.shape)
     if scene.relief:
@@ -106,5 +95,5 @@ def misfits(fit: Fit) -> Floats:
 
     Edges can inflate the noise as it was found before the fit, and a poor fit that found after.
     """
-    squares, _ = noise.near_objects(fit.posterior.likelihood, fit.departures)
+    squares, _ = noise.near_objects(fit.likelihood, fit.departures)
     return np.asarray(np.sqrt(squares) / min(fit.scene.white_sd, fit.scene.noise_sd))

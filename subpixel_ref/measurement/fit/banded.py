@@ -8,43 +8,53 @@ ordinary band of twice the width, so one LAPACK call factorises many rings, in l
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from scipy import sparse
-from scipy.linalg import cho_solve_banded, cholesky_banded
+from scipy.linalg import lapack
 
-from subpixel_ref.array_types import Floats
+from subpixel_ref.array_types import Floats, Reals
 from subpixel_ref.measurement.fit.outlines import Rings
-from subpixel_ref.pieces import runs
-
-LAGS = 8  # the diagonals kept; a ring has at least twice as many vertices
-WIDTH = 2 * (LAGS - 1)
-BATCH = 250  # blocks that are worked on together, so that they stay in the processor's cache
 
 
 class Band:
-    """Where the diagonals of these rings go in LAPACK's band storage."""
+    """Where the first `lags` diagonals go in LAPACK's band storage.
 
-    def __init__(self, rings: Rings) -> None:
-        self.rings = rings
+    A ring must have at least twice as many vertices.
+    """
+
+    def __init__(self, rings: Rings, lags: int) -> None:
+        self.rings, self.width = rings, 2 * (lags - 1)
         from_end = rings.counts[rings.ring] - 1 - rings.place
         self.rank = rings.firsts[rings.ring] + np.minimum(2 * rings.place, 2 * from_end + 1)
         self.order = np.empty_like(self.rank)
         self.order[self.rank] = np.arange(len(self.rank))
-        self.neighbours = np.empty((LAGS, len(self.rank)), np.intp)
+        self.neighbours = np.empty((lags, len(self.rank)), np.int32)
         self.neighbours[0] = np.arange(len(self.rank))
-        for lag in range(1, LAGS):
-            self.neighbours[lag] = rings.ahead[self.neighbours[lag - 1]]
-        other = self.rank[self.neighbours]
-        self.column, self.offset = np.minimum(self.rank, other), np.abs(self.rank - other)
-        self.slots = self.column * (WIDTH + 1) + self.offset
+        for lag in range(1, lags):
+            self.neighbours[lag] = rings.ahead.take(self.neighbours[lag - 1])
+        other = self.rank.astype(np.int32).take(self.neighbours)
+        self.slots = np.minimum(other[0], other) * self.width + np.maximum(other[0], other)
 
-    def matrix(self, diagonals: Floats) -> sparse.csr_array:
-        """Return the matrix with these diagonals, in the vertices' own order."""
-        size = len(self.rank)
-        before = np.empty_like(self.neighbours[1:])
-        np.put_along_axis(before, self.neighbours[1:], self.neighbours[:1], axis=1)
-        values = np.concatenate([diagonals, np.take_along_axis(diagonals[1:], before, axis=1)])
-        columns = np.concatenate([self.neighbours, before], dtype=np.int32)
-        starts = np.arange(0, values.size + 1, len(values), dtype=np.int32)
-        return sparse.csr_array((values.T.ravel(), columns.T.ravel(), starts), shape=(size, size))
+
+class Symmetric:
+    """Such a matrix, to multiply by. Only half of it is stored, in single precision."""
+
+    def __init__(self, band: Band, diagonals: Reals) -> None:
+        lags, size = diagonals.shape
+        values = diagonals.T.astype(np.float32, order="C")
+        values[:, 0] /= 2
+        starts = np.arange(0, values.size + 1, lags, dtype=np.int32)
+        self._half = sparse.csr_array(
+            (values.ravel(), band.neighbours.T.ravel(), starts), shape=(size, size)
+        )
+        self._other_half, self._values = self._half.T, values
+
+    def diagonals(self) -> Floats:
+        diagonals = self._values.T.astype(float, order="C")
+        diagonals[0] *= 2
+        return diagonals
+
+    def __matmul__(self, vector: Reals) -> Reals:
+        single = vector.astype(np.float32)
+        return np.asarray(self._half @ single + self._other_half @ single)
 
 
 class Cholesky:
@@ -52,18 +62,18 @@ class Cholesky:
 
     def __init__(self, band: Band, diagonals: Floats) -> None:
         self.band, self.size = band, diagonals.shape[1]
-        blocks = -(-self.size // WIDTH)
-        storage = np.zeros((blocks * WIDTH, WIDTH + 1))
+        storage = np.zeros((self.size + -self.size % band.width, band.width + 1))
         storage[self.size :, 0] = 1
-        storage.ravel()[band.slots] = diagonals
-        self.factor = cholesky_banded(storage.T, lower=True, overwrite_ab=True, check_finite=False)
+        storage.ravel()[band.slots.astype(np.intp)] = diagonals
+        self.factor, failed = lapack.dpbtrf(storage.T, lower=True, overwrite_ab=True)
+        if failed:
+            raise np.linalg.LinAlgError("the band is not positive definite")
 
     def solve(self, right: Floats) -> Floats:
         """Return A⁻¹ right."""
-        factor = (self.factor[:, : self.size], True)
-        ordered = right.take(self.band.order, axis=0)
-        solution = cho_solve_banded(factor, ordered, overwrite_b=True, check_finite=False)
-        return np.asarray(solution[self.band.rank])
+        factor, ordered = self.factor[:, : self.size], right.take(self.band.order)
+        solution, _ = lapack.dpbtrs(factor, ordered, lower=True, overwrite_b=True)
+        return np.asarray(solution.take(self.band.rank))
 
     def log_determinants(self) -> Floats:
         """Return log det A for each ring."""
@@ -75,42 +85,40 @@ class Cholesky:
         If Lᵀ has U[k] on its diagonal and B[k] beside it, and G = U[k]⁻¹ B[k], then the inverse has
         Z[k] = U[k]⁻¹ U[k]⁻ᵀ + G Z[k+1] Gᵀ on its diagonal and -G Z[k+1] beside it.
         """
-        rows = self.factor.T.reshape(-1, WIDTH, WIDTH + 1)
-        banded = np.empty((len(rows), WIDTH, 2 * lags - 1))
-        following = np.zeros((WIDTH, WIDTH))
-        for batch in reversed([*runs(len(rows), BATCH)]):
-            upper = _unskewed(rows[batch])
-            inverse = _invert_upper(upper[..., :WIDTH])
-            gains = inverse @ upper[..., WIDTH:]
-            diagonal = inverse @ np.ascontiguousarray(inverse.mT)
-            beside = np.empty_like(diagonal)
-            for z, g, b in zip(diagonal[::-1], gains[::-1], beside[::-1], strict=True):
-                z += g.dot(following, b).dot(g.T)
-                following = z
-            both = np.concatenate([diagonal, -beside], axis=2)
-            banded[batch] = _skewed(both, banded.shape[2])
-        wanted = self.band.column[:lags] * banded.shape[2] + self.band.offset[:lags]
-        return np.asarray(banded.take(wanted))
+        width = self.band.width
+        rows = self.factor.T.reshape(-1, width, width + 1)
+        blocks = np.zeros((len(rows), width, 2 * width))
+        _skewed(blocks)[:] = rows
+        inverse = _invert_upper(blocks[..., :width])
+        gains = inverse @ blocks[..., width:]
+        blocks[..., :width] = _recurrence(inverse @ inverse.mT.copy(), gains)
+        blocks[:-1, :, width:] = gains[:-1] @ -blocks[1:, :, :width]
+        return np.asarray(_skewed(blocks).take(self.band.slots[:lags]))
 
 
-def _unskewed(rows: Floats) -> Floats:
-    """Return blocks whose row i is that of `rows` moved i places to the right."""
-    blocks = np.zeros((len(rows), WIDTH, 2 * WIDTH))
-    _skewed(blocks, WIDTH + 1)[:] = rows
-    return blocks
+def _recurrence(sources: Floats, gains: Floats) -> Floats:
+    """Return Z[k] = sources[k] + gains[k] Z[k+1] gains[k]ᵀ, by odd-even reduction, in place."""
+    pairs = len(sources) // 2
+    if pairs:
+        even, odd, leading, trailing = sources[::2], sources[1::2], gains[::2], gains[1::2]
+        even[:pairs] += leading[:pairs] @ odd @ leading[:pairs].mT
+        onward = trailing[: len(even) - 1]
+        _recurrence(even, leading[: len(onward)] @ onward)
+        odd[: len(onward)] += onward @ even[1:] @ onward.mT
+    return sources
 
 
-def _skewed(blocks: Floats, count: int) -> Floats:
-    """Return a view of `count` entries from each row of each block, starting at the diagonal."""
-    block, row, entry = blocks.strides
-    return as_strided(blocks, (len(blocks), WIDTH, count), (block, row + entry, entry))
+def _skewed(blocks: Floats) -> Floats:
+    """Return a view of the band in each block: each row from its diagonal on."""
+    (count, width, _), (block, row, entry) = blocks.shape, blocks.strides
+    return as_strided(blocks, (count, width, width + 1), (block, row + entry, entry))
 
 
 def _invert_upper(blocks: Floats) -> Floats:
     """Invert many small upper triangular matrices at once, by back substitution."""
     blocks = np.ascontiguousarray(blocks.transpose(1, 2, 0))
     inverse = np.zeros_like(blocks)
-    for i in reversed(range(WIDTH)):
+    for i in reversed(range(len(blocks))):
         inverse[i, i] = pivot = 1 / blocks[i, i]
         rest = slice(i + 1, None)
         inverse[i, rest] = np.einsum("jk,jlk->lk", blocks[i, rest] * -pivot, inverse[rest, rest])

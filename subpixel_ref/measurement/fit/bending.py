@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
 import numpy as np
+from numpy.typing import NDArray
 
-from subpixel_ref.array_types import Floats, Ints
+from subpixel_ref.array_types import Floats
 from subpixel_ref.measurement.fit.banded import Band
 from subpixel_ref.measurement.fit.outlines import Outlines
+
+SHORTEST = 0.2  # in mean sides: a shorter side is taken as this long, to keep the slopes finite
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,10 +22,10 @@ class Bending:
 
     values: Floats
     slopes: Floats
-    vertices: Ints
+    vertices: NDArray[np.int32]
 
     def after(self, moves: Floats) -> Floats:
-        return np.asarray(self.values + np.einsum("ki,ki->i", self.slopes, moves[self.vertices]))
+        return np.asarray(self.values + np.einsum("ki,ki->i", self.slopes, moves.take(self.vertices)))
 
     def gradient(self, weights: Floats) -> Floats:
         """Return the gradient of Σ weights d² / 2 at u = 0."""
@@ -33,7 +36,7 @@ class Bending:
         """Return the nonzero diagonals of Dᵀ diag(weights) D."""
         diagonals, weighted = np.zeros(self.slopes.shape), self.slopes * weights
         for k, vertices in enumerate(self.vertices):
-            earlier = np.empty_like(vertices)
+            earlier = np.empty(len(vertices), np.intp)
             earlier[vertices] = self.vertices[0]
             diagonals[: len(weighted) - k] += (self.slopes[k] * weighted[k:]).take(earlier, axis=1)
         return diagonals
@@ -47,31 +50,33 @@ class Bending:
         return total
 
 
-def turns(outlines: Outlines, band: Band) -> Bending:
-    """The angle turned at each vertex: zero along a straight side, and the same at any scale."""
-    ahead = outlines.rings.ahead
-    return Bending(outlines.turns[ahead], _turn_slopes(outlines)[:, ahead], band.neighbours[:3])
+def bends(outlines: Outlines, band: Band) -> tuple[Bending, Bending]:
+    """Return two measures of bending.
 
-
-def curvature_changes(outlines: Outlines, band: Band) -> Bending:
-    """The change of curvature over each side, times the spacing: zero all round any circle."""
+    The first is the angle turned at each vertex: zero along a straight side, and the same at any
+    scale. The second is the change of curvature over each side, times the spacing: zero all round
+    any circle.
+    """
     ahead, behind = outlines.rings.ahead, outlines.rings.behind
-    arcs = np.maximum(outlines.arcs, 0.2 * outlines.spacing)
+    turn_slopes = _turn_slopes(outlines)
+    turns = Bending(outlines.turns[ahead], turn_slopes.take(ahead, axis=1), band.neighbours[:3])
+
+    arcs = np.maximum(outlines.arcs, SHORTEST * outlines.spacing)
     stretch = np.sin(outlines.turns / 2)
     arc_slopes = np.array([stretch[behind] / 2, stretch, stretch[ahead] / 2])
     scale = outlines.spacing / arcs
     curvature = (outlines.turns * scale)[ahead]
-    slopes = ((_turn_slopes(outlines) - outlines.turns / arcs * arc_slopes) * scale)[:, ahead]
+    slopes = ((turn_slopes - outlines.turns / arcs * arc_slopes) * scale).take(ahead, axis=1)
     changes = np.zeros((4, len(ahead)))
-    changes[1:] = slopes[:, ahead]
+    changes[1:] = slopes.take(ahead, axis=1)
     changes[:3] -= slopes
-    return Bending(curvature[ahead] - curvature, changes, band.neighbours[:4])
+    return turns, Bending(curvature[ahead] - curvature, changes, band.neighbours[:4])
 
 
 def _turn_slopes(outlines: Outlines) -> Floats:
     """Return how each turn changes with the moves of the vertices behind, at and ahead of it."""
     ahead, behind = outlines.rings.ahead, outlines.rings.behind
-    lengths = np.maximum(outlines.lengths, 0.2 * outlines.spacing)
+    lengths = np.maximum(outlines.lengths, SHORTEST * outlines.spacing)
     lever = np.cos(outlines.turns / 2)
     own = lever / lengths + lever / lengths[behind]
     return np.array([-lever[behind] / lengths[behind], own, -lever[ahead] / lengths])

@@ -1,7 +1,7 @@
 """The blur of the optics: one Gaussian for the record, and another for any object out of focus."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy import sparse
@@ -40,6 +40,8 @@ class Blur:
     @cached_property
     def _ladder(self) -> tuple[list[float], Floats]:
         """The sd of each rung, and each object's fractional place among them."""
+        if not self.departures.any():
+            return [self.sd], self.departures
         common = self.sd**2 + PIXEL_VARIANCE
         heights = np.log((self.variances + PIXEL_VARIANCE) / common) / np.log(RUNG)
         rungs = common * RUNG ** np.arange(np.floor(heights.min()), np.ceil(heights.max()) + 1)
@@ -50,12 +52,13 @@ class Blur:
     def render(self, outlines: Outlines, contrasts: Floats, shape: tuple[int, ...]) -> Singles:
         """Return what `optics.render` does, with each object under its own blur."""
         sds, places = self._ladder
-        light = np.zeros(shape, np.float32)
-        for rung, sd in enumerate(sds):
-            shares = np.maximum(1 - np.abs(places - rung), 0)
-            if shares.any():
-                light += optics.render(outlines.only(shares > 0), shares * contrasts, sd, shape)
-        return light
+        shares = np.maximum(1 - np.abs(places - np.arange(len(sds))[:, None]), 0)
+        parts = (
+            optics.render(outlines.only(share > 0), share * contrasts, sd, shape)
+            for share, sd in zip(shares, sds, strict=True)
+            if share.any()
+        )
+        return reduce(np.add, parts)
 
     def footprints(self, outlines: Outlines, shape: tuple[int, ...]) -> sparse.csr_array:
         """Return what `optics.footprints` does, with each object on its nearest rung."""

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from subpixel_ref.array_types import Floats
+from subpixel_ref.array_types import Floats, Reals
 from subpixel_ref.measurement.fit import background, contacts, levels, noise, relief
 from subpixel_ref.measurement.fit.likelihood import Likelihood
 from subpixel_ref.measurement.fit.posterior import Posterior
@@ -18,6 +18,7 @@ ROUGH_VARIANCE = 0.02  # of a bend, in the rough steps
 FINE_STEPS = 9
 LEVEL_STEPS = (2, 5)  # the fine steps that also fit the levels, as the last does
 RESAMPLED_STEPS = (2, 4, 6)  # and those that start by spacing the vertices evenly
+RAMP = 4  # the fine steps over which the priors' shrinkage rises to its full strength
 
 # A full step could overshoot where an outline crosses into another pixel.
 STRIDE = 0.9
@@ -34,12 +35,13 @@ class Fit:
 
     readings: Readings
     scene: Scene
-    posterior: Posterior
-    levels: levels.LevelStep
-    residuals: Floats
+    likelihood: Likelihood
+    area_variances: Floats  # under the noise that `likelihood` allowed
+    contrast_sd: float  # of the log contrast, were it the same for all
+    residuals: Reals
 
     @cached_property
-    def departures(self) -> Floats:
+    def departures(self) -> Reals:
         """The image of what flat objects leave unexplained: the residuals and the relief."""
         image, relief = self.residuals.reshape(self.scene.shape), self.scene.relief
         if relief:
@@ -55,20 +57,15 @@ class Fitter:
     def acclimatised(self, scene: Scene) -> Scene:
         """Return the scene with the relief and the noise that its outlines leave as they are."""
         likelihood = Likelihood(self.readings, scene)
-        return self._with_new_surroundings(scene, likelihood, likelihood.residuals.astype(float))[0]
+        return self._with_new_surroundings(scene, likelihood, likelihood.residuals)[0]
 
     def roughly(self, scene: Scene, steps: int, joined: bool = False) -> Scene:
         """Return the scene after some steps under one loose prior, each of which fits the levels.
 
         Objects that touch may part, unless they are `joined`.
         """
-        gaps = contacts.TOUCHING if joined else contacts.OVERLAPPING
         for _ in range(steps):
-            likelihood = Likelihood(self.readings, scene.joined() if joined else scene)
-            variances = np.full(len(scene.outlines.points), ROUGH_VARIANCE)
-            moves = Posterior(likelihood, {SMOOTH: variances}).best_moves(steps=1).distances
-            scene, step, _ = self._with_new_levels(likelihood, variances, moves)
-            scene = _moved(scene, moves + step.following, LONGEST_MOVE, gaps)
+            scene = self._rough_step(scene, joined)
             scene = replace(scene, outlines=scene.outlines.resampled(scene.blur.spacings)[0])
         return scene
 
@@ -76,50 +73,56 @@ class Fitter:
         """Return the fit of the shapes, under priors that are learned on the way."""
         learned = {prior: np.full(len(scene.outlines.points), prior.start) for prior in PRIORS}
         for k in range(FINE_STEPS - 1):
+            if k in RESAMPLED_STEPS:
+                scene, learned = _resampled(scene, learned)
             scene, learned = self._fine_step(k, scene, learned)
             progress((k + 1) / FINE_STEPS)
-        posterior, learned, moves = self._proposal(FINE_STEPS - 1, scene, learned)
-        scene, step, residuals = self._with_new_levels(posterior.likelihood, learned[SMOOTH], moves)
-        scene = _moved(scene, moves + step.following, LONGEST_MOVE**FINE_STEPS, contacts.TOUCHING)
-        return Fit(self.readings, scene, posterior, step, residuals)
+        return self._last_step(scene, learned)
 
-    def _fine_step(self, k: int, scene: Scene, learned: Variances) -> tuple[Scene, Variances]:
-        if k in RESAMPLED_STEPS:
-            outlines, where = scene.outlines.resampled(scene.blur.spacings)
-            learned = {p: scene.outlines.rings.interpolate(v, where) for p, v in learned.items()}
-            scene = replace(scene, outlines=outlines)
-        posterior, learned, moves = self._proposal(k, scene, learned)
+    def _rough_step(self, scene: Scene, joined: bool) -> Scene:
+        likelihood = Likelihood(self.readings, scene.joined() if joined else scene)
+        variances = np.full(len(scene.outlines.points), ROUGH_VARIANCE)
+        moves = Posterior(likelihood, {SMOOTH: variances}).best_moves(steps=1).distances
+        scene, step, _ = self._with_new_levels(likelihood, variances, moves)
+        gaps = contacts.TOUCHING if joined else contacts.OVERLAPPING
+        return _moved(scene, moves + step.coupled_moves, LONGEST_MOVE, gaps)
+
+    def _fine_step(self, k: int, scene: Scene, variances: Variances) -> tuple[Scene, Variances]:
+        likelihood = Likelihood(self.readings, scene.joined())
+        posterior = Posterior(likelihood, variances, ramp=min(k / RAMP, 1))
+        learned, moves = posterior.learned, posterior.best_moves(steps=1).distances
+        del posterior  # its factors are the largest things held
         if k in LEVEL_STEPS:
-            scene, step, _ = self._with_new_levels(posterior.likelihood, learned[SMOOTH], moves)
-            moves = moves + step.following
+            scene, step, _ = self._with_new_levels(likelihood, learned[SMOOTH], moves)
+            moves = moves + step.coupled_moves
         return _moved(scene, moves, LONGEST_MOVE ** (k + 1), contacts.TOUCHING), learned
 
-    def _proposal(
-        self, k: int, scene: Scene, variances: Variances
-    ) -> tuple[Posterior, Variances, Floats]:
-        """Return fine step k's posterior, what each prior learns from it, and the best moves."""
-        posterior = Posterior(Likelihood(self.readings, scene.joined()), variances)
-        learned = posterior.learned(maturity=min(k / 4, 1))
-        return posterior, learned, posterior.best_moves(steps=1).distances
+    def _last_step(self, scene: Scene, variances: Variances) -> Fit:
+        likelihood = Likelihood(self.readings, scene.joined())
+        posterior = Posterior(likelihood, variances)
+        smooth, moves = posterior.learned[SMOOTH], posterior.best_moves(steps=1).distances
+        own = posterior.area_variances()
+        del posterior
+        scene, step, residuals = self._with_new_levels(likelihood, smooth, moves)
+        moves = moves + step.coupled_moves
+        scene = _moved(scene, moves, LONGEST_MOVE**FINE_STEPS, contacts.TOUCHING)
+        errors = own + step.area_variances, step.contrast_sd
+        return Fit(self.readings, scene, likelihood, *errors, residuals)
 
     def _with_new_levels(
         self, likelihood: Likelihood, variances: Floats, moves: Floats
-    ) -> tuple[Scene, levels.LevelStep, Floats]:
+    ) -> tuple[Scene, levels.LevelStep, Reals]:
         """Return the scene with all but its outlines fitted again, the step, and the residuals."""
-        posterior = Posterior(likelihood, {SMOOTH: LOOSENING * variances})
-        step = levels.step(
-            likelihood.scene,
-            posterior,
-            self.given,
-            self.readings.brightest(likelihood.scene.blur.sd),
-        )
+        brightest = self.readings.brightest(likelihood.scene.blur.sd)
+        loose = {SMOOTH: LOOSENING * variances}
+        step = levels.step(Posterior(likelihood, loose), self.given, brightest)
         residuals = likelihood.residuals - likelihood.change(moves) - step.effect
         scene, residuals = self._with_new_surroundings(step.scene, likelihood, residuals)
         return scene, step, residuals
 
     def _with_new_surroundings(
-        self, scene: Scene, likelihood: Likelihood, residuals: Floats
-    ) -> tuple[Scene, Floats]:
+        self, scene: Scene, likelihood: Likelihood, residuals: Reals
+    ) -> tuple[Scene, Reals]:
         """Return the scene with its background, relief and noise fitted again, and residuals."""
         if scene.relief:
             residuals = residuals + scene.relief.under(likelihood.scene.cover).ravel()
@@ -128,6 +131,12 @@ class Fitter:
         residuals = (residuals - (scene.background - before).ravel()) * (likelihood.trust > 0)
         scene, residuals = relief.refitted(scene, likelihood, residuals, self.given)
         return noise.refitted(scene, self.readings, likelihood, residuals, self.given), residuals
+
+
+def _resampled(scene: Scene, variances: Variances) -> tuple[Scene, Variances]:
+    outlines, where = scene.outlines.resampled(scene.blur.spacings)
+    carried = {p: scene.outlines.rings.interpolate(v, where) for p, v in variances.items()}
+    return replace(scene, outlines=outlines), carried
 
 
 def _moved(scene: Scene, moves: Floats, longest: float, gaps: tuple[float, float]) -> Scene:

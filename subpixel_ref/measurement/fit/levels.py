@@ -1,66 +1,70 @@
 """A Gauss-Newton step on the contrasts, the blur and the background's level, outlines following.
 
 A thin bright object looks much like a wider dim one, so a step that held the outlines still would
-crawl. Each parameter is therefore paired with the moves that best hide a change in it, and is
-fitted to what the moves cannot hide: a Schur complement.
+crawl. Each parameter is therefore paired with the moves that best compensate a change in it, and is
+fitted to what they leave: a Schur complement.
 """
 
 from dataclasses import dataclass, replace
+from itertools import combinations_with_replacement
+from typing import NamedTuple
 
 import numpy as np
 
 from subpixel_ref.array_types import Bools, Floats, Reals
+from subpixel_ref.cores import in_threads
 from subpixel_ref.measurement.fit import pooling
 from subpixel_ref.measurement.fit.blur import MOST_BLUR, Blur
 from subpixel_ref.measurement.fit.pooling import BLUR, CONTRAST, OFFSET, SHADING, WEAK_PRIOR
-from subpixel_ref.measurement.fit.posterior import Posterior
+from subpixel_ref.measurement.fit.posterior import Moves, Posterior
 from subpixel_ref.measurement.fit.scene import Given, Scene
 
 MOST_SHADING = 0.6  # the largest share by which the lighting may change a contrast
-LONGEST_STEP = 0.35  # in log contrast
+LONGEST_STEP, LONGEST_OFFSET = 0.35, 0.1  # in log contrast, and in the background's level
+#: A blur's variance v changes by a + b v, for (a, b) of: the step of a finite difference, and the
+#: longest step over which the record is about linear in it.
+BLUR_DIFFERENCE, BLUR_STRIDE = (0.01, 0.03), (0.3, 0.6)
+#: Conjugate gradient steps for the best moves, and for those that compensate a parameter. Contrast
+#: and blur trade off closely against width, and under relief all do.
+BEST_STEPS, CLOSE_STEPS, LOOSE_STEPS = 3, 4, 2
 
 
 @dataclass(frozen=True, eq=False)
 class LevelStep:
     scene: Scene  # with new levels and blur, and the old outlines
-    following: Floats  # the moves that go with the change
-    effect: Floats  # on each pixel, of the change and those moves together
-    hiding: Floats  # for each parameter, the moves that hide a unit of it
-    solution: pooling.Solution
+    coupled_moves: Floats  # those that go with the change
+    effect: Reals  # on each pixel, of the change and those moves together
+    area_variances: Floats  # of each object, from the errors in the levels and the blur
+    contrast_sd: float  # of the log contrast, were it the same for all
 
 
-def step(scene: Scene, posterior: Posterior, given: Given, brightest: float) -> LevelStep:
-    """Return the step. No contrast will pass `brightest`."""
-    likelihood, rings = posterior.likelihood, scene.outlines.rings
-    best = posterior.best_moves(steps=3)
-    residuals = likelihood.residuals - likelihood.change(best.distances)
-    hiding, exposed = np.zeros((4, len(rings.ring))), {}
-    gram, gradient = np.zeros((len(scene.contrasts), 4, 4)), np.zeros((len(scene.contrasts), 4))
-    for j, column in _columns(scene, given).items():
-        moves = posterior.response(
-            likelihood.pull(column), steps=4 if j in (CONTRAST, BLUR) or scene.relief else 2
-        )
-        hiding[j], exposed[j] = moves.distances, column - likelihood.change(moves.distances)
-        weighted = likelihood.weights * exposed[j]
-        gradient[:, j] = scene.territory_sum(weighted * residuals)
-        gradient[:, j] += rings.object_sum(hiding[j] * best.resistance)
-        for k in exposed:
-            bending = rings.object_sum(hiding[k] * moves.resistance)
-            gram[:, j, k] = gram[:, k, j] = scene.territory_sum(weighted * exposed[k]) + bending
+class _Projection(NamedTuple):
+    """An image, as the moves that best mimic it and the part that they cannot."""
 
+    moves: Moves
+    remainder: Reals
+
+
+def step(posterior: Posterior, given: Given, brightest: float) -> LevelStep:
+    """Return the step from the posterior's scene. No contrast will pass `brightest`."""
+    scene, rings = posterior.likelihood.scene, posterior.likelihood.outlines.rings
+    gram, gradient, jacobian = _normal_equations(posterior, given)
     logs = np.log(scene.contrasts / scene.nominal)
     own = pooling.own_blurs(gram, gradient, scene.blur) & scene.isolated()
     solution, changes = _solved(
-        gram, gradient, logs if CONTRAST in exposed else None, own, scene, brightest
+        gram, gradient, logs if CONTRAST in jacobian else None, own, scene, brightest
     )
-    if CONTRAST in exposed:
+    if CONTRAST in jacobian:
         longest = np.minimum(LONGEST_STEP, np.log(brightest / np.abs(scene.contrasts)))
         changes[:, CONTRAST] = np.minimum(np.maximum(changes[:, CONTRAST], -LONGEST_STEP), longest)
     variances = scene.blur.variances + changes[:, BLUR]
     common = max(scene.blur.sd**2 + solution.changes[0, BLUR], 0)
-    effect = np.zeros_like(residuals)
-    for j, column in exposed.items():
-        effect += column * scene.territory.paint(changes[:, j]).ravel()
+    effect, coupled = np.zeros_like(posterior.likelihood.residuals), np.zeros(len(rings.owner))
+    area_slopes = np.zeros_like(changes)
+    for j, (moves, remainder) in jacobian.items():
+        effect += remainder * scene.territory.paint(changes[:, j]).ravel()
+        coupled -= changes[rings.owner, j] * moves.distances
+        area_slopes[:, j] = rings.object_sum(posterior.likelihood.sweeps_in_view * moves.distances)
     contrasts, offset = scene.contrasts * np.exp(changes[:, CONTRAST]), float(changes[0, OFFSET])
     if scene.relief:
         contrasts -= np.clip(offset, -abs(contrasts) / 2, abs(contrasts) / 2)
@@ -71,8 +75,41 @@ def step(scene: Scene, posterior: Posterior, given: Given, brightest: float) -> 
         background=scene.background + offset,
         shading=scene.shading + float(changes[0, SHADING]),
     )
-    following = -np.einsum("ij,ji->i", changes[rings.owner], hiding)
-    return LevelStep(changed, following, effect, hiding, solution)
+    area_variances = np.sum(np.einsum("kj,kjs->ks", area_slopes, solution.errors) ** 2, axis=1)
+    return LevelStep(changed, coupled, effect, area_variances, solution.contrast_sd)
+
+
+def _normal_equations(
+    posterior: Posterior, given: Given
+) -> tuple[Floats, Floats, dict[int, _Projection]]:
+    """Return each object's Gram matrix and gradient, and the projected Jacobian behind them."""
+    likelihood, scene = posterior.likelihood, posterior.likelihood.scene
+
+    def projected(parameter: int | None) -> _Projection:
+        """Return the projection of a column of the Jacobian, or of the residuals."""
+        if parameter is None:
+            image, moves = likelihood.residuals, posterior.best_moves(BEST_STEPS)
+        else:
+            image = _derivative(scene, given, parameter).ravel()
+            steps = CLOSE_STEPS if parameter in (CONTRAST, BLUR) or scene.relief else LOOSE_STEPS
+            moves = posterior.response(likelihood.pull(image), steps)
+        return _Projection(moves, image - likelihood.change(moves.distances))
+
+    free = _free(scene, given)
+    each = in_threads if len(likelihood.groups) > 1 else map
+    *columns, residuals = each(projected, [*free, None])
+    jacobian = dict(zip(free, columns, strict=True))
+
+    def product(a: _Projection, b: _Projection) -> Floats:
+        bending = scene.outlines.rings.object_sum(a.moves.distances * b.moves.resistance)
+        return scene.territory_sum(likelihood.weights * a.remainder * b.remainder) + bending
+
+    gram, gradient = np.zeros((len(scene.contrasts), 4, 4)), np.zeros((len(scene.contrasts), 4))
+    for j, k in combinations_with_replacement(free, 2):
+        gram[:, j, k] = gram[:, k, j] = product(jacobian[j], jacobian[k])
+    for j in free:
+        gradient[:, j] = product(jacobian[j], residuals)
+    return gram, gradient, jacobian
 
 
 def _solved(
@@ -99,24 +136,32 @@ def _solved(
     return solution, changes
 
 
-def _columns(scene: Scene, given: Given) -> dict[int, Reals]:
-    """Return the record's derivative by each parameter that is free."""
-    columns: dict[int, Reals] = {}
-    if given.foreground is None:
-        columns[CONTRAST] = scene.light
-        if np.ptp(scene.background) > 1e-6:
-            columns[SHADING] = scene.light / scene.lighting * scene.unevenness
-    if given.blur_sd is None:  # by its variance, in which the record is smooth even at 0
-        extra = 0.01 + 0.03 * scene.blur.sd**2
-        wider = replace(scene.blur, sd=(scene.blur.sd**2 + extra) ** 0.5)
-        columns[BLUR] = (replace(scene, blur=wider).expected - scene.expected) / extra
-    if given.background is None:
-        columns[OFFSET] = np.ones_like(scene.background)
-        if scene.relief:  # the level between the objects, with theirs held
-            columns[OFFSET] -= scene.cover
-        elif given.foreground is not None:
-            columns[OFFSET] -= scene.light / scene.territory.paint(scene.contrasts)
-    return {j: column.ravel() for j, column in columns.items()}
+def _free(scene: Scene, given: Given) -> list[int]:
+    """Return the parameters to fit, with the slowest first."""
+    is_free = {
+        BLUR: given.blur_sd is None,
+        CONTRAST: given.foreground is None,
+        SHADING: given.foreground is None and np.ptp(scene.background) > 1e-6,
+        OFFSET: given.background is None,
+    }
+    return [parameter for parameter in is_free if is_free[parameter]]
+
+
+def _derivative(scene: Scene, given: Given, parameter: int) -> Reals:
+    """Return the record's derivative by a parameter."""
+    if parameter == CONTRAST:
+        return scene.light
+    if parameter == SHADING:
+        return scene.light / scene.lighting * scene.unevenness
+    if parameter == BLUR:  # by its variance, in which the record is smooth even at 0
+        variance = scene.blur.sd**2
+        extra = BLUR_DIFFERENCE[0] + BLUR_DIFFERENCE[1] * variance
+        return scene.change_under(replace(scene.blur, sd=(variance + extra) ** 0.5)) / extra
+    if scene.relief:  # the level between the objects, with theirs held
+        return 1 - scene.cover
+    if given.foreground is not None:
+        return 1 - scene.light / scene.territory.paint(scene.contrasts)
+    return np.ones_like(scene.background)
 
 
 def _bounds(scene: Scene, brightest: float) -> Floats:
@@ -126,11 +171,11 @@ def _bounds(scene: Scene, brightest: float) -> Floats:
     room = np.log(brightest / np.median(np.abs(scene.contrasts)))
     bounds[CONTRAST] = -LONGEST_STEP, np.clip(room, -LONGEST_STEP / 2, LONGEST_STEP)
     bounds[BLUR] = _blur_bounds(np.array(scene.blur.sd**2))
-    bounds[OFFSET] = -0.1, 0.1
+    bounds[OFFSET] = -LONGEST_OFFSET, LONGEST_OFFSET
     bounds[SHADING] = -steepest - scene.shading, steepest - scene.shading
     return bounds
 
 
 def _blur_bounds(variances: Floats) -> tuple[Floats, Floats]:
-    stride = 0.3 + 0.6 * variances  # as far as the record is about linear in the variance
+    stride = BLUR_STRIDE[0] + BLUR_STRIDE[1] * variances
     return -np.minimum(stride, variances), np.minimum(stride, MOST_BLUR**2 - variances)

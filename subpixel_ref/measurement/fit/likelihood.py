@@ -1,20 +1,20 @@
 """The data term GJ97 (2.4), linearised in the vertices' normal displacements."""
 
-from functools import partial
-from itertools import starmap
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from subpixel_ref.array_types import Floats, Singles
-from subpixel_ref.measurement.fit.groups import Group
+from subpixel_ref.cores import in_threads
+from subpixel_ref.measurement.fit.groups import Group, Terms, lags_for
 from subpixel_ref.measurement.fit.scene import Scene
 from subpixel_ref.measurement.fit.sensor import Readings
 
 GROUP = 2**13  # vertices, few enough for their banded matrices to stay in the cache
 DAMPING = 0.5  # a precision, per squared side: a mild reluctance that keeps unseen vertices still
 SLACK = 1.0  # px: the errors of a traced outline have the long tails of a Cauchy of this scale
+SEEN, SEEN_REACH = 0.01, 3  # a vertex is fitted if this share of a footprint, so many off, is used
 
 
 class Likelihood:
@@ -42,16 +42,21 @@ class Likelihood:
         self.tethers = tethers / (1 + (outlines.drift / SLACK) ** 2)
         self.gradient = self.pull(self.residuals) - self.tethers * outlines.drift
         self.damping = DAMPING / scene.blur.spacings[owner] ** 2 + self.tethers
-        group = partial(
-            Group,
-            gradient=self.gradient,
-            sensitivity=self.gains * np.sqrt(self.near(self.weights)),
-            # Past the frame or under a mask the record says nothing, and outlines are left alone.
-            seen=outlines.rings.widen(self.near(readings.used) > 0.01, 3),
-            spreads=scene.blur.spreads,
-            damping=self.damping,
+        used = self.near(readings.used)
+        in_view = used if readings.view is readings.used else self.near(readings.view)
+        # The area in view that each vertex adds for a unit move.
+        self.sweeps_in_view = outlines.sweeps * np.minimum(2 * in_view, 1)
+        terms = Terms(
+            self.gradient,
+            self.gains * np.sqrt(self.near(self.weights)),
+            self.damping,
+            outlines.rings.widen(used > SEEN, SEEN_REACH),
         )
-        self.groups = list(starmap(group, outlines.groups(GROUP)))
+        lags = lags_for(scene.blur.spreads, scene.blur.spacings)
+        self.groups = in_threads(
+            lambda rings: Group(*outlines.part(rings), terms, scene.blur.spreads, lags),
+            outlines.rings.groups(GROUP),
+        )
 
     def near(self, image: NDArray[Any]) -> Floats:
         """Return the mean of a value per pixel over each vertex's footprint."""
@@ -67,8 +72,10 @@ class Likelihood:
 
     def along(self, moves: Floats) -> Floats:
         """Return the banded part of the Hessian times u."""
-        return np.concatenate([group.along @ moves[group.vertices] for group in self.groups])
+        return np.concatenate([g.along @ moves[g.vertices] for g in self.groups], dtype=float)
 
-    def across(self, moves: Floats) -> Floats:
-        """Return the rest of the Hessian times u: the pull across gaps and filaments."""
-        return self.pull(self.change(moves)) + self.damping * moves - self.along(moves)
+    def hessian(self, moves: Floats) -> Floats:
+        """Return the whole Hessian times u, with the pull across gaps and filaments."""
+        image = self.change(moves)
+        image *= self.weights
+        return self.gains * self.near(image) + self.damping * moves

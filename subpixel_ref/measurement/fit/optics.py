@@ -13,6 +13,7 @@ from scipy import sparse
 from scipy.special import ndtr
 
 from subpixel_ref.array_types import Floats, Ints, Singles
+from subpixel_ref.cores import in_threads
 from subpixel_ref.measurement.fit.outlines import Outlines
 from subpixel_ref.model.blur import PIXEL_VARIANCE
 from subpixel_ref.pieces import runs
@@ -20,7 +21,12 @@ from subpixel_ref.pieces import runs
 STEPS = 1024  # table entries in one pixel
 RENDER_REACH, FOOTPRINT_REACH = 3.2, 2.6  # in blur sds, beyond which p is taken as 0
 SHARP = 0.45  # under this blur, p changes too fast along a side for one sample of it
-STRIP = 2**18  # values that are rendered together
+STRIP = 2**17  # pixels that are rendered together
+RUN = 2**14  # vertices whose footprints are found together
+LEAST_BLUR = 0.05  # px: an outline on a pixel's border must feel the pixels on both sides
+#: Under a sharp blur, a vertex's two sides are each sampled at these shares of the way along. The
+#: weights fall as the vertex's hold on the side does.
+SAMPLES, SAMPLE_WEIGHTS = (0.18, 0.6), (0.33, 0.17)
 
 
 def spread(blur: float) -> float:
@@ -37,6 +43,7 @@ def render(outlines: Outlines, contrasts: Floats, blur: float, shape: tuple[int,
     y0 = curve.points.imag.clip(-reach, shape[0] + reach) + border
     x = (curve.points.real + curve.sides.real / 2).clip(-reach, shape[1] + reach) + border
     y1, heights = y0[curve.rings.ahead], contrasts.astype(np.float32)[curve.rings.owner]
+    del curve
     down = _Window(blur, reach, slack=np.abs(y1 - y0).max())
     across = _Window(blur, reach, slack=1)
     # S(x) is 1 for every pixel far to the right, but its change from column to column is local.
@@ -46,33 +53,39 @@ def render(outlines: Outlines, contrasts: Floats, blur: float, shape: tuple[int,
     order = np.argsort(top.astype(np.min_scalar_type(top.max())), kind="stable")
     rows, cols = shape[0] + 2 * border, shape[1] + 2 * border + across.size
     starts = np.append(0, np.bincount(top, minlength=rows).cumsum())
-    changes = np.zeros((rows + down.size, cols), np.float32)
-    for strip in runs(rows, 1 + STRIP // (cols * down.size)):
-        sides = order[starts[strip.start] : starts[strip.stop]]
-        if not len(sides):
-            continue
-        row, col, count = top[sides], across.first(x[sides]), strip.stop - strip.start
+
+    def from_strip(strip: slice) -> Singles:
+        """Return the light from the sides that start in these rows, which reaches a few more."""
+        sides, count = order[starts[strip.start] : starts[strip.stop]], strip.stop - strip.start
+        row, col = top[sides], across.first(x[sides])
         # Each side adds `rises` down the rows times `steps` along them, from its (row, col).
         rises = down.look_up(share_down, row, y1[sides]) - down.look_up(share_down, row, y0[sides])
         steps = across.look_up(steps_across, col, x[sides]) * heights[sides, None]
         places = _matrix(steps, (row - strip.start) * cols + col, across.offsets, count * cols)
         by_row = (places.T @ rises).reshape(count, cols, -1)
+        changes = np.zeros((count + down.size, cols), np.float32)
         for k in range(down.size):
-            changes[strip.start + k : strip.stop + k] += by_row[..., k]
-    light = changes.cumsum(axis=1, out=changes)
-    return light[border : border + shape[0], border : border + shape[1]].copy()
+            changes[k : count + k] += by_row[..., k]
+        return changes.cumsum(axis=1, out=changes)
+
+    strips = [s for s in runs(rows, 1 + STRIP // cols) if starts[s.stop] > starts[s.start]]
+    light = np.zeros((rows + down.size, shape[1]), np.float32)
+    for strip, part in zip(strips, in_threads(from_strip, strips), strict=True):
+        light[strip.start : strip.stop + down.size] += part[:, border : border + shape[1]]
+    return light[border : border + shape[0]]
 
 
 def footprints(outlines: Outlines, blur: float, shape: tuple[int, ...]) -> sparse.csr_array:
     """Return what each pixel (column) gains from a unit of light added at each vertex (row)."""
-    points, weights = outlines.points[:, None], [1.0]
-    if blur < SHARP:  # sample both of the vertex's sides, which it moves less towards their ends
-        behind, ahead = -outlines.sides[outlines.rings.behind], outlines.sides
-        points = points + np.column_stack([0.6 * behind, 0.18 * behind, 0.18 * ahead, 0.6 * ahead])
-        weights = [0.17, 0.33, 0.33, 0.17]
-    blur = max(blur, 0.05)  # an outline on a pixel's border must feel the pixels on both sides
+    points, weights = outlines.points[:, None], np.ones(1, np.float32)
+    if blur < SHARP:
+        sides = -outlines.sides[outlines.rings.behind], outlines.sides
+        points = points + np.column_stack([share * side for side in sides for share in SAMPLES])
+        weights = np.array(2 * SAMPLE_WEIGHTS, np.float32)
+    blur = max(blur, LEAST_BLUR)
     window = _Window(blur, reach=0.5 + FOOTPRINT_REACH * blur, slack=0)
     density = window.density()
+    offsets = (window.offsets[:, None] * shape[1] + window.offsets).ravel()
 
     def along(position: Floats, size: int) -> tuple[Singles, Ints]:
         first = window.first(position)
@@ -82,10 +95,16 @@ def footprints(outlines: Outlines, blur: float, shape: tuple[int, ...]) -> spars
         values[cut] *= (pixels >= 0) & (pixels < size)
         return values, first
 
-    (down, rows), (across, cols) = along(points.imag, shape[0]), along(points.real, shape[1])
-    values = np.einsum("vsi,vsj->vsij", down * np.array(weights, np.float32)[:, None], across)
-    offsets = (window.offsets[:, None] * shape[1] + window.offsets).ravel()
-    return _matrix(values, rows * shape[1] + cols, offsets, shape[0] * shape[1])
+    def rows_of(run: slice) -> sparse.csr_array:
+        down, rows = along(points[run].imag, shape[0])
+        across, cols = along(points[run].real, shape[1])
+        values = np.einsum("vsi,vsj->vsij", down * weights[:, None], across)
+        matrix = _matrix(values, rows * shape[1] + cols, offsets, shape[0] * shape[1])
+        matrix.eliminate_zeros()
+        return matrix
+
+    parts = in_threads(rows_of, runs(len(points), RUN))
+    return parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
 
 
 class _Window:
@@ -122,8 +141,9 @@ class _Window:
 def _profiles(blur: float, reach: float) -> tuple[Singles, Singles]:
     """Tabulate p and S against the distance from a point on to a pixel's centre, up to `reach`."""
     half = int(reach * STEPS)
-    distance, sd = np.arange(-half, half + 1) / STEPS, max(blur, 1e-6)
-    p = ndtr((distance + 0.5) / sd) - ndtr((distance - 0.5) / sd)
+    edge = ndtr((np.arange(-half, STEPS + 1) / STEPS - 0.5) / max(blur, 1e-6))
+    rising = edge[STEPS:] - edge[:-STEPS]
+    p = np.concatenate([rising, rising[-2::-1]])
     p[[0, -1]] = 0
     p /= p.sum() / STEPS
     return p.astype(np.float32), ((np.cumsum(p) - p / 2) / STEPS).astype(np.float32)

@@ -4,7 +4,6 @@ A point is the complex number x + iy. Rings run with their object on the side th
 turns towards, so an outer ring has positive area and a hole negative.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -23,6 +22,7 @@ FEWEST_VERTICES = 16
 # Past these, in radians and in mean sides, a move along the normal can tie a loop in an outline.
 SHARPEST_TURN, SHORTEST_SIDE = 1.0, 0.5
 UNKINKINGS = 4
+STEEPEST = 1.2  # radians, between a side and the curve at its end
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,28 +40,33 @@ class Rings:
     @cached_property
     def owner(self) -> Ints:
         """The object of each vertex."""
-        return self.objects[self.ring]
+        return self.objects.repeat(self.counts)
 
     @cached_property
     def firsts(self) -> Ints:
         return np.cumsum(self.counts) - self.counts
 
-    @cached_property
+    @property
     def place(self) -> Ints:
         """How far along its ring each vertex is."""
-        return np.arange(len(self.ring)) - self.firsts[self.ring]
+        return np.arange(self.counts.sum()) - self.firsts.repeat(self.counts)
 
     @cached_property
     def ahead(self) -> Ints:
-        following = np.arange(1, len(self.ring) + 1)
+        following = np.arange(1, self.counts.sum() + 1)
         following[self.firsts + self.counts - 1] = self.firsts
         return following
 
     @cached_property
     def behind(self) -> Ints:
-        previous = np.arange(-1, len(self.ring) - 1)
+        previous = np.arange(-1, self.counts.sum() - 1)
         previous[self.firsts] += self.counts
         return previous
+
+    def groups(self, size: int) -> list[slice]:
+        """Cut the rings into runs of about `size` vertices."""
+        cuts = np.flatnonzero(np.diff(self.firsts // size, prepend=-1, append=-1))
+        return [slice(*ends) for ends in pairwise(cuts.tolist())]
 
     def sum(self, values: Floats) -> Floats:
         """Return each ring's total of a value per vertex."""
@@ -123,14 +128,11 @@ class Outlines:
         rings = Rings(self.rings.counts[chosen], self.rings.objects[chosen])
         return Outlines(self.points[chosen[self.rings.ring]], rings)
 
-    def groups(self, size: int) -> Iterator[tuple["Outlines", slice]]:
-        """Yield runs of whole rings with about `size` vertices, and which vertices those are."""
-        counts, objects, firsts = self.rings.counts, self.rings.objects, self.rings.firsts
-        cuts = np.flatnonzero(np.diff(firsts // size, prepend=-1, append=-1))
-        for start, stop in pairwise(cuts.tolist()):
-            vertices = slice(firsts[start], firsts[stop - 1] + counts[stop - 1])
-            rings = Rings(counts[start:stop], objects[start:stop])
-            yield Outlines(self.points[vertices], rings), vertices
+    def part(self, rings: slice) -> tuple["Outlines", slice]:
+        """Return a run of the rings, and which vertices are theirs."""
+        counts, first = self.rings.counts[rings], self.rings.firsts[rings.start]
+        vertices = slice(first, first + counts.sum())
+        return Outlines(self.points[vertices], Rings(counts, self.rings.objects[rings])), vertices
 
     @cached_property
     def sides(self) -> Points:
@@ -143,7 +145,7 @@ class Outlines:
     @cached_property
     def spacing(self) -> Floats:
         """The mean length of a side, on each vertex's ring."""
-        return (self.rings.sum(self.lengths) / self.rings.counts)[self.rings.ring]
+        return (self.rings.sum(self.lengths) / self.rings.counts).repeat(self.rings.counts)
 
     @cached_property
     def arcs(self) -> Floats:
@@ -158,7 +160,9 @@ class Outlines:
     @cached_property
     def normals(self) -> Points:
         """Unit vectors that point out of the object and halve the angle at each vertex."""
-        return np.asarray(-1j * self.sides / self.lengths * np.exp(-0.5j * self.turns))
+        directions = self.sides / self.lengths
+        halfway = directions + directions[self.rings.behind]
+        return np.asarray(-1j * halfway / np.maximum(np.abs(halfway), 1e-9))
 
     @cached_property
     def sweeps(self) -> Floats:
@@ -173,7 +177,7 @@ class Outlines:
     def shifted(self, distances: NDArray[Any]) -> "Outlines":
         return Outlines(self.points + distances * self.normals, self.rings, self.drift + distances)
 
-    @cached_property
+    @property
     def inset(self) -> "Outlines":
         """The outlines a pixel further in."""
         return self.shifted(np.full(len(self.points), -1.0))
@@ -196,9 +200,14 @@ class Outlines:
         rows = self.points.imag.astype(np.intp).clip(0, shape[0] - 1)
         return rows, self.points.real.astype(np.intp).clip(0, shape[1] - 1)
 
-    @cached_property
+    @property
     def curve(self) -> "Outlines":
-        """The curve that the vertices stand for: a point is added to each side.
+        """The curve that the vertices stand for, which has one more point on each side."""
+        return self._with(self._between)
+
+    @cached_property
+    def _between(self) -> Points:
+        """The curve's point on each side.
 
         As in Akima's interpolation, a vertex gives its turn to the side whose far end turns more.
         Along an arc the shares are equal, and the new point lies on the arc. A side that cuts off a
@@ -208,12 +217,13 @@ class Outlines:
         forward = size[rings.ahead] / (size[rings.ahead] + size[rings.behind])
         backward = 1 - forward[rings.ahead]
         a, b = self.turns * forward, self.turns[rings.ahead] * backward
-        a, b = np.tan(np.clip([a, b], -1.2, 1.2))
+        a, b = np.tan(np.clip([a, b], -STEEPEST, STEEPEST))
         # Where the tangents at the two ends meet, on a side that runs from 0 to 1.
         bent = a * b > 1e-12
         apex = np.where(bent, b * (1 - 1j * a) / np.where(bent, a + b, 1), 0.5)
-        added = self.points + self.sides * (0.5 + (apex - 0.5) * (forward + backward) / 2)
-        return self._with(added)
+        return np.asarray(
+            self.points + self.sides * (0.5 + (apex - 0.5) * (forward + backward) / 2)
+        )
 
     def halved(self) -> "Outlines":
         """Return the same polygons with a vertex at the middle of each side."""

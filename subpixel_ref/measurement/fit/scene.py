@@ -15,6 +15,8 @@ from subpixel_ref.measurement.fit.territory import Territory
 
 BARE = 0.05  # the share of an object's contrast, under which its light is as good as none
 FIRST_ERROR = 0.02  # the misfit allowed for before any is measured, as a share of the contrast
+DIMMEST = 0.05  # the least share of a contrast that the lighting may leave
+MOST_NOISE = 0.2  # in contrasts: residuals past this are the model's failings, and not noise
 CLOSE, FEW = 1.5, 0.1  # a neighbour within twice this many px, along this share of the outline
 _PER_OBJECT = ("contrasts", "nominal", "tethers", "variances")
 
@@ -151,7 +153,7 @@ class Scene:
     def shape(self) -> tuple[int, ...]:
         return self.background.shape
 
-    @cached_property
+    @property
     def unevenness(self) -> Singles:
         return np.asarray(self.background - self.background.mean())
 
@@ -160,19 +162,27 @@ class Scene:
         """Uneven illumination scales the contrasts too; stray light only adds to the background."""
         if not self.shading:
             return np.broadcast_to(np.float32(1), self.shape)
-        return np.maximum(1 + self.shading * self.unevenness, 0.05)
+        return np.maximum(1 + self.shading * self.unevenness, DIMMEST)
 
     @cached_property
     def light(self) -> Singles:
         """What the objects add to the record."""
         return self.lighting * self.blur.render(self.outlines, self.contrasts, self.shape)
 
+    def change_under(self, blur: Blur) -> Reals:
+        """Return what another blur would add to the record."""
+        change = self.lighting * blur.render(self.outlines, self.contrasts, self.shape) - self.light
+        if self.relief:
+            cover = blur.render(self.outlines, np.ones(len(self.contrasts)), self.shape).clip(0, 1)
+            change += (cover - self.cover) * (self.relief.inner - self.relief.outer)
+        return change
+
     @cached_property
     def cover(self) -> Singles:
         """The share of each pixel's light that comes from objects."""
         return self.blur.render(self.outlines, np.ones(len(self.contrasts)), self.shape).clip(0, 1)
 
-    @cached_property
+    @property
     def expected(self) -> Reals:
         """The record without its noise."""
         flat = self.background + self.light
@@ -202,11 +212,8 @@ class Scene:
         return steps
 
     def object_noise(self) -> float:
-        """Return the noise on the objects, where photons may make it stronger than elsewhere.
-
-        Residuals that come near the contrast itself are the model's failings, and not noise.
-        """
-        return float(max(min(np.sqrt(self.variances.min()), 0.2), self.white_sd))
+        """Return the noise on the objects, where photons may make it stronger than elsewhere."""
+        return float(max(min(np.sqrt(self.variances.min()), MOST_NOISE), self.white_sd))
 
     def along_outlines(self, image: NDArray[Any]) -> Floats:
         """Return the mean of a value per pixel along each object's outline."""
