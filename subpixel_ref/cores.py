@@ -1,9 +1,11 @@
 """Sharing one large job among the cores. numpy, scipy and OpenCV let threads run side by side."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from functools import cache
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -28,3 +30,36 @@ def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
     finally:
         # After an error or Ctrl-C, the items that have not started are dropped.
         pool.shutdown(cancel_futures=True)
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+class _OneBlasThread:
+    """A block in which BLAS keeps to the calling thread.
+
+    Its own threads would fight `in_threads` for the cores, and their number would change how sums
+    are rounded. The limit is the whole process's, so the last block to end lifts it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._blocks = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._blocks:
+                self._limit = _thread_pools().limit(limits=1, user_api="blas")
+            self._blocks += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._blocks -= 1
+            if not self._blocks:
+                self._limit.restore_original_limits()
+
+
+one_blas_thread = _OneBlasThread()

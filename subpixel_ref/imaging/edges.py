@@ -32,6 +32,9 @@ def _ideal_step(blur_sd: float) -> float:
     return ramp(1.25) - 2 * ramp(0.25) + ramp(-0.75)
 
 
+_IDEAL_STEPS = np.array([_ideal_step(blur) for blur in BLURS])
+
+
 def edge_blur(shares: Reals) -> float:
     """Return the blur under which an ideal edge is as steep as these, half way up.
 
@@ -48,6 +51,5 @@ def edge_blur(shares: Reals) -> float:
         steps.append(step[square_on])
     if not sum(map(len, steps)):
         return 0.0
-    ideal = np.array([_ideal_step(blur) for blur in BLURS])
-    found = float(np.interp(-np.median(np.concatenate(steps)), -ideal, BLURS))
+    found = float(np.interp(-np.median(np.concatenate(steps)), -_IDEAL_STEPS, BLURS))
     return found if found >= LEAST_BLUR else 0.0

@@ -11,7 +11,9 @@ ROUNDING_SD = 1 / math.sqrt(12)  # of rounding to whole numbers
 
 
 def weighted_median(values: Reals, weights: Reals) -> float:
-    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+    order = values.argsort()
+    totals = weights[order].cumsum(dtype=float)
+    return float(values[order[(totals / totals[-1]).searchsorted(0.5)]])
 
 
 def robust_spread(residuals: Reals, share: float = 0.5) -> float:

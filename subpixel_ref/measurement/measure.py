@@ -1,23 +1,48 @@
 """`measure`: the outlines and sizes of the objects in one record."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from subpixel_ref import arguments
+from subpixel_ref.array_types import Floats, Ints
+from subpixel_ref.cores import one_blas_thread
 from subpixel_ref.measurement import options
 from subpixel_ref.measurement.describe import notes, report
 from subpixel_ref.measurement.describe.objects import described
-from subpixel_ref.measurement.find import starts
-from subpixel_ref.measurement.find.artefacts import without_artefacts
+from subpixel_ref.measurement.find import artefacts, starts, survey
 from subpixel_ref.measurement.fit import topology
-from subpixel_ref.measurement.fit.scene import GreyScale
+from subpixel_ref.measurement.fit.scene import Given, GreyScale
+from subpixel_ref.measurement.fit.sensor import bridged
 from subpixel_ref.measurement.orientation import Orientation
-from subpixel_ref.measurement.result import Measurement
+from subpixel_ref.measurement.packing import sparse_packing
+from subpixel_ref.measurement.result import FittedModel, Measurement
 from subpixel_ref.progress import Progress, no_progress, part_of
 
-FINDING = 0.6  # about the share of the time that passes before the fine fit
+FINDING, FITTING = 0.5, 0.9  # about the shares of the time that pass before each of these ends
+
+
+class _Request(NamedTuple):
+    """The caller's options, on the turned record and its range of 1."""
+
+    greys: GreyScale
+    given: Given
+    objects: str | None
+    labels: Ints | None
+    phases: int | None
+    split: bool
+    fill_holes: bool
+    progress: Progress
+
+
+class _Findings(NamedTuple):
+    columns: report.Columns
+    model: FittedModel
+    notes: tuple[str, ...]
+    reversible: bool
 
 
 def measure(
@@ -98,40 +123,77 @@ def measure(
     # The work is done on a range of 1, so that no number can overflow or fall under a tolerance.
     greys = GreyScale(float(np.nanmin(values)), float(np.nanmax(values) - np.nanmin(values)) or 1.0)
     turn = Orientation.of(greys.to_fit(values))
-    seen = without_artefacts(turn.turned(greys.to_fit(values)), margins=labels is None)
-    if numbers is not None:
-        start = starts.from_labels(seen, given.on(greys), turn.turned(numbers))
-    elif phases is not None:
-        start = starts.from_phases(seen, given.on(greys), phases)
+    seen = greys.to_fit(turn.turned(values))
+    if numbers is None:
+        artefacts.mask_margins(seen)
     else:
-        start = starts.from_record(
-            seen, given.on(greys), objects, split, part_of(progress, 0, FINDING)
-        )
-    progress(FINDING)
-    fit = (
-        None
-        if start.scene.is_empty
-        else start.fitter.finely(start.scene, part_of(progress, FINDING, 1))
+        numbers = turn.turned(numbers)
+    request = _Request(
+        greys, given.on(greys), objects, numbers, phases, split, fill_holes, progress
     )
-
-    view = topology.region(start.fitter.readings.view)
-    columns = report.columns(start, fit, view, start.survey.scale.within(greys), split, fill_holes)
-    columns["polygon"] = turn.turned_back(columns["polygon"])
-    found = described(columns, turn.turned_back(view), size, min_area, image, channels)
-    fit = fit if len(columns["polygon"]) else None
-    model = report.model(fit, start.survey, greys, given)
+    with one_blas_thread:
+        columns, model, remarks, reversible = _in_patches(seen, request) or _whole(seen, request)
+        view = turn.turned_back(topology.region(bridged(~np.isnan(seen))))
+        del seen
+        columns["polygon"] = turn.turned_back(columns["polygon"])
+        found = described(columns, view, size, min_area, image, channels)
+    known = {name: getattr(given, name) for name in FittedModel.__slots__}
     progress(1.0)
     return Measurement(
         values,
         found.objects,
-        model,
+        replace(model, **{name: value for name, value in known.items() if value is not None}),
         size,
         unit,
-        notes.notes(start, fit, len(found.objects)),
+        (notes.ALL_SMALL,) if len(columns["polygon"]) and not found.objects else remarks,
         phases,
-        notes.reversible(start, columns["polygon"]),
+        reversible,
         view.area * size[0] * size[1],
         tuple(channels),
         found.branches | {"unit": np.full(len(found.branches["number"]), unit)},
         found.stretches,
     )
+
+
+def _whole(record: Floats, request: _Request) -> _Findings:
+    """Find the objects in a record, fit their outlines and report them. Hot pixels are masked."""
+    greys, given, objects, labels, phases, split, fill_holes, progress = request
+    artefacts.mask_hot_pixels(record)
+    if labels is not None:
+        start = starts.from_labels(record, given, labels)
+    elif phases is not None:
+        start = starts.from_phases(record, given, phases)
+    else:
+        start = starts.from_record(record, given, objects, split, part_of(progress, 0, FINDING))
+    progress(FINDING)
+    fit = None
+    if not start.scene.is_empty:
+        fit = start.fitter.finely(start.scene, part_of(progress, FINDING, FITTING))
+    scale = start.survey.scale.within(greys)
+    columns = report.columns(start, fit, scale, split, fill_holes)
+    fit = fit if len(columns["polygon"]) else None
+    return _Findings(
+        columns,
+        report.model(start, fit, scale),
+        notes.notes(start, fit),
+        notes.reversible(start, columns["polygon"]),
+    )
+
+
+def _in_patches(record: Floats, request: _Request) -> _Findings | None:
+    """Return the findings in a large, sparse record, or None unless its objects lie in patches."""
+    if request.phases is not None:
+        return None
+    sparse = sparse_packing(record, survey.first_noise(record, request.given), request.labels)
+    if sparse is None:
+        return None
+    packing, ground = sparse
+    packed = packing.packed(record, np.nan)
+    left_out = np.count_nonzero(~np.isnan(record)) - np.count_nonzero(~np.isnan(packed))
+    given = replace(request.given, ground=ground, left_out=int(left_out))
+    labels = None if request.labels is None else packing.packed(request.labels, 0)
+    findings = _whole(packed, request._replace(given=given, labels=labels))
+    polygons = packing.unpacked(findings.columns["polygon"])
+    if polygons is None:
+        return None
+    return findings._replace(columns=findings.columns | {"polygon": polygons})

@@ -45,13 +45,12 @@ def given(
     blur_sd: float | None,
     objects: str | None,
 ) -> Given:
-    greys = record[~np.isnan(record)]
     fixed = Given(
         None if foreground is None else arguments.finite("foreground", foreground),
         None if background is None else arguments.finite("background", background),
         None if noise_sd is None else arguments.non_negative("noise_sd", noise_sd),
         None if blur_sd is None else arguments.non_negative("blur_sd", blur_sd),
-        quantum=float((greys == np.rint(greys)).all()),
+        quantum=float(((record == np.rint(record)) | np.isnan(record)).all()),
     )
     if fixed.blur_sd is not None and fixed.blur_sd > MOST_BLUR:
         raise InputError(f"blur_sd must be at most {MOST_BLUR:g} px, not {blur_sd}: bin the record")

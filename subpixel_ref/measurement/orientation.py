@@ -19,7 +19,8 @@ class Orientation:
     @classmethod
     def of(cls, record: Floats) -> "Orientation":
         """Return the one that puts the record's centre of contrast in a fixed eighth of it."""
-        weights = np.nan_to_num(np.abs(record - np.nanmedian(record)))
+        weights = record - np.median(record[~np.isnan(record)], overwrite_input=True)
+        np.fmax(np.abs(weights, out=weights), 0, out=weights)
         down, across = (
             float(weights.sum(axis=1 - k) @ np.linspace(-1, 1, n))
             for k, n in enumerate(record.shape)

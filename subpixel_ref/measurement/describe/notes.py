@@ -38,32 +38,35 @@ MOST_DOUBT = 0.15  # see `Regions.doubt`
 MOST_TEXTURE = 0.2  # the usual departure of the ground from the background, in contrasts
 MOST_CLUTTER = 0.1  # the area of other things that stand out, over that of the objects
 STANDING_OUT, HALO = 0.6, 3  # such things have this share of the contrast, this many px from any
+CHANCE = 3  # sds of the noise, which are taken from every departure
 MOST_CONTRAST_SD = 0.05  # relative, before widths are in doubt
 TEXTURED = 30  # a record's spread over a few pixels, beside the noise, if it is far from blank
 EVEN_ODDS = 1.5  # log odds, within which either polarity is likely
 FOAM, MAT = 0.5, 4  # the share of the record that cells cover, and the holes in a mat of fibres
 
 
-def notes(start: Start, fit: Fit | None, count: int) -> tuple[str, ...]:
-    if fit is not None and not count:
-        return (ALL_SMALL,)
+def notes(start: Start, fit: Fit | None) -> tuple[str, ...]:
     if fit is None and start.labelled is not None:
         return (NO_LABELS,)
     if start.phases is not None and (fit is None or start.phases.gap < 2 * start.survey.noise_sd):
         return (FEWER_PHASES,)
     if fit is None:
         readings, first = start.fitter.readings, start.survey
-        ground = noise.whitened((readings.values - first.background) * readings.used, 1.2)
+        ground = noise.whitened(
+            (readings.values - first.background) * readings.used, noise.CORRELATION_SCALE
+        )
         textured = robust_sd(ground[readings.used]) > TEXTURED * max(first.noise_sd, noise.LEAST)
         return (NOTHING, NOT_TWO_LEVEL) if textured else (NOTHING,)
     scene = fit.scene
     if start.labelled is not None:
         steps = scene.outlines.rings.object_mean(np.abs(scene.heights))
         return (NO_EDGES,) * bool(np.mean(steps < scene.white_sd / 2) > 0.5)
+    ground, covered = _ground(fit), float(scene.cover.sum())
+    textured = len(ground) > covered / 2 and np.median(ground) > MOST_TEXTURE
+    cluttered = np.count_nonzero(ground > STANDING_OUT) > MOST_CLUTTER * (covered + 1)
     signs = {
-        NOT_TWO_LEVEL: texture(fit) > MOST_TEXTURE
-        or (not start.polarity_given and clutter(fit) > MOST_CLUTTER),
-        UNSURE: np.mean(scene.tethers > 0) > 0.5 and start.survey.regions.doubt > MOST_DOUBT,
+        NOT_TWO_LEVEL: textured or (cluttered and not start.polarity_given),
+        UNSURE: np.mean(scene.tethers > 0) > 0.5 and start.doubt > MOST_DOUBT,
         TOO_THIN: not scene.tethers.any() and fit.contrast_sd > MOST_CONTRAST_SD,
     }
     return tuple(note for note, shown in signs.items() if shown)
@@ -74,25 +77,17 @@ def _ground(fit: Fit) -> Floats:
     scene = fit.scene
     away = ndimage.binary_erosion(scene.bare, iterations=HALO, border_value=1) & fit.readings.used
     smoothed = smooth(fit.departures * away, noise.CORRELATION_SCALE)[away]
-    chance = 3 * scene.white_sd * noise_gain(noise.CORRELATION_SCALE)
+    chance = CHANCE * scene.white_sd * noise_gain(noise.CORRELATION_SCALE)
     return np.asarray(np.maximum(np.abs(smoothed) - chance, 0) / np.median(np.abs(scene.heights)))
-
-
-def texture(fit: Fit) -> float:
-    ground = _ground(fit)
-    return float(np.median(ground)) if len(ground) > fit.scene.cover.sum() / 2 else 0.0
-
-
-def clutter(fit: Fit) -> float:
-    return float(np.count_nonzero(_ground(fit) > STANDING_OUT) / (fit.scene.cover.sum() + 1))
 
 
 def reversible(start: Start, polygons: Polygons) -> bool:
     """Return whether what lies between the objects might as well be the objects."""
-    if start.view is None or start.polarity_given or not len(polygons):
+    if start.brightness_odds is None or start.polarity_given or not len(polygons):
         return False
+    pixels = start.fitter.readings.view.sum() + start.fitter.given.left_out
     return bool(
-        abs(start.view.brightness_odds) < EVEN_ODDS
-        or shapely.area(polygons).sum() > FOAM * start.fitter.readings.view.sum()
+        abs(start.brightness_odds) < EVEN_ODDS
+        or shapely.area(polygons).sum() > FOAM * pixels
         or shapely.get_num_interior_rings(polygons).max() >= MAT
     )

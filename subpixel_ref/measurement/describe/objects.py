@@ -1,12 +1,14 @@
 """From polygons in pixels to the objects and branches that the caller sees, in `unit`."""
 
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
 
 from subpixel_ref.array_types import Floats, Ints
+from subpixel_ref.cores import in_threads
 from subpixel_ref.measurement.describe.centrelines import centrelines
 from subpixel_ref.measurement.describe.intensities import Cover
 from subpixel_ref.measurement.describe.report import Columns
@@ -17,6 +19,7 @@ from subpixel_ref.measurement.result import Intensity, MeasuredObject
 
 WIDE_ERROR = 0.15  # of the area: the 95% interval is then over 30% either way
 POOR_FIT = 5  # times the usual misfit, as where a caption or another object lies across the edge
+BATCH = 2**15  # points of outline that are described together
 
 
 class Described(NamedTuple):
@@ -36,18 +39,42 @@ def described(
     """Return the objects that are large enough: in reading order, unless they have numbers."""
     polygons, pixel_area = columns["polygon"], pixel_size[0] * pixel_size[1]
     left, top = shapely.bounds(polygons)[:, :2].T
-    order: Ints = np.argsort(columns["number"]) if "number" in columns else np.lexsort([left, top])
+    order = np.lexsort([left, top])
     order = order[shapely.area(polygons[order]) * pixel_area >= min_area]
     columns = {name: column[order] for name, column in columns.items()}
     columns.setdefault("number", np.arange(1, len(order) + 1))
     polygons, misfits = columns["polygon"], columns["misfit"]
-    cuts = topology.cut_edges(view, polygons)
-    columns["area_sd"] = columns["area_sd"] * pixel_area
-    columns |= sizes(*_scaled([polygons, cuts], pixel_size[::-1]))
     usual_misfit = np.quantile(np.append(misfits, 1), 0.5, method="higher")
-    columns["doubtful"] = (columns["area_sd"] > WIDE_ERROR * columns["area"]) | (
-        misfits > POOR_FIT * usual_misfit
+    wide = columns["area_sd"] > WIDE_ERROR * shapely.area(polygons)
+    columns["doubtful"] = wide | (misfits > POOR_FIT * usual_misfit)
+    columns["area_sd"] = columns["area_sd"] * pixel_area
+    cuts = topology.cut_edges(view, polygons)
+
+    def batch(rows: Ints) -> Described:
+        some = {name: column[rows] for name, column in columns.items()}
+        return _batch(some, cuts[rows], pixel_size, image, channels)
+
+    points = shapely.get_num_coordinates(polygons).cumsum()
+    batches = np.split(np.arange(len(order)), np.flatnonzero(np.diff(points // BATCH)) + 1)
+    objects, branches, stretches = zip(*in_threads(batch, batches), strict=True)
+    table = {name: np.concatenate([each[name] for each in branches]) for name in branches[0]}
+    by_number = np.argsort(table["number"], kind="stable")
+    return Described(
+        tuple(sorted(chain(*objects), key=lambda each: each.number)),
+        {name: column[by_number] for name, column in table.items()},
+        np.concatenate(stretches, axis=1),
     )
+
+
+def _batch(
+    columns: Columns,
+    cuts: Polygons,
+    pixel_size: tuple[float, float],
+    image: Floats,
+    channels: Mapping[str, Floats],
+) -> Described:
+    polygons = columns["polygon"]
+    columns |= sizes(*_scaled([polygons, cuts], pixel_size[::-1]))
     along, branches, stretches = _along_centrelines(columns, cuts, pixel_size)
     cover = Cover(polygons, image.shape)
     columns["mean_intensity"], columns["total_intensity"] = cover.intensities(image)
@@ -57,7 +84,7 @@ def described(
 
     values = {name: column.tolist() for name, column in (columns | along).items()}
     values["centroid"] = map(tuple, values["centroid"])
-    values["channels"] = ({c: Intensity(*light[c][n]) for c in light} for n in range(len(order)))
+    values["channels"] = ({c: Intensity(*light[c][n]) for c in light} for n in range(len(cuts)))
     rows = zip(*values.values(), strict=True)
     objects = tuple(MeasuredObject(**dict(zip(values, row, strict=True))) for row in rows)
     branches["is_long"] = np.repeat(

@@ -1,6 +1,5 @@
 """What a fit says of each object and of the record, in pixels and grey levels."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,24 +10,19 @@ from subpixel_ref.array_types import Floats
 from subpixel_ref.measurement.describe import partition, uncertainty
 from subpixel_ref.measurement.describe.partition import Pieces
 from subpixel_ref.measurement.find.starts import Start
-from subpixel_ref.measurement.find.survey import Survey
 from subpixel_ref.measurement.fit import noise, topology
 from subpixel_ref.measurement.fit.fitting import Fit
-from subpixel_ref.measurement.fit.scene import Given, GreyScale
+from subpixel_ref.measurement.fit.scene import GreyScale
 from subpixel_ref.measurement.result import FittedModel
 
 Columns = dict[str, NDArray[Any]]
 
 
 def columns(
-    start: Start,
-    fit: Fit | None,
-    view: shapely.Geometry,
-    scale: GreyScale,
-    split: bool,
-    fill_holes: bool,
+    start: Start, fit: Fit | None, scale: GreyScale, split: bool, fill_holes: bool
 ) -> Columns:
     """Return each object's polygon and what the fit knows of it, in pixels and grey levels."""
+    view = topology.region(start.fitter.readings.view)
     pieces = Pieces(np.empty(0, object), np.empty(0, np.intp))
     if fit is not None:
         pieces = partition.fitted_pieces(fit, split or start.phases is not None)
@@ -85,19 +79,16 @@ def _with_matrix(columns: Columns, view: shapely.Geometry, level: float, phase: 
     return {name: np.append(columns[name], matrix[name]) for name in matrix}
 
 
-def model(fit: Fit | None, first: Survey, outer: GreyScale, given: Given) -> FittedModel:
+def model(start: Start, fit: Fit | None, scale: GreyScale) -> FittedModel:
     """Return the model in grey levels. Without objects, the foreground is the background."""
-    scale = first.scale.within(outer)
+    first = start.survey
     if fit is None:
         noise_sd = first.noise_sd * abs(scale.one) * (first.noise_sd > noise.LEAST)
-        estimated = FittedModel(scale.zero, scale.zero, noise_sd, 0.0)
-    else:
-        scene = fit.scene
-        estimated = FittedModel(
-            foreground=float(scale.to_grey(np.median(scene.levels()))),
-            background=scale.to_grey(float(scene.background.mean())),
-            noise_sd=scene.noise_sd * abs(scale.one),
-            blur_sd=scene.blur.sd,
-        )
-    known = {name: getattr(given, name) for name in FittedModel.__slots__}
-    return replace(estimated, **{name: v for name, v in known.items() if v is not None})
+        return FittedModel(scale.zero, scale.zero, noise_sd, 0.0)
+    scene = fit.scene
+    return FittedModel(
+        foreground=float(scale.to_grey(np.median(scene.levels()))),
+        background=scale.to_grey(float(np.mean(scene.background - start.fitter.given.ground))),
+        noise_sd=scene.noise_sd * abs(scale.one),
+        blur_sd=scene.blur.sd,
+    )

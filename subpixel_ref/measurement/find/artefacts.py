@@ -1,25 +1,23 @@
 """Pixels that show the camera or the page, and not the scene: hot pixels and margins."""
 
+import cv2
 import numpy as np
-from scipy import ndimage
 
-from subpixel_ref.array_types import Bools, Floats
+from subpixel_ref.array_types import Floats
 from subpixel_ref.imaging.noise import pixel_noise
 from subpixel_ref.imaging.smoothing import noise_gain, smooth
 
 CLEAR = 8.0  # noise sds, which no step between neighbours reaches by chance
 STEEPER = 1.5  # a hot pixel's rise, over that of the scene's steep edges
 STEEP = 0.9  # the quantile of the clear steps that stands for those
-AROUND = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], bool)
+AROUND = np.array([(i, j) for i, j in np.ndindex(3, 3) if (i, j) != (1, 1)]).T
+SCENE_SCALE = 2.0  # px, of the smoothing under which anything but specks shows
 
 
-def without_artefacts(record: Floats, margins: bool) -> Floats:
-    """Return the record with NaN in their place."""
-    inner = np.full(record.shape, np.nan)
-    box = _within_margins(record) if margins else np.s_[:, :]
-    inner[box] = record[box]
-    inner[_hot(inner)] = np.nan
-    return inner
+def mask_margins(record: Floats) -> None:
+    """Put NaN in the margins."""
+    for lines, kept in zip((record, record.T), _within_margins(record), strict=True):
+        lines[: kept.start or 0] = lines[kept.stop or len(lines) :] = np.nan
 
 
 def _within_margins(record: Floats) -> tuple[slice, slice]:
@@ -46,19 +44,27 @@ def _abrupt(outside: Floats, inside: Floats, noise: float) -> bool:
     return bool(np.mean(np.abs(inside - outside) > CLEAR / 2 * noise) > STEEP)
 
 
-def _hot(record: Floats) -> Bools:
-    """A hot or dead pixel stands out from its neighbours more steeply than the optics allow."""
-    used = ~np.isnan(record)
-    values, least = np.where(used, record, np.nanmedian(record)), CLEAR * pixel_noise(record)
+def mask_hot_pixels(record: Floats) -> None:
+    """Put NaN in each pixel that stands out from its neighbours more steeply than optics allow."""
+    used, least = ~np.isnan(record), CLEAR * pixel_noise(record)
+    values = record.copy() if used.all() else np.where(used, record, np.nanmedian(record))
+    padded = np.pad(values.astype(np.float32), 1, "reflect")
+    departures = np.abs(padded - cv2.medianBlur(padded, 3))[1:-1, 1:-1]
+    rows, cols = np.nonzero((departures > least) & used)
     # The second highest neighbour and the second lowest, since hot pixels may come in pairs.
-    high, low = (ndimage.rank_filter(values, k, footprint=AROUND, mode="mirror") for k in (-2, 1))
-    rises = np.maximum(values - high, low - values) * used
-    lone: Bools = rises > np.maximum(least, STEEPER * (high - low))
+    around = np.sort(padded[rows[:, None] + AROUND[0], cols[:, None] + AROUND[1]])
+    own, high, low = padded[rows + 1, cols + 1], around[:, -2], around[:, 1]
+    rises = np.maximum(own - high, low - own)
+    lone = rises > np.maximum(least, STEEPER * (high - low))
     if not lone.any():
-        return lone
-    rest = np.where(lone, (high + low) / 2, values)
-    steps = np.concatenate([np.abs(np.diff(rest, axis=axis)).ravel() for axis in (0, 1)])
-    if (steps > least).any():
-        return np.asarray(lone & (rises > STEEPER * np.quantile(steps[steps > least], STEEP)))
-    # With nothing else in view, the specks are the scene.
-    return lone & bool(np.abs(smooth(rest - np.median(rest), 2)).max() > least * noise_gain(2))
+        return
+    values[rows[lone], cols[lone]] = (high + low)[lone] / 2
+    steps = np.concatenate(
+        [each[each > least] for each in (np.abs(np.diff(values, axis=k)) for k in (0, 1))]
+    )
+    if len(steps):
+        lone &= rises > STEEPER * np.quantile(steps, STEEP)
+    else:  # with nothing else in view, the specks are the scene
+        smoothed = smooth(values - np.median(values), SCENE_SCALE)
+        lone &= np.abs(smoothed).max() > least * noise_gain(SCENE_SCALE)
+    record[rows[lone], cols[lone]] = np.nan

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from subpixel_ref.array_types import Bools
 from subpixel_ref.measurement.find import significance, traced, two_level
-from subpixel_ref.measurement.find.survey import Survey
+from subpixel_ref.measurement.find.survey import Regions, Survey
 from subpixel_ref.measurement.fit import topology
 from subpixel_ref.measurement.fit.fitting import Fitter
 from subpixel_ref.measurement.fit.outlines import Polygons
@@ -22,20 +22,24 @@ FILLING = 0.8  # and the least share of it that they must fill, or they are mere
 DENT = 1.0  # px², which the half-pixel grid alone may take from a speck
 
 
-def found_scene(fitter: Fitter, first: Survey) -> Scene:
-    """Return the roughly fitted scene.
+def seen_objects(fitter: Fitter, first: Survey, regions: Regions) -> tuple[Scene, Polygons]:
+    """Return the network's objects that noise cannot explain: their scene, to be `outlined`."""
+    seen, polygons, _ = traced.traced_scene(fitter, first, regions)
+    seen = replace(seen, tethers=traced.found_tethers(regions, seen.blur))
+    least = significance.least_areas(seen, first.noise_sd, strictness=1.0)
+    least = np.column_stack([least, np.full(len(least), FINEST)])
+    polygons, real = topology.pruned(polygons, least, seen.shape)
+    return seen.taking_after(real).outlined(polygons[:0]), polygons
+
+
+def found_scene(fitter: Fitter, first: Survey, seen: Scene, polygons: Polygons) -> Scene:
+    """Return the roughly fitted scene, given the `seen_objects`.
 
     A clump comes from the drawing if that explains the record there, unless the network sees it as
     several compact bodies. Where the network sees nothing at all, the drawing stands.
     """
-    seen, polygons, _ = traced.traced_scene(fitter, first)
-    seen = replace(seen, tethers=traced.found_tethers(first.regions, seen.blur))
-    least = significance.least_areas(seen, first.noise_sd, strictness=1.0)
-    least = np.column_stack([least, np.full(len(least), FINEST)])
-    polygons, real = topology.pruned(polygons, least, seen.shape)
-    if not len(real):
+    if not len(polygons):
         return two_level.drawn_scene(fitter, first, give_up=False)
-    seen = seen.taking_after(real)
     drawn = two_level.drawn_scene(fitter, first, give_up=True)
     if drawn.is_empty:
         return traced.settled(fitter, seen.outlined(polygons))

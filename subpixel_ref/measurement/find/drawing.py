@@ -2,82 +2,107 @@
 
 from itertools import product
 
+import cv2
 import numpy as np
-from scipy import fft, ndimage
 
 from subpixel_ref.array_types import Bools, Floats, Reals, Singles
+from subpixel_ref.cores import in_threads
 from subpixel_ref.measurement.find import tracing
 from subpixel_ref.measurement.fit.outlines import Polygons
-from subpixel_ref.measurement.fit.territory import Labels
-from subpixel_ref.pieces import spans
+from subpixel_ref.measurement.fit.territory import Territory
+from subpixel_ref.pieces import Span, spans
 
-QUIET = (0.075, 0.1)  # the noise up to which outlines are drawn narrow, and from which they are not
 TILE = 256  # px, deblurred at a time
+FREQUENCIES = 256  # from which a blur's kernel is summed
+
+# All chosen on simulated scenes, by the number of wrong objects and holes.
+QUIET = (0.075, 0.1)  # the noise up to which outlines are drawn narrow, and from which they are not
+NARROWING = (1.2, 1.05, 0.5)  # factors on the contrast, the blur and the noise that draw them so
 KNEE = 0.3  # the slope, in contrasts per pixel, above which a step costs its height, not its square
+WEIGHT = (0.4, 0.5)  # of the total variation, for the noise's sd and for its variance
+ITERATIONS, MOST_ITERATIONS = (5, 20, 60), 70  # at least, for a px of blur, and for that weight
+LOUD, LOUD_SMOOTHING = (0.35, 0.95), (0, 1.8)  # noise in contrasts, and the px of smoothing for it
+LEAST_PEAK = 0.2  # of its contrast, at half of which the smallest object is traced
 
 
 def draw(
-    signal: Reals, used: Bools, territory: Labels, contrasts: Floats, blur: float, noise_sd: float
+    signal: Reals,
+    used: Bools,
+    territory: Territory,
+    contrasts: Floats,
+    blur: float,
+    noise_sd: float,
 ) -> Polygons:
     """Return rough polygons of the objects in a record less its background.
 
     The object in territory k has about the contrast `contrasts[k]`. One that reaches the frame or
     an unused region is continued well into it and closed there.
     """
-    nearest, near_view, pad = tracing.continuation(used, tracing.margin(blur))
-    signal, territory = signal.take(nearest), territory.take(nearest)
+    continuation = tracing.Continuation(used, tracing.margin(blur))
+    pad, signal = continuation.pad, continuation.of(signal.astype(np.float32, copy=False))
     # The fit can close a false gap but cannot open a missed one. So at low noise the outlines are
-    # deliberately too narrow: drawn with more contrast, more blur and less smoothing.
-    thin = float(np.interp(noise_sd, QUIET, [1, 0]))
-    ceiling = ((1 + thin / 5) * contrasts).astype(np.float32)[territory]
-    sharp = np.empty_like(signal)
-    for down, across in product(*(spans(n, TILE, border=2 * pad) for n in signal.shape)):
-        tile = down.solved, across.solved
-        solved = _deblurred(
-            signal[tile], ceiling[tile], (1 + thin / 20) * blur, (1 - thin / 2) * noise_sd
-        )
-        sharp[down.kept, across.kept] = solved[down.kept_within, across.kept_within]
-    sharp = ndimage.gaussian_filter(
-        sharp, 3 * np.clip(noise_sd / np.median(contrasts) - 0.35, 0, 0.6)
-    )
+    # deliberately too narrow.
+    higher, wider, quieter = (float(np.interp(noise_sd, QUIET, [each, 1])) for each in NARROWING)
+    ceiling, sharp = continuation.of(territory.paint(higher * contrasts)), np.empty_like(signal)
+
+    def deblur(tile: tuple[Span, ...]) -> None:
+        solved, kept, kept_within = zip(*tile, strict=True)
+        part = _deblurred(signal[solved], ceiling[solved], wider * blur, quieter * noise_sd)
+        sharp[kept] = part[kept_within]
+
+    in_threads(deblur, product(*(spans(n, TILE, border=2 * pad) for n in signal.shape)))
+    if smoothing := float(np.interp(noise_sd / np.median(contrasts), LOUD, LOUD_SMOOTHING)):
+        sharp = cv2.GaussianBlur(sharp, (0, 0), smoothing, borderType=cv2.BORDER_REFLECT)
     # An object too small to reach its contrast is traced at half of what it does reach.
-    peaks = np.zeros(len(contrasts), np.float32)
-    np.maximum.at(peaks, territory.ravel(), sharp.ravel())
-    share = sharp / np.maximum(peaks, contrasts / 5, dtype=np.float32)[territory] * near_view
+    peaks = territory.highest(sharp[pad:-pad, pad:-pad], LEAST_PEAK * contrasts)
+    share = sharp / continuation.of(territory.paint(peaks)) * continuation.near
     return tracing.above_half(_doubled(_doubled(share.T).T), origin=0.5 - pad, step=0.5)
 
 
-def _deblurred(signal: Reals, ceiling: Singles, blur: float, noise_sd: float) -> Singles:
+def _deblurred(signal: Singles, ceiling: Singles, blur: float, noise_sd: float) -> Singles:
     """Minimise |blur(u) - signal|² / 2 + weight × total variation, for u from 0 to `ceiling`.
 
-    The method is projected gradient descent with momentum, on the pixel grid.
+    The method is projected gradient descent with momentum (FISTA), on the pixel grid.
     """
-    rows, cols = signal.shape
-    quick = [(0, fft.next_fast_len(n, real=True) - n) for n in (rows, cols)]
-    signal, ceiling = np.pad(signal, quick, "edge"), np.pad(ceiling, quick, "edge")
-    weight = float(0.4 * noise_sd / (1 + blur) + 0.5 * noise_sd**2)
-    rate = 1 / (1 + 8 * weight / KNEE)
-    down, across = (np.exp(-0.5 * (np.pi * blur * np.arange(n) / n) ** 2) for n in signal.shape)
-    transfer = np.outer(down, across).astype(np.float32)
-    transfer[transfer < 1e-6] = 0  # subnormal numbers are slow
-    spectrum = fft.dctn(signal)
+    weight = float(WEIGHT[0] * noise_sd / (1 + blur) + WEIGHT[1] * noise_sd**2)
+    rate = 1 / (1 + 8 * weight / KNEE)  # the inverse of the gradient's Lipschitz constant
+    target, twice = _blurred(signal, _kernel(blur)), _kernel(np.sqrt(2) * blur)
+    ceiling = np.ascontiguousarray(ceiling)
     u = ahead = np.clip(signal, 0, ceiling)
-    dx, dy = np.zeros((2, *u.shape), np.float32)
-    for k in range(int(min(5 + 20 * blur + 60 * weight, 70))):
-        slope = fft.idctn(transfer * (transfer * fft.dctn(ahead) - spectrum), overwrite_x=True)
-        dx[:, :-1], dy[:-1] = np.diff(ahead, axis=1), np.diff(ahead, axis=0)
+    # The rows are run together, which is quicker; no slope is taken across their ends.
+    cols, (dx, dy) = u.shape[1], np.zeros((2, u.size), np.float32)
+    for k in range(int(min(np.dot(ITERATIONS, (1, blur, weight)), MOST_ITERATIONS))):
+        flat = ahead.ravel()
+        np.subtract(flat[1:], flat[:-1], out=dx[:-1])
+        np.subtract(flat[cols:], flat[:-cols], out=dy[:-cols])
+        dx[cols - 1 :: cols] = 0
         scale = weight / np.sqrt(dx * dx + dy * dy + KNEE**2)
         dx *= scale
         dy *= scale
-        slope -= dx + dy
-        slope[:, 1:] += dx[:, :-1]
-        slope[1:] += dy[:-1]
-        new = np.minimum(np.maximum(ahead - rate * slope, 0), ceiling)
+        slope = (_blurred(ahead, twice) - target).ravel() - dx - dy
+        slope[1:] += dx[:-1]
+        slope[cols:] += dy[:-cols]
+        new = np.minimum((flat - rate * slope).clip(0).reshape(u.shape), ceiling)
         u, ahead = new, new + k / (k + 3) * (new - u)
-    return u[:rows, :cols]
+    return u
 
 
-def _doubled(image: Floats) -> Floats:
+def _kernel(blur: float) -> Floats:
+    """Return the kernel with a Gaussian's spectrum. A sampled Gaussian under 1 px has not."""
+    radius = int(np.ceil(4 * blur)) + 2 if blur else 0
+    frequencies = np.pi * (np.arange(FREQUENCIES) + 0.5) / FREQUENCIES
+    waves = np.cos(np.outer(np.arange(radius + 1), frequencies))
+    half = waves @ np.exp(-0.5 * (blur * frequencies) ** 2)
+    kernel = np.concatenate([half[:0:-1], half])
+    return np.asarray(kernel / kernel.sum())
+
+
+def _blurred(image: Singles, kernel: Floats) -> Singles:
+    blurred = cv2.sepFilter2D(image, -1, kernel, kernel, borderType=cv2.BORDER_REFLECT)
+    return np.asarray(blurred, np.float32)
+
+
+def _doubled(image: Reals) -> Reals:
     """Interpolate a row between each pair, so that a line that straddles two rows is not lost."""
     image = np.ascontiguousarray(image)
     doubled = np.zeros((2 * len(image) - 1, image.shape[1]), image.dtype)

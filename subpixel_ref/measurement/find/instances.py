@@ -1,5 +1,6 @@
 """From the network's maps to numbered objects: a watershed from the cores, cut only at contacts."""
 
+import cv2
 import numpy as np
 from scipy import ndimage, sparse
 from scipy.sparse.csgraph import connected_components
@@ -8,7 +9,9 @@ from skimage.segmentation import watershed
 
 from subpixel_ref.array_types import Bools, Floats, Ints, Reals
 from subpixel_ref.imaging.robust import weighted_median
-from subpixel_ref.measurement.find.network import FINE, Maps, weights
+from subpixel_ref.imaging.smoothing import highest_within
+from subpixel_ref.measurement.find.network import FINE, Halves, Maps, weights
+from subpixel_ref.measurement.fit.outlines import Points
 
 # Chosen on labelled images that the weights were not fitted to.
 SURE_CORE = 0.45
@@ -46,10 +49,10 @@ def features(maps: Maps, image: Reals, labels: Ints) -> Floats:
 
     The first column is the vagueness.
     """
-    cells = np.flatnonzero(labels)
-    owner = labels.flat[cells] - 1
+    cells = labels > 0
+    owner = labels[cells].astype(np.intp) - 1
     areas = np.bincount(owner).astype(float)
-    inside, core, contact = (each.ravel()[cells] for each in maps[:3])
+    inside, core, contact = (each[cells].astype(np.float32) for each in maps[:3])
     presence, certainty, torn = (
         np.bincount(owner, each) / areas for each in (inside, np.abs(2 * core - 1), contact * core)
     )
@@ -73,14 +76,19 @@ def _edges(maps: Maps, image: Reals, labels: Ints) -> tuple[Floats, Floats, Floa
     They are the image's slope across it, the share of all its slope that this is, and the slope
     of the network's own map.
     """
-    owner = ndimage.maximum_filter(labels, FINE + 1)[::FINE, ::FINE]
-    near = (owner > 0) & (ndimage.minimum_filter(maps.inside, 2 * FINE + 1)[::FINE, ::FINE] < 0.5)
-    slope, normal = (
-        (ndimage.sobel(each, 1, mode="nearest") + 1j * ndimage.sobel(each, 0, mode="nearest"))[near]
-        for each in (image, maps.inside[::FINE, ::FINE] + maps.inside[1::FINE, 1::FINE])
-    )
+    inside = (labels > 0).view(np.uint8)
+    beside, free = highest_within(inside, FINE + 1), highest_within(1 - inside, 2 * FINE + 1)
+    near = (beside[::FINE, ::FINE] & free[::FINE, ::FINE]) > 0
+    rows, cols = FINE * np.array(np.nonzero(near))
+    around = [
+        labels[np.maximum(rows + i - 1, 0), np.maximum(cols + j - 1, 0)]
+        for i, j in np.ndindex(3, 3)
+    ]
+    owner = np.max(around, axis=0) - 1
+    mapped = np.add(maps.inside[::FINE, ::FINE], maps.inside[1::FINE, 1::FINE], dtype=np.float32)
+    slope, normal = _gradients(image, near), _gradients(mapped, near)
     across, whole, length, pixels = (
-        np.bincount(owner[near] - 1, each, labels.max())
+        np.bincount(owner, each, labels.max())
         for each in ((slope * normal.conj()).real, np.abs(slope * normal), np.abs(normal), None)
     )
     # An object that others surround is taken to be like them.
@@ -90,18 +98,45 @@ def _edges(maps: Maps, image: Reals, labels: Ints) -> tuple[Floats, Floats, Floa
     return across / length, across / whole, length / pixels
 
 
+def _gradients(image: Reals, pixels: Bools) -> Points:
+    across, down = (
+        cv2.Sobel(image, -1, *order, borderType=cv2.BORDER_REPLICATE)[pixels]
+        for order in ((1, 0), (0, 1))
+    )
+    return np.asarray(across + 1j * down)
+
+
 def _split(maps: Maps, inside: Bools) -> Ints:
-    height = maps.core * (1 - maps.contact)
-    seeds, count = ndimage.label(inside & (height > SURE_CORE))
-    basins = watershed(maps.contact - maps.core, seeds, mask=inside)
-    coreless, others = ndimage.label(inside & (basins == 0))
-    basins = np.where(coreless > 0, coreless + count, basins)
+    """Return the connected pieces, each cut wherever a contact lies between its cores."""
+    cores = inside.copy()
+    cores[inside] = (
+        maps.core[inside].astype(np.float32) * (1 - maps.contact[inside].astype(np.float32))
+        > SURE_CORE
+    )
+    seeds, count = ndimage.label(cores)
+    labels, pieces = ndimage.label(inside)
+    holder = np.zeros(count + 1, np.intp)
+    holder[seeds[cores]] = labels[cores]
+    boxes, highest = ndimage.find_objects(labels), pieces
+    for piece in np.flatnonzero(np.bincount(holder[1:]) > 1):
+        box = boxes[piece - 1]
+        own = labels[box] == piece
+        parts = _parts(maps.core[box], maps.contact[box], seeds[box] * own, own)
+        labels[box][own] = np.where(parts, highest + parts, piece)
+        highest += parts.max()
+    return np.asarray(labels)
+
+
+def _parts(core: Halves, contact: Halves, seeds: Ints, piece: Bools) -> Ints:
+    """Return a number from 0 for each cell of one piece."""
+    basins = watershed(np.subtract(contact, core, dtype=np.float32), seeds, mask=piece)
+    numbers, of_cells = np.unique(basins[piece], return_inverse=True)
     # A strand or a ring may have several cores, but no contact lies between them.
     first, second, cells = borders(basins)
-    shape = (count + others + 1,) * 2
-    evidence = sparse.csr_array((maps.contact.flat[cells] - LEAST_CONTACT, (first, second)), shape)
-    _, joined = connected_components(evidence < 0, directed=False)
-    return np.asarray(joined[basins])
+    pairs = np.searchsorted(numbers, first), np.searchsorted(numbers, second)
+    excess = contact.flat[cells].astype(float) - LEAST_CONTACT
+    evidence = sparse.csr_array((excess, pairs), (len(numbers),) * 2)
+    return np.asarray(connected_components(evidence < 0, directed=False)[1][of_cells])
 
 
 def borders(labels: Ints, corners: bool = False) -> tuple[Ints, Ints, Ints]:
@@ -110,7 +145,8 @@ def borders(labels: Ints, corners: bool = False) -> tuple[Ints, Ints, Ints]:
     flat, found = np.pad(labels, ((0, 1), (0, 1))).ravel(), []
     for offset in [1, width, width - 1, width + 1][: 4 if corners else 2]:
         a, b = flat[:-offset], flat[offset:]
-        at = np.flatnonzero((a != b) & (a > 0) & (b > 0))
+        at = np.flatnonzero(a != b)
+        at = at[(a[at] > 0) & (b[at] > 0)]
         found.append([np.minimum(a[at], b[at]), np.maximum(a[at], b[at]), at - at // width])
     first, second, cells = np.concatenate(found, axis=1)
     return first, second, cells

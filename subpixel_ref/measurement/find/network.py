@@ -9,12 +9,13 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
-from scipy import ndimage
-from scipy.special import expit
+from numpy.typing import NDArray
 
 from subpixel_ref.array_types import Bools, Reals, Singles
-from subpixel_ref.pieces import runs, spans
+from subpixel_ref.cores import in_threads
+from subpixel_ref.pieces import Span, runs, spans
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 DEPTH = 4  # halvings of the grid
@@ -28,18 +29,21 @@ BULK = 0.97  # the quantile of the distance from the median that stands for the 
 LEAST_CONTRAST = 4.0  # in noise sds, which `BULK` falls under where objects are few
 FAINTEST = 0.01  # the share of the record's contrast under which local contrast is not stretched
 
-TILE, BORDER = 32, 5  # in strides. Pixels further off than the border change a tile very little.
-COLUMNS = 2**12  # pixels in one matrix product, which then stays in the cache
+TILE, BORDER = 32, 4  # in strides. Pixels further off than the border change a tile very little.
+PATCHES = 2**17  # numbers in one matrix product, which then stays in the cache
+
+Halves = NDArray[np.float16]  # precise enough for a probability
+MOST_ODDS = float(np.finfo(np.float16).max)
 
 
 class Maps(NamedTuple):
     """What the network sees. The first three are probabilities, on the fine grid."""
 
-    inside: Singles  # an object
-    core: Singles  # the inner part of an object, which its neighbours do not touch
-    contact: Singles  # where two objects meet
-    polarity: Singles  # for each pixel, the log odds that the objects near it are the bright ones
-    oversize: Singles  # and that they are too large for the network to see whole
+    inside: Halves  # an object
+    core: Halves  # the inner part of an object, which its neighbours do not touch
+    contact: Halves  # where two objects meet
+    polarity: Halves  # for each pixel, the log odds that the objects near it are the bright ones
+    oversize: Halves  # and that they are too large for the network to see whole
 
 
 def standardised(image: Reals, used: Bools, noise_sd: float) -> tuple[Reals, float]:
@@ -56,18 +60,20 @@ def inputs(grey: Reals, noise_sd: float, used: Bools) -> Singles:
     The local contrasts let a dim object be seen beside a bright one.
     """
     grey, floor = np.where(used, grey, 0), noise_sd + FAINTEST
-    channels = [np.arcsinh(2 * grey)]
-    for window in WINDOWS:
-        share = np.maximum(_local_mean(used.astype(float), window), 1e-6)
+
+    def local_contrast(window: int) -> Singles:
+        share = np.maximum(_local_mean(used.astype(np.float32), window), 1e-6)
         detail = (grey - _local_mean(grey, window) / share) * used
         power = np.abs(_local_mean(detail**2, window)) / share
-        channels.append(np.arcsinh(detail / np.sqrt(power + floor**2)))
-    return np.array([*channels, used], np.float32)
+        return np.arcsinh((detail / np.sqrt(power + floor**2)).astype(np.float32))
+
+    contrasts = map(local_contrast, WINDOWS)
+    return np.array([np.arcsinh(2 * grey, dtype=np.float32), *contrasts, used], np.float32)
 
 
 def _local_mean(image: Reals, window: int) -> Reals:
-    once = ndimage.uniform_filter(image, window, mode="constant")
-    return np.asarray(ndimage.uniform_filter(once, window, mode="constant"))
+    once = cv2.blur(image, (window, window), borderType=cv2.BORDER_CONSTANT)
+    return np.asarray(cv2.blur(once, (window, window), borderType=cv2.BORDER_CONSTANT))
 
 
 def unet(
@@ -90,25 +96,31 @@ def unet(
     return layer("out", x, linear=True)
 
 
-def predict(channels: Singles) -> Maps:
-    """Return the maps for the `inputs` of a record."""
+def predict(channels: Singles, sign: int = 1) -> Maps:
+    """Return the maps for the `inputs` of a record, or of its negative if `sign` is -1."""
     _, rows, cols = channels.shape
-    padded = np.pad(channels, ((0, 0), (0, -rows % STRIDE), (0, -cols % STRIDE)))
-    fine = np.empty((3, padded.shape[1], FINE, padded.shape[2], FINE), np.float32)
-    coarse = np.empty((2, *padded.shape[1:]), np.float32)
-    for down, across in product(*(_tiles(n) for n in padded.shape[1:])):
-        out = unet(padded[:, down[0], across[0]], _layer, _halve, _double)[:, down[2], across[2]]
-        cells = out[:-2].reshape(3, FINE, FINE, *out.shape[1:])
-        fine[:, down[1], :, across[1]] = expit(cells).transpose(0, 3, 1, 4, 2)
-        coarse[:, down[1], across[1]] = out[-2:]
-    maps = fine.reshape(3, FINE * padded.shape[1], -1)[:, : FINE * rows, : FINE * cols]
-    return Maps(*maps, *coarse[:, :rows, :cols])
+    whole = (rows + -rows % STRIDE, cols + -cols % STRIDE)
+    fine = np.empty((3, FINE * whole[0], FINE * whole[1]), np.float16)
+    coarse = np.empty((2, *whole), np.float16)
+
+    def predict_tile(tile: tuple[Span, ...]) -> None:
+        solved, (down, across), kept_within = zip(*tile, strict=True)
+        x = channels[:, *solved] * np.array([sign, sign, sign, 1], np.float32)[:, None, None]
+        x = np.pad(x, [(0, 0), *((0, -n % STRIDE) for n in x.shape[1:])])
+        out = unet(x, _layer, _halve, _double)[:, *kept_within]
+        cells = (np.tanh(out[:-2] / 2) / 2 + 0.5).reshape(3, FINE, FINE, *out.shape[1:])
+        for i, j in np.ndindex(FINE, FINE):
+            fine[:, i::FINE, j::FINE][:, down, across] = cells[:, i, j]
+        coarse[:, down, across] = out[-2:].clip(-MOST_ODDS, MOST_ODDS)
+
+    in_threads(predict_tile, product(*map(_tiles, whole)))
+    return Maps(*fine[:, : FINE * rows, : FINE * cols], *coarse[:, :rows, :cols])
 
 
-def _tiles(size: int) -> list[list[slice]]:
-    """Return the parts of each `Span`, which start on whole strides so that all share one grid."""
+def _tiles(size: int) -> list[Span]:
+    """Return tiles that start on whole strides, so that all share one grid."""
     return [
-        [slice(STRIDE * part.start, STRIDE * part.stop) for part in span]
+        Span(*(slice(STRIDE * part.start, STRIDE * part.stop) for part in span))
         for span in spans(size // STRIDE, TILE, BORDER)
     ]
 
@@ -124,13 +136,19 @@ def _layer(name: str, x: Singles, linear: bool = False) -> Singles:
     kernel, bias = weights()[name], weights()[f"{name}_bias"]
     channels, rows, cols = x.shape
     side = round((kernel.shape[1] / channels) ** 0.5)
-    padded = np.pad(x, ((0, 0), (side // 2,) * 2, (side // 2,) * 2))
+    out = np.empty((len(kernel), rows * cols), np.float32)
+    padded = x
+    if side > 1:
+        padded = np.zeros((channels, rows + side - 1, cols + side - 1), np.float32)
+        padded[:, side // 2 : -(side // 2), side // 2 : -(side // 2)] = x
     patches = np.lib.stride_tricks.sliding_window_view(padded, (rows, cols), axis=(1, 2))
-    out = np.empty((len(kernel), rows, cols), np.float32)
-    for strip in runs(rows, 1 + COLUMNS // cols):
-        sums = kernel @ patches[..., strip, :].reshape(kernel.shape[1], -1) + bias[:, None]
-        out[:, strip] = (sums if linear else np.maximum(sums, 0)).reshape(len(kernel), -1, cols)
-    return out
+    for strip in runs(rows, 1 + PATCHES // (cols * kernel.shape[1])):
+        sums = kernel @ patches[..., strip, :].reshape(kernel.shape[1], -1)
+        sums += bias[:, None]
+        sums.clip(
+            -np.inf if linear else 0, np.inf, out=out[:, strip.start * cols : strip.stop * cols]
+        )
+    return out.reshape(-1, rows, cols)
 
 
 def _halve(x: Singles) -> Singles:

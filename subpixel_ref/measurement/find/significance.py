@@ -29,7 +29,7 @@ def least_sizes(scene: Scene, strictness: float) -> Floats:
 
 def least_areas(scene: Scene, noise_sd: float, strictness: float) -> Floats:
     """Return the area at which each object would stand clear of white noise."""
-    need = (strictness * detection.sigmas(scene.background.size) * noise_sd / scene.contrasts) ** 2
+    need = (strictness * detection.sigmas(scene.searched) * noise_sd / scene.contrasts) ** 2
     # The squares of the pixels of a patch of area A sum to about A² / (A + 4π variance).
     area = (need + np.sqrt(need**2 + 16 * np.pi * _speck_variances(scene) * need)) / 2
     return np.asarray(np.maximum(area, SMALLEST))

@@ -10,12 +10,13 @@ from subpixel_ref.array_types import Floats, Ints
 from subpixel_ref.measurement.find import choosing, survey, traced
 from subpixel_ref.measurement.find.phases import classified
 from subpixel_ref.measurement.find.survey import Regions, Survey
-from subpixel_ref.measurement.find.views import View
 from subpixel_ref.measurement.fit.fitting import Fitter
 from subpixel_ref.measurement.fit.outlines import Polygons
 from subpixel_ref.measurement.fit.scene import Given, Scene
 from subpixel_ref.measurement.fit.sensor import Readings
 from subpixel_ref.progress import Progress
+
+SEEING = 0.4  # about the share of finding's time that the network takes
 
 
 class Labelled(NamedTuple):
@@ -36,8 +37,9 @@ class Start:
     survey: Survey
     fitter: Fitter
     scene: Scene
-    view: View | None = None
+    doubt: float = 0.0  # see `Regions.doubt`
     polarity_given: bool = False
+    brightness_odds: float | None = None  # log odds, if the network was asked
     labelled: Labelled | None = None
     phases: Phases | None = None
 
@@ -45,19 +47,22 @@ class Start:
 def from_record(
     record: Floats, given: Given, objects: str | None, split: bool, progress: Progress
 ) -> Start:
-    first, view = survey.found(record, given, objects, split)
-    progress(0.4)
+    regions, sign, odds = survey.found(record, given, objects, split)
+    progress(SEEING)
+    first, doubt = survey.survey(record, regions, given, sign), regions.doubt
     fitter = _fitter(record, given, first)
-    return Start(
-        first, fitter, choosing.found_scene(fitter, first), view, survey.is_asked(given, objects)
-    )
+    seen = choosing.seen_objects(fitter, first, regions)
+    del regions  # which have four cells for each pixel
+    scene = choosing.found_scene(fitter, first, *seen)
+    return Start(first, fitter, scene, doubt, survey.is_asked(given, objects), odds)
 
 
 def from_labels(record: Floats, given: Given, labels: Ints) -> Start:
     numbers = np.union1d(labels, 0)
-    first = survey.survey(record, _regions(np.searchsorted(numbers, labels)), given)
+    regions = _regions(np.searchsorted(numbers, labels))
+    first = survey.survey(record, regions, given)
     fitter = _fitter(record, given, first)
-    scene, polygons, own = traced.traced_scene(fitter, first)
+    scene, polygons, own = traced.traced_scene(fitter, first, regions)
     scene = traced.settled(fitter, scene, rough=True)
     return Start(first, fitter, scene, labelled=Labelled(numbers[own], polygons))
 
@@ -68,7 +73,7 @@ def from_phases(record: Floats, given: Given, count: int) -> Start:
     pieces = label(phases, background=matrix, connectivity=1)
     first = survey.survey(record, _regions(pieces), given)
     fitter = _fitter(record, given, first)
-    scene, _, own = traced.traced_scene(fitter, first)
+    scene, _, own = traced.traced_scene(fitter, first, _regions(pieces))
     phase_of = np.zeros(pieces.max() + 1, np.intp)
     phase_of[pieces] = phases
     contrasts = ((levels - levels[matrix]) / first.scale.one)[phase_of[own]]

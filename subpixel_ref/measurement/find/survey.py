@@ -1,11 +1,13 @@
 """A first look at a record: its objects as the network sees them, its background and its noise."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import ndimage
 
-from subpixel_ref.array_types import Bools, Floats, Ints, Reals
+from subpixel_ref.array_types import Bools, Floats, Ints, Reals, Singles
 from subpixel_ref.imaging.noise import pixel_noise
 from subpixel_ref.imaging.robust import ROUNDING_SD
 from subpixel_ref.imaging.smoothing import NEIGHBOURS, smooth
@@ -21,6 +23,7 @@ MOST_ROUNDING = 0.02  # of the range; whole numbers that are further apart were 
 SMOOTHABLE = 24  # px: in a smaller record, smoothing would leave no background
 SKIRT = 1  # px beyond an object, over which the background is not looked for
 OWN_OBJECTS = 0.25  # the contrast, beside that of the other side's, of objects and not of halos
+LEAST_UNIT = 0.1  # of the noise, for a record in which nothing stands out
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,18 +35,18 @@ class Regions:
     step: float = 1.0
     doubt: float = 0.0  # about the share of the objects that the network expects to have wrong
 
-    def pixels(self, shape: tuple[int, ...]) -> tuple[Ints, ...]:
-        """Return the index of the cell at the centre of each of the record's pixels."""
-        return np.ix_(*(((np.arange(n) + 0.5) / self.step).astype(np.intp) for n in shape))
+    def on_pixels(self, cells: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+        """Return the value of the cell at the centre of each of the record's pixels."""
+        rows, cols = (((np.arange(n) + 0.5) / self.step).astype(np.intp) for n in shape)
+        return cells[rows].take(cols, axis=1)
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
     """First estimates, on a scale that takes the background to 0 and a typical object to 1."""
 
-    regions: Regions
     scale: GreyScale
-    background: Floats
+    background: Singles
     noise_sd: float
 
 
@@ -53,15 +56,16 @@ def survey(record: Floats, regions: Regions, given: Given, sign: int | None = No
     They are bright if `sign` is 1 and dark if it is -1.
     """
     used = ~np.isnan(record)
-    greys, labels = record[used], regions.labels[regions.pixels(record.shape)] * used
-    noise_sd = pixel_noise(record) if given.noise_sd is None else given.noise_sd
-    if given.noise_sd is None:
-        noise_sd = max(noise_sd, min(ROUNDING_SD * given.quantum, MOST_ROUNDING * np.ptp(greys)))
+    labels = regions.on_pixels(regions.labels, record.shape) * used
+    noise_sd = first_noise(record, given)
     if given.background is None:
-        surface = _background(record, regions.inside[regions.pixels(record.shape)] > 0.5)
+        surface = _background(
+            record - given.ground, regions.on_pixels(regions.inside, record.shape) > 0.5
+        )
+        level, surface = float(surface.mean(where=used)), surface + given.ground
     else:
-        surface = np.full(record.shape, given.background)
-    level, excess = float(surface[used].mean()), np.where(used, record - surface, 0)
+        level, surface = given.background, np.full(record.shape, given.background)
+    excess = np.where(used, record - surface, 0)
     heights = instances.means(excess, labels)[1:][np.bincount(labels.ravel())[1:] > 0]
     sign = sign or (-1 if len(heights) and np.median(heights) < 0 else 1)
     if given.foreground is not None:
@@ -70,22 +74,35 @@ def survey(record: Floats, regions: Regions, given: Given, sign: int | None = No
         contrast = sign * float(np.median(np.abs(heights)))
     else:
         contrast = sign * _standing_out(sign * excess, used, noise_sd)
-    unit = sign * max(abs(contrast), noise_sd / 10) or float(sign)
+    unit = sign * max(abs(contrast), LEAST_UNIT * noise_sd) or float(sign)
     noise_sd = max(noise_sd / abs(unit), noise.LEAST)
-    return Survey(regions, GreyScale(level, unit), (surface - level) / unit, noise_sd)
+    return Survey(GreyScale(level, unit), ((surface - level) / unit).astype(np.float32), noise_sd)
 
 
-def found(record: Floats, given: Given, objects: str | None, split: bool) -> tuple[Survey, View]:
-    """Return the survey of the objects that the network sees, on the side that the caller asks."""
-    view = best_view(record)
-    regions = _regions(view, view.sign, split)
-    if not is_asked(given, objects):
-        return survey(record, regions, given, view.sign), view
-    natural = survey(record, regions, Given(noise_sd=given.noise_sd), view.sign)
-    sign = _asked_sign(natural.scale, given, objects)
-    if sign != view.sign:
-        regions = _other_side(record, natural, _regions(view, sign, split))
-    return survey(record, regions, given, sign), view
+def first_noise(record: Floats, given: Given) -> float:
+    """Return the noise as it is known before any fit."""
+    if given.noise_sd is not None:
+        return given.noise_sd
+    return max(pixel_noise(record), min(ROUNDING_SD * given.quantum, MOST_ROUNDING))
+
+
+def found(
+    record: Floats, given: Given, objects: str | None, split: bool
+) -> tuple[Regions, int, float]:
+    """Return the objects that the network sees on the side that the caller asks, and that side.
+
+    The third value is the log odds that the objects would be taken for bright, if none were asked.
+    """
+    view = best_view(record - given.ground)
+    regions, sign = _regions(view, view.sign, split), view.sign
+    if is_asked(given, objects):
+        natural = survey(
+            record, regions, replace(given, foreground=None, background=None, quantum=0), sign
+        )
+        sign = _asked_sign(natural.scale, given, objects)
+        if sign != view.sign:
+            regions = _other_side(record, natural, regions, _regions(view, sign, split))
+    return regions, sign, view.brightness_odds
 
 
 def is_asked(given: Given, objects: str | None) -> bool:
@@ -111,26 +128,31 @@ def _asked_sign(natural: GreyScale, given: Given, objects: str | None) -> int:
     return 1 if agrees == (natural.one > 0) else -1
 
 
-def _other_side(record: Floats, natural: Survey, seen: Regions) -> Regions:
-    """Return the objects of the other polarity: things of their own, or else the ground itself."""
+def _other_side(record: Floats, natural: Survey, first: Regions, seen: Regions) -> Regions:
+    """Return the objects of the other polarity than the `first`, of which the network has `seen` some.
+
+    If anything sinks well below the ground, they are such things. Otherwise they are the ground.
+    """
     used = ~np.isnan(record)
-    excess = np.where(used, natural.scale.to_fit(record) - natural.background, 0)
-    ground = natural.regions.labels == 0
-    deepest = _standing_out(-excess, used, natural.noise_sd)
-    depths = instances.means(-excess, seen.labels[seen.pixels(record.shape)], seen.labels.max())
+    depths = np.where(used, natural.background - natural.scale.to_fit(record), 0)
+    deepest = _standing_out(depths, used, natural.noise_sd)
+    if deepest <= OWN_OBJECTS and first.labels.any():
+        return _ground(first, seen)
     # What lies level with the ground is part of it, or a hole in an object of the first polarity.
-    own = replace(seen, labels=seen.labels * (depths > FAINTEST * deepest)[seen.labels])
-    if ground.all() or (deepest > OWN_OBJECTS and own.labels.any()):
-        return own
+    own = instances.means(depths, seen.on_pixels(seen.labels, record.shape), seen.labels.max())
+    return replace(seen, labels=seen.labels * (own > FAINTEST * deepest)[seen.labels])
+
+
+def _ground(first: Regions, seen: Regions) -> Regions:
+    """Return what lies between some objects: as the network parts it, if it sees most of it."""
+    ground = first.labels == 0
     if np.count_nonzero(ground & (seen.labels > 0)) > np.count_nonzero(ground) / 2:
         return seen
-    if deepest > OWN_OBJECTS:  # the network has missed them, so the drawing must find them
-        return own
-    return Regions(ndimage.label(ground)[0], 1 - natural.regions.inside, seen.step)
+    return Regions(ndimage.label(ground)[0], 1 - first.inside, seen.step)
 
 
-def _standing_out(excess: Floats, used: Bools, noise_sd: float) -> float:
-    return detect(excess, used, max(noise_sd, noise.LEAST / 10)).typical
+def _standing_out(excess: Reals, used: Bools, noise_sd: float) -> float:
+    return detect(excess, used, max(noise_sd, LEAST_UNIT * noise.LEAST)).typical
 
 
 def _background(record: Floats, objects: Bools) -> Floats:

@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from subpixel_ref.array_types import Floats, Ints, Reals
 from subpixel_ref.imaging.edges import edge_blur
-from subpixel_ref.imaging.smoothing import NEIGHBOURS, filled
+from subpixel_ref.imaging.smoothing import NEIGHBOURS, filled, highest_within, slopes
 from subpixel_ref.measurement.find import tracing
 from subpixel_ref.measurement.find.network import FINE
 from subpixel_ref.measurement.find.survey import Regions, Survey
@@ -33,24 +32,26 @@ SOFTER = 2.5  # times the usual variance of an edge, past which an object is out
 LEAST_CONTRAST = 0.02  # of a typical object's, for a region that does not stand out at all
 
 
-def traced_scene(fitter: Fitter, first: Survey) -> tuple[Scene, Polygons, Ints]:
-    """Return the scene of the surveyed regions, and each object's polygon and label."""
-    readings, regions = fitter.readings, first.regions
-    background, shape = first.background.astype(np.float32), readings.view.shape
+def traced_scene(fitter: Fitter, first: Survey, regions: Regions) -> tuple[Scene, Polygons, Ints]:
+    """Return the scene of some regions, and each object's polygon and label."""
+    readings = fitter.readings
+    background, shape = first.background, readings.view.shape
     signal = filled(readings.values - background, readings.used) * readings.view
-    pixels = regions.labels[regions.pixels(shape)] * readings.view
-    blur = fitter.given.blur_sd
+    pixels = regions.on_pixels(regions.labels, shape) * readings.view
+    blur, territory = fitter.given.blur_sd, Territory(pixels - 1)
     if blur is None and pixels.any():
         heights = _clear_of_zero(_medians(signal, pixels, pixels.max()))
-        blur = edge_blur(signal / Territory(pixels - 1).paint(heights))
+        blur = edge_blur(signal / territory.paint(heights))
     cells = (
         ((np.arange(n) + 0.5) * regions.step).astype(int).clip(0, m - 1)
         for n, m in zip(regions.labels.shape, shape, strict=True)
     )
-    view = readings.view[np.ix_(*cells)]
+    view = readings.view[next(cells)].take(next(cells), axis=1)
     polygons, labels = tracing.traced(regions.labels, regions.inside, view, regions.step, blur or 0)
-    count, territory = len(polygons), Territory(pixels - 1)
-    scene = Scene.plain(territory, np.ones(count), blur or 0.0, background, first.noise_sd)
+    count = len(polygons)
+    scene = Scene.plain(
+        territory, np.ones(count), blur or 0.0, background, first.noise_sd, fitter.given
+    )
     if not count:
         return scene, polygons, labels
     scene = scene.outlined(polygons)
@@ -65,7 +66,7 @@ def traced_scene(fitter: Fitter, first: Survey) -> tuple[Scene, Polygons, Ints]:
 
 def _own_blurs(scene: Scene, signal: Reals) -> Blur:
     """Return the blur, with a wider one for each object whose edge is far softer than is usual."""
-    steepest = ndimage.maximum_filter(ndimage.gaussian_gradient_magnitude(signal, NEIGHBOURS), 3)
+    steepest = highest_within(slopes(signal, NEIGHBOURS), 3)
     # A blurred edge of height 1 has the slope 1 / √(2π variance).
     variances = (scene.contrasts / (scene.along_outlines(steepest) + 1e-6)) ** 2 / (2 * np.pi)
     usual = np.quantile(variances, 0.5, method="lower")

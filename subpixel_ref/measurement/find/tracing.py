@@ -1,40 +1,69 @@
 """From a label image to polygons, with objects that reach the frame continued past it."""
 
+from typing import Any
+
 import contourpy
 import numpy as np
 import shapely
-from scipy import ndimage
+from numpy.typing import NDArray
 
 from subpixel_ref.array_types import Bools, Ints, Reals
+from subpixel_ref.imaging.smoothing import nearest_known
 from subpixel_ref.measurement.find.instances import borders
-from subpixel_ref.measurement.fit import optics
+from subpixel_ref.measurement.fit import optics, topology
 from subpixel_ref.measurement.fit.contacts import colouring
 from subpixel_ref.measurement.fit.outlines import Polygons
+from subpixel_ref.pieces import runs
+
+HALF = 0.4999  # just under, so that no outline runs through a sample of exactly a half
+CLEARANCE = (4.5, 2.5)  # px and spreads, past which the far side of an object lights no pixel
+STRIP = 2**20  # samples that are traced at a time
 
 
 def margin(blur: float) -> int:
-    """Return how far past the frame an object must run, for its far side to light no pixel."""
-    return int(4.5 + 2.5 * optics.spread(blur))
+    """Return how far past the frame an object must be continued."""
+    return int(CLEARANCE[0] + CLEARANCE[1] * optics.spread(blur))
 
 
-def continuation(view: Bools, reach: int) -> tuple[Ints, Bools, int]:
-    """Return each pixel's nearest in view, as a flat index, and where that is within `reach`.
+class Continuation:
+    """Carries images on past the edge of the view. They grow by `pad` cells all round."""
 
-    Both are padded all round, and the third value says by how much.
-    """
-    pad = reach + 2
-    distance, (rows, cols) = ndimage.distance_transform_edt(~np.pad(view, pad), return_indices=True)
-    return (rows - pad) * view.shape[1] + cols - pad, distance <= reach, pad
+    def __init__(self, view: Bools, reach: int) -> None:
+        self.pad, self._nearest = reach + 2, None
+        near = view
+        if not view.all():
+            distances, self._nearest = nearest_known(view)
+            near = distances <= reach
+        self.near = np.pad(np.pad(near, reach, "edge"), 2)  # the cells within reach of the view
+
+    def of(self, image: NDArray[Any]) -> NDArray[Any]:
+        """Return the image in which each cell has the value of the nearest one in view."""
+        whole = image if self._nearest is None else image.take(self._nearest)
+        return np.pad(whole, self.pad, "edge")
 
 
 def above_half(image: Reals, origin: float, step: float) -> Polygons:
     """Return the regions above a half, in an image whose samples start at (origin, origin)."""
-    tracer = contourpy.contour_generator(z=image, fill_type="ChunkCombinedOffsetOffset")
-    points, ring_starts, polygon_starts = (chunks[0] for chunks in tracer.filled(0.4999, np.inf))
-    if points is None:
+    strips = list(runs(len(image) - 1, 1 + STRIP // image.shape[1]))
+    polygons = np.concatenate([_traced_strip(image, strip) for strip in strips])
+    # Strips share a row of samples, so the parts of a region meet there exactly.
+    cut = np.isin(shapely.bounds(polygons)[:, 1::2], [s.start for s in strips[1:]]).any(axis=1)
+    for members in topology.clumps(polygons, cut):
+        polygons[members], polygons[members[0]] = None, shapely.union_all(polygons[members])
+    return np.asarray(shapely.transform(shapely.get_parts(polygons), lambda xy: xy * step + origin))
+
+
+def _traced_strip(image: Reals, rows: slice) -> Polygons:
+    strip = image[rows.start : rows.stop + 1]
+    # A column that holds nothing, and lies beside none that does, is left out.
+    held = np.convolve(strip.max(axis=0) > HALF, np.ones(3), "same")
+    if not held.any():
         return np.empty(0, object)
+    x, y = np.flatnonzero(held), np.arange(rows.start, rows.stop + 1)
+    tracer = contourpy.contour_generator(x, y, strip[:, x], fill_type="ChunkCombinedOffsetOffset")
+    points, ring_starts, polygon_starts = (chunks[0] for chunks in tracer.filled(HALF, np.inf))
     offsets = (np.array(ring_starts, np.intp), np.array(polygon_starts, np.intp))
-    xy = np.asarray(points, float) * step + origin
+    xy = np.asarray(points, float).round(9)
     return np.asarray(shapely.from_ragged_array(shapely.GeometryType.POLYGON, xy, offsets))
 
 
@@ -46,28 +75,26 @@ def traced(
     The three images have cells of `step` px. `inside` passes a half at the objects' edges, and
     places them within a cell.
     """
-    nearest, near, pad = continuation(view, int(np.ceil(margin(blur) / step)))
-    labels, inside = labels.take(nearest) * near, inside.take(nearest) * near
-    beyond = np.minimum(inside, 1 - inside) * np.float32(0.99)
+    continuation = Continuation(view, int(np.ceil(margin(blur) / step)))
+    labels, beyond = continuation.of(labels), continuation.of(inside).astype(np.float32)
+    labels *= continuation.near
+    np.minimum(beyond, 1 - beyond, out=beyond)
+    beyond *= continuation.near * np.float32(0.99)  # so that no cell is left at a half
     # Objects of one colour do not touch, even at a corner, so one pass traces them all.
     colours = colouring(*borders(labels, corners=True)[:2], labels.max() + 1).astype(np.int8)
     colours[0] = -1
-    painted, origin = colours[labels], step * (0.5 - pad)
-    polygons = np.concatenate(
-        [
-            np.empty(0, object),
-            *(
-                above_half(np.where(painted == colour, 1 - beyond, beyond), origin, step)
-                for colour in range(colours.max() + 1)
-            ),
-        ]
+    painted, origin = colours[labels], step * (0.5 - continuation.pad)
+    each = (
+        above_half(np.abs((painted == colour) - beyond), origin, step)
+        for colour in range(colours.max() + 1)
     )
+    polygons = np.concatenate([np.empty(0, object), *each])
     return polygons, _labels_of(polygons, labels, origin, step)
 
 
 def _labels_of(polygons: Polygons, labels: Ints, origin: float, step: float) -> Ints:
     """A polygon's leftmost vertex lies on a row of cells, just left of one of its own."""
     points, owner = shapely.get_coordinates(polygons, return_index=True)
-    order = np.lexsort([points[:, 0], owner])
-    x, y = (points[order[np.diff(owner[order], prepend=-1) > 0]].T - origin) / step
+    leftmost = np.flatnonzero(points[:, 0] == shapely.bounds(polygons)[owner, 0])
+    x, y = (points[leftmost[np.diff(owner[leftmost], prepend=-1) > 0]].T - origin) / step
     return np.asarray(labels[np.rint(y).astype(int), np.ceil(x).astype(int)], np.intp)

@@ -86,7 +86,7 @@ def explained(fitter: Fitter, scene: Scene) -> Bools:
 
 def _first_scene(readings: Readings, first: Survey, given: Given) -> Scene:
     """Return the scene in which each patch that stands out has its own height as its contrast."""
-    background = first.background.astype(np.float32)
+    background = first.background
     signal = filled(readings.values - background, readings.used) * readings.view
     found = detection.detect(signal, readings.view, first.noise_sd)
     patches, count = found.patches(significance.FAINTEST * found.typical, readings.view)
@@ -97,7 +97,7 @@ def _first_scene(readings: Readings, first: Survey, given: Given) -> Scene:
     blur = given.blur_sd
     if blur is None and count:
         blur = edge_blur(signal / territory.paint(contrasts))
-    scene = Scene.plain(territory, contrasts, blur or 0.0, background, first.noise_sd)
+    scene = Scene.plain(territory, contrasts, blur or 0.0, background, first.noise_sd, given)
     if not count:
         return scene
     return _drawn(scene, signal, readings.view, significance.least_sizes(scene, LENIENCE))
@@ -131,10 +131,10 @@ def _contrasts(heights: Floats, given: Given) -> Floats:
 
 def _drawn(scene: Scene, signal: Reals, used: Bools, least_sizes: Floats) -> Scene:
     """Return the scene with new objects, each taking after an old one on whose ground it lies."""
-    labels = scene.territory.labels
-    polygons = draw(signal, used, labels, scene.contrasts, scene.blur.sd, scene.object_noise())
+    territory = scene.territory
+    polygons = draw(signal, used, territory, scene.contrasts, scene.blur.sd, scene.object_noise())
     outlines = Outlines.of(polygons)
-    met = labels[outlines.pixels(used.shape)]
+    met = territory.labels[outlines.pixels(used.shape)]
     counts = np.bincount(outlines.rings.owner)
     order = np.lexsort([scene.contrasts[met], outlines.rings.owner])
     middling = met[order[np.cumsum(counts) - (counts + 1) // 2]]

@@ -3,14 +3,15 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import cv2
 import numpy as np
 from scipy import ndimage
 
 from subpixel_ref.array_types import Bools, Floats, Reals, Singles
 from subpixel_ref.imaging.noise import pixel_noise
-from subpixel_ref.imaging.smoothing import filled
+from subpixel_ref.imaging.smoothing import filled, slopes
 from subpixel_ref.measurement.find import network
-from subpixel_ref.measurement.find.network import Maps
+from subpixel_ref.measurement.find.network import Halves, Maps
 from subpixel_ref.measurement.fit.sensor import bridged
 
 SMALLEST = 48  # px, the side under which a record is not binned again
@@ -49,8 +50,7 @@ class View:
     def maps(self, sign: int) -> Maps:
         """Return the maps of the bright objects (+1) or of the dark ones (-1)."""
         if sign not in self._maps:
-            signs = np.array([sign, sign, sign, 1], np.float32)
-            self._maps[sign] = network.predict(self.inputs * signs[:, None, None])
+            self._maps[sign] = network.predict(self.inputs, sign)
         return self._maps[sign]
 
     @cached_property
@@ -70,19 +70,20 @@ class View:
     def oversize_odds(self) -> float:
         return self._along_edges(self.maps(self.sign).oversize)
 
-    def _along_edges(self, odds: Singles) -> float:
+    def _along_edges(self, odds: Halves) -> float:
         return float(np.average(odds, weights=self._edges))
 
     @cached_property
     def _edges(self) -> Floats:
         """The squared slope, capped so that no caption outweighs the objects."""
-        squares = ndimage.gaussian_gradient_magnitude(self.whole, 1.0) ** 2
+        squares = slopes(self.whole, 1.0) ** 2
         return np.asarray((np.minimum(squares, np.quantile(squares, STEEPEST)) + 1e-30) * self.used)
 
     def binned(self) -> "View":
         padded = np.pad(self.record, [(0, n % 2) for n in self.record.shape], "edge")
-        blocks = np.ma.masked_invalid(padded).reshape(len(padded) // 2, 2, -1, 2)
-        return View(blocks.mean(axis=(1, 3)).filled(np.nan), 2 * self.factor)
+        known = ~np.isnan(padded)
+        sums, shares = _resized(np.where(known, padded, 0), 0.5), _resized(1.0 * known, 0.5)
+        return View(sums / np.where(shares, shares, np.nan), 2 * self.factor)
 
     def enlarged(self) -> "View":
         image = ndimage.zoom(self.whole, 2, mode="nearest", grid_mode=True)
@@ -91,35 +92,32 @@ class View:
     def blended(self, sign: int) -> Maps:
         """Return the mean of the maps in this view and in a second, whose errors differ."""
         own = self.maps(sign)
-        outline = sum(np.count_nonzero(np.diff(own.core > 0.5, axis=k)) for k in (0, 1))
-        thickness = THICKNESS * np.count_nonzero(own.inside > 0.5) / (network.FINE * outline or 1)
+        cores, area = own.core > 0.5, np.count_nonzero(own.inside > 0.5)
+        outline = sum(np.count_nonzero(np.diff(cores, axis=k)) for k in (0, 1))
+        thickness = THICKNESS * area / (network.FINE * outline or 1)
         if thickness > SMALL:
-            other, resized = self.binned().maps(sign), _doubled
+            second = self.binned()
         elif self.record.size <= MOST_ENLARGED:
-            other, resized = self.enlarged().maps(sign), _halved
+            second = self.enlarged()
         else:
             return own
-        share = float(np.interp(thickness, TINY, SHARES))
-        rows, cols = own.inside.shape
-        inside, core, contact = (
-            a + share * (resized(b)[:rows, :cols] - a)
-            for a, b in zip(own[:3], other[:3], strict=True)
-        )
+        share, (rows, cols) = float(np.interp(thickness, TINY, SHARES)), own.inside.shape
+
+        def blend(first: Halves, other: Halves) -> Halves:
+            mean = (
+                share
+                * _resized(other.astype(np.float32), second.factor / self.factor)[:rows, :cols]
+            )
+            mean += np.multiply(first, 1 - share, dtype=np.float32)
+            return mean.astype(np.float16)
+
+        inside, core, contact = map(blend, own[:3], second.maps(sign)[:3])
         return own._replace(inside=inside, core=core, contact=contact)
 
 
-def _halved(image: Singles) -> Singles:
-    return np.asarray(
-        (image[::2, ::2] + image[1::2, ::2] + image[::2, 1::2] + image[1::2, 1::2]) / 4
-    )
-
-
-def _doubled(image: Singles) -> Singles:
-    """Return the bilinear interpolation."""
-    image = image.repeat(2, 0).repeat(2, 1)
-    for axis in 0, 1:
-        image = ndimage.correlate1d(image, [0.25, 0.5, 0.25], axis, mode="nearest")
-    return image
+def _resized(image: Reals, factor: float) -> Reals:
+    """Return the bilinear interpolation. At a half, that is the mean of each four pixels."""
+    return np.asarray(cv2.resize(image, None, fx=factor, fy=factor, interpolation=cv2.INTER_LINEAR))
 
 
 def best_view(record: Floats) -> View:

@@ -18,17 +18,25 @@ HIGHEST_DEGREE, GENTLE = 14, 4  # the second where something else follows finer 
 PIXELS_PER_DEGREE = 8
 WILD = 8  # times the usual residual, past which a pixel is something else, such as a caption
 DEGREES_TRIED = (0, 1, 2, 4, 6)  # before any object is known
+LIFT = 4  # noise sds, the most by which a pixel of a two-level record may pull the surface
+HOLD = 0.01  # the weight of a pixel that an object hides
+LEAST_CONTRAST = 0.05  # that a given foreground leaves an object on a bright part of the surface
 
 
 class Surfaces:
-    """Products of Legendre polynomials over a record, in order of their total degree."""
+    """Products of Legendre polynomials over a record, in order of their total degree.
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        highest = [min(n // PIXELS_PER_DEGREE, HIGHEST_DEGREE) for n in shape]
-        self.axes = [
+    They are fitted to images of every `step`-th row and column, and returned for every pixel.
+    """
+
+    def __init__(self, shape: tuple[int, ...], step: int = 1) -> None:
+        sampled = [-(-n // step) for n in shape]
+        highest = [min(n // PIXELS_PER_DEGREE, HIGHEST_DEGREE) for n in sampled]
+        self._whole = [
             legvander(np.linspace(-1, 1, n), d) for n, d in zip(shape, highest, strict=True)
         ]
-        self.starts = [np.arange(0, n, max(2, -(-n // MOST_BLOCKS))) for n in shape]
+        self.axes = [axis[::step] for axis in self._whole]
+        self.starts = [np.arange(0, n, max(2, -(-n // MOST_BLOCKS))) for n in sampled]
         down, across = np.indices([d + 1 for d in highest]).reshape(2, -1)
         order = np.argsort(down + across, kind="stable")
         order = order[(down + across)[order] <= max(highest)]
@@ -46,7 +54,7 @@ class Surfaces:
         down, across = (axis[:, terms] for axis, terms in zip(axes, self.terms, strict=True))
         return np.asarray((down[:, None] * across).reshape(-1, len(self.degrees)))
 
-    def fitted(self, image: Reals, weights: Reals, noise_sd: float, highest: int) -> Floats:
+    def fitted(self, image: Reals, weights: Reals, noise_sd: float, highest: int) -> Reals:
         """Return the least-squares surface, with its degree chosen by Schwarz's criterion."""
         means, totals = self._blocks(image, weights)
         factor, scores = self._project(self.design[:, self.degrees <= highest], means, totals)
@@ -56,7 +64,8 @@ class Surfaces:
         counts = np.cumsum(np.bincount(self.degrees[: len(scores)]))
         gains = np.cumsum(scores**2)[counts - 1] / variance - counts * np.log(blocks + 100)
         count = counts[gains.argmax()]
-        return self._image(solve_triangular(factor[:count, :count].T, scores[:count]))
+        coefficients = solve_triangular(factor[:count, :count].T, scores[:count])
+        return self._image(coefficients.astype(image.dtype))
 
     def under_most(self, image: Floats, used: Bools) -> Floats:
         """Return the surface on which the largest part of the record lies, whatever the rest does.
@@ -67,7 +76,7 @@ class Surfaces:
         rows, cols = np.ix_(*self.starts)
         values, known = image[rows, cols].ravel(), used[rows, cols].ravel()
         if np.count_nonzero(known) < 16:
-            return np.full(image.shape, np.median(image[used]))
+            return self._image(np.array([np.median(image[used])]))
         design = self._products(a[s] for a, s in zip(self.axes, self.starts, strict=True))
         ranked = np.sort(values[known])
         quarter = len(ranked) // 4
@@ -105,15 +114,15 @@ class Surfaces:
         right = (values * np.sqrt(weights)) @ rooted
         return factor, solve_triangular(factor, right, lower=True, check_finite=False)
 
-    def _image(self, coefficients: Floats) -> Floats:
-        down, across = (
-            a[:, t[: len(coefficients)]] for a, t in zip(self.axes, self.terms, strict=True)
-        )
-        return np.asarray((down * coefficients) @ across.T)
+    def _image(self, coefficients: Reals) -> Reals:
+        down, across = (axis.astype(coefficients.dtype) for axis in self._whole)
+        table = np.zeros((down.shape[1], across.shape[1]), coefficients.dtype)
+        table[*(terms[: len(coefficients)] for terms in self.terms)] = coefficients
+        return np.asarray(down @ table @ across.T)
 
 
 def refitted(
-    scene: Scene, surfaces: Surfaces, likelihood: Likelihood, residuals: Floats, given: Given
+    scene: Scene, surfaces: Surfaces, likelihood: Likelihood, residuals: Reals, given: Given
 ) -> Scene:
     """Return the scene with its background's shape fitted to the pixels clear of objects."""
     shape = scene.background.shape
@@ -123,23 +132,27 @@ def refitted(
             share = 1 - likelihood.scene.cover
             sample = (slice(None, None, 1 + min(shape) // (2 * MOST_BLOCKS)),) * 2
             usual = weighted_median(
-                np.abs(residuals[sample]).ravel(), (trust * share**4)[sample].ravel() + 1e-9
+                np.abs(residuals[sample]).ravel(),
+                (trust[sample] * share[sample] ** 4).ravel() + 1e-9,
             )
             trust = trust * tukey_weights(residuals, WILD * max(usual, scene.white_sd))
         else:  # objects not yet found must not lift it
-            share, limit = likelihood.scene.bare.astype(np.float32), 4 * scene.low_frequency_sd
+            share, limit = likelihood.scene.bare.astype(np.float32), LIFT * scene.low_frequency_sd
             residuals = residuals.clip(-limit, limit)
         # Hidden pixels hold a little to the old surface, or a polynomial would run wild there.
-        weights = trust * share**4 + 0.01
-        image = scene.background + residuals * trust * share**3 / weights
+        held = trust * share * share * share
+        weights = held * share + HOLD
+        image = scene.background - given.ground + residuals * held / weights
         highest = GENTLE if scene.relief else HIGHEST_DEGREE
-        surface = surfaces.fitted(image, weights, scene.noise_sd, highest)
+        surface = surfaces.fitted(image, weights, scene.noise_sd, highest) + given.ground
         # Its level trades off against the outlines, so that is fitted with them instead.
         surface -= np.average(surface - scene.background, weights=weights)
-        scene = replace(scene, background=surface.astype(np.float32))
+        scene = replace(scene, background=surface.astype(np.float32, copy=False))
     if given.foreground is not None:
         scene = replace(
             scene,
-            contrasts=np.maximum(given.foreground - scene.along_outlines(scene.background), 0.05),
+            contrasts=np.maximum(
+                given.foreground - scene.along_outlines(scene.background), LEAST_CONTRAST
+            ),
         )
     return scene

@@ -25,7 +25,9 @@ class Bending:
     vertices: NDArray[np.int32]
 
     def after(self, moves: Floats) -> Floats:
-        return np.asarray(self.values + np.einsum("ki,ki->i", self.slopes, moves.take(self.vertices)))
+        return np.asarray(
+            self.values + np.einsum("ki,ki->i", self.slopes, moves.take(self.vertices))
+        )
 
     def gradient(self, weights: Floats) -> Floats:
         """Return the gradient of Σ weights d² / 2 at u = 0."""

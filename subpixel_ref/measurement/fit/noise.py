@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from subpixel_ref.array_types import Floats
+from subpixel_ref.array_types import Floats, Reals
 from subpixel_ref.imaging.noise import robust_sd
 from subpixel_ref.imaging.robust import weighted_median
 from subpixel_ref.imaging.smoothing import noise_gain, smooth
@@ -18,13 +18,13 @@ STRETCH = 2.0  # from an error along a stretch of outline to a noise; chosen on 
 CORRELATION_SCALE = 1.2  # px
 
 
-def whitened(residuals: Floats, scale: float) -> Floats:
+def whitened(residuals: Reals, scale: float) -> Reals:
     """Return the residuals smoothed, and scaled so that white noise keeps its variance."""
-    return smooth(residuals.astype(np.float32), scale) / noise_gain(scale)
+    return smooth(residuals.astype(np.float32, copy=False), scale) / noise_gain(scale)
 
 
 def refitted(
-    scene: Scene, readings: Readings, likelihood: Likelihood, residuals: Floats, given: Given
+    scene: Scene, readings: Readings, likelihood: Likelihood, residuals: Reals, given: Given
 ) -> Scene:
     """Return the scene with the noise that these residuals show."""
     if scene.relief:
@@ -46,7 +46,7 @@ def refitted(
     return replace(scene, noise_sd=noise_sd, low_frequency_sd=low, variances=variances)
 
 
-def near_objects(likelihood: Likelihood, residuals: Floats) -> tuple[Floats, Floats]:
+def near_objects(likelihood: Likelihood, residuals: Reals) -> tuple[Floats, Floats]:
     """Return the mean square residual round each object, and the number of pixels behind it."""
     outlines = likelihood.outlines
     squares = likelihood.near(likelihood.trust * residuals.ravel() ** 2) * outlines.arcs

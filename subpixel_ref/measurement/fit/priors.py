@@ -94,7 +94,9 @@ class ConditionalPosterior:
         """Return -2 log evidence for each ring, up to a constant that all the priors share."""
         rings, variances = self.rings, self.variances
         each = self.bends.values**2 / variances - self.moves * self.force + np.log(variances / FREE)
-        cost = rings.sum(each + self.prior.penalty_per_dof * freedom) + self.factor.log_determinants()
+        cost = (
+            rings.sum(each + self.prior.penalty_per_dof * freedom) + self.factor.log_determinants()
+        )
         # A whole ring must close and turn once, so three of its bends are not free.
         total, count = rings.sum(variances), rings.counts.astype(float)
         closing = 3 * np.log(total / count) + rings.sum(self.bends.values) ** 2 / total

@@ -8,12 +8,13 @@ in or further out. The fields are found afresh each time, and so keep no error o
 from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage
 
 from subpixel_ref.array_types import Floats, Reals
-from subpixel_ref.imaging.smoothing import local_planes, noise_gain
+from subpixel_ref.cores import in_threads
+from subpixel_ref.imaging.smoothing import highest_within, local_planes, noise_gain
 from subpixel_ref.measurement.fit.likelihood import Likelihood
 from subpixel_ref.measurement.fit.scene import Given, Relief, Scene
+from subpixel_ref.pieces import Span, spans
 
 # Chosen on simulated scenes, by the error of the outlines.
 SCALE = 2.0  # px, of the smoothing
@@ -25,10 +26,12 @@ CLEAR, REACH = 3.5, 7  # a field is 0 unless it passes so many standard errors i
 BESIDE, RUN = 1.5, 2.0  # a slope is taken from this many spreads off an outline, over this many px
 DOUBT = 1.5  # the spreads over which such a slope may run on unseen
 
+STRIP, BORDER = 128, int(3 * SCALE) + REACH // 2  # rows fitted at a time, and all that they feel
+
 
 def refitted(
-    scene: Scene, likelihood: Likelihood, residuals: Floats, given: Given
-) -> tuple[Scene, Floats]:
+    scene: Scene, likelihood: Likelihood, residuals: Reals, given: Given
+) -> tuple[Scene, Reals]:
     """Return the scene with relief fitted to the residuals of flat objects, and what is left."""
     if scene.relief is None:
         return scene, residuals
@@ -75,16 +78,23 @@ def _hidden(scene: Scene, residuals: Reals, weights: Reals) -> Reals:
 
 def _cauchy(residuals: Reals) -> Reals:
     """Return the weights of a fit whose errors have long tails."""
-    return (1 / np.hypot(1, residuals)) ** 4
+    return 1 / (1 + residuals.clip(-1e6, 1e6) ** 2) ** 2
 
 
 def _field(residuals: Reals, weights: Reals, noise_sd: float) -> Reals:
     """Return one side's field, shrunk by Breiman's garrote where it is like noise."""
-    field, precision = local_planes(residuals, weights, SCALE, STIFFNESS, RIDGE)
-    noise = CLEAR * noise_sd * noise_gain(SCALE)
-    # At an edge the field is least sure, so it is judged by the pixels beside it.
-    evidence = ndimage.maximum_filter(precision * field**2, REACH)
-    return np.asarray(field * np.maximum(1 - noise**2 / (evidence + 1e-20), 0))
+    noise, field = CLEAR * noise_sd * noise_gain(SCALE), np.empty_like(residuals)
+
+    def fit_strip(rows: Span) -> None:
+        part = residuals[rows.solved], weights[rows.solved]
+        level, precision = local_planes(*part, SCALE, STIFFNESS, RIDGE)
+        # At an edge the field is least sure, so it is judged by the pixels beside it.
+        evidence = highest_within(precision * level**2, REACH)
+        shrunk = level * np.maximum(1 - noise**2 / (evidence + 1e-20), 0)
+        field[rows.kept] = shrunk[rows.kept_within]
+
+    in_threads(fit_strip, spans(len(field), STRIP, BORDER))
+    return field
 
 
 def edge_errors(scene: Scene) -> Floats:

@@ -50,6 +50,9 @@ class Given:
     noise_sd: float | None = None
     blur_sd: float | None = None
     quantum: float = 0.0  # the step between the record's grey levels, if they were rounded
+    # Of a record that was packed from a larger one:
+    ground: Reals | float = 0.0  # a part of the background that is known
+    left_out: int = 0  # the pixels in which nothing was found
 
     def on(self, scale: GreyScale) -> "Given":
         return Given(
@@ -58,6 +61,8 @@ class Given:
             None if self.noise_sd is None else self.noise_sd / abs(scale.one),
             self.blur_sd,
             self.quantum / abs(scale.one),
+            self.ground / scale.one,
+            self.left_out,
         )
 
 
@@ -90,6 +95,7 @@ class Scene:
     noise_sd: float  # of one pixel's residual
     white_sd: float  # of the noise that is new at every pixel, found before any fit
     low_frequency_sd: float  # of the white noise that would be as strong over a few pixels
+    searched: int  # the pixels in which noise could have passed for an object
     shading: float = 0.0  # the relative change in every contrast per unit change in the background
     alike: bool = True  # whether the objects may be of one material, and so share their contrast
     relief: Relief | None = None
@@ -97,7 +103,13 @@ class Scene:
 
     @classmethod
     def plain(
-        cls, territory: Territory, contrasts: Floats, blur: float, background: Singles, noise: float
+        cls,
+        territory: Territory,
+        contrasts: Floats,
+        blur: float,
+        background: Singles,
+        noise: float,
+        given: Given,
     ) -> "Scene":
         """Return a scene of flat objects that have no outlines yet."""
         none = np.zeros(len(contrasts))
@@ -113,6 +125,7 @@ class Scene:
             noise_sd=noise,
             white_sd=noise,
             low_frequency_sd=noise,
+            searched=background.size + given.left_out,
         )
 
     def taking_after(self, sources: Ints) -> "Scene":

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
-from scipy import ndimage
 from scipy.special import erfcx
 
 from subpixel_ref.array_types import Bools, Floats, Ints, Reals, Singles
@@ -17,7 +17,12 @@ OVEREXPOSURE, DIMMING = 10.0, ((0.15, 0.5), (1.0, 2.5))
 
 def bridged(used: Bools) -> Bools:
     """Return the used pixels, and unused lines or specks under 3 px thick: outlines bridge them."""
-    return used if used.all() else np.asarray(~ndimage.binary_opening(~used, np.ones((3, 3))))
+    if used.all():
+        return used
+    framed = np.pad(used, 2).view(np.uint8)  # a line along the frame has no far side
+    return np.asarray(
+        cv2.morphologyEx(framed, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))[2:-2, 2:-2] > 0
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +71,7 @@ class Readings:
         Without blur, nothing can show that a line is thinner than the pixels that it fills.
         """
         dimming = OVEREXPOSURE if 1 in self.saturated else np.interp(blur, *DIMMING)
-        return float(max(np.abs(self.values).max(), 1e-3) * dimming)
+        return float(max(self.values.max(), -self.values.min(), 1e-3) * dimming)
 
     def compare(self, expected: Reals, noise_sd: float) -> tuple[Reals, Reals]:
         """Return the residuals from an expected record, and their weights from 0 to 1.

@@ -4,9 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from subpixel_ref.array_types import Floats, Ints, Singles
+from subpixel_ref.imaging.smoothing import nearest_known
 from subpixel_ref.measurement.fit.outlines import Outlines
 
 Labels = NDArray[np.int32]
@@ -17,10 +17,7 @@ class Territory:
 
     def __init__(self, seeds: Ints) -> None:
         """`seeds` holds an object's number at some pixels, and -1 at the rest."""
-        rows, cols = ndimage.distance_transform_edt(
-            seeds < 0, return_distances=False, return_indices=True
-        )
-        self.labels: Labels = seeds.astype(np.int32)[rows, cols]
+        self.labels: Labels = seeds.astype(np.int32).ravel()[nearest_known(seeds >= 0)[1]]
         flat = self.labels.ravel()
         self._starts = np.append(0, np.flatnonzero(flat[1:] != flat[:-1]) + 1)
         self._lengths = np.diff(self._starts, append=len(flat))
@@ -35,6 +32,12 @@ class Territory:
         sums = np.add.reduceat(image.ravel(), self._starts)
         return np.bincount(self._owners, sums, count).astype(float)
 
+    def highest(self, image: NDArray[Any], least: Floats) -> Floats:
+        """Return each object's highest value, or its `least` if that is higher."""
+        peaks = least.astype(float)
+        np.maximum.at(peaks, self._owners, np.maximum.reduceat(image.ravel(), self._starts))
+        return peaks
+
     def paint(self, values: Floats) -> Singles:
         """Return the image in which each pixel has its object's value."""
         runs = values.astype(np.float32)[self._owners]
@@ -46,7 +49,7 @@ def owners(outlines: Outlines, shape: tuple[int, ...]) -> Ints:
 
     An outline that runs outside the frame is put on the nearest pixels, which its object covers.
     """
-    labels = np.full(shape, -1)
+    labels = np.full(shape, -1, np.int32)
     # Two objects that touch run through the same pixels, so each also claims those just inside.
     for ring in outlines, outlines.inset:
         labels[ring.pixels(shape)] = outlines.rings.owner

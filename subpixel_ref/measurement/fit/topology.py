@@ -77,8 +77,10 @@ def region(pixels: Bools) -> shapely.Geometry:
     """Return the part of the plane that these pixels cover."""
     if pixels.all():
         return shapely.box(0, 0, *pixels.shape[::-1])
-    rows, ends = np.nonzero(np.diff(pixels, axis=1, prepend=False, append=False))
-    runs = shapely.box(ends[::2], rows[::2], ends[1::2], rows[::2] + 1)
+    # Rows that are alike make one band, and each run along a band is a box.
+    tops = np.flatnonzero(np.r_[True, (pixels[1:] != pixels[:-1]).any(axis=1), True])
+    bands, ends = np.nonzero(np.diff(pixels[tops[:-1]], axis=1, prepend=False, append=False))
+    runs = shapely.box(ends[::2], tops[bands[::2]], ends[1::2], tops[bands[::2] + 1])
     return shapely.simplify(shapely.union_all(runs), 0)
 
 
