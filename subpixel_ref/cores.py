@@ -19,12 +19,15 @@ def usable_cores() -> int:
 
 
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Return `function` of each item, in order, with a thread for each core."""
+    """Return `function` of each item, in order, with a thread for each core.
+
+    Within such a thread the cores are already taken, so it does the items itself.
+    """
     pending = list(items)
     threads = min(usable_cores(), len(pending))
-    if threads <= 1:
+    if threads <= 1 or threading.current_thread().name.startswith(__name__):
         return [function(item) for item in pending]
-    pool = ThreadPoolExecutor(threads)
+    pool = ThreadPoolExecutor(threads, thread_name_prefix=__name__)
     try:
         return list(pool.map(function, pending))
     finally:

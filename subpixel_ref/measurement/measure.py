@@ -121,9 +121,10 @@ def measure(
     image, channels = options.intensities(intensity, values)
 
     # The work is done on a range of 1, so that no number can overflow or fall under a tolerance.
-    greys = GreyScale(float(np.nanmin(values)), float(np.nanmax(values) - np.nanmin(values)) or 1.0)
-    turn = Orientation.of(greys.to_fit(values))
-    seen = greys.to_fit(turn.turned(values))
+    greys = GreyScale.of(values)
+    seen = greys.to_fit(values).astype(np.float32)
+    turn = Orientation.of(seen)
+    seen = turn.turned(seen)
     if numbers is None:
         artefacts.mask_margins(seen)
     else:

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from subpixel_ref.array_types import Floats
+from subpixel_ref.array_types import Floats, Reals
 
 
 @dataclass(frozen=True)
@@ -17,12 +17,14 @@ class Orientation:
     transposed: bool  # after the flips
 
     @classmethod
-    def of(cls, record: Floats) -> "Orientation":
-        """Return the one that puts the record's centre of contrast in a fixed eighth of it."""
-        weights = record - np.median(record[~np.isnan(record)], overwrite_input=True)
-        np.fmax(np.abs(weights, out=weights), 0, out=weights)
+    def of(cls, record: Reals) -> "Orientation":
+        """Return the one that puts the record's centre of contrast in a fixed eighth of it.
+
+        The record's median is 0.
+        """
+        weights = np.fmax(np.abs(record), 0)
         down, across = (
-            float(weights.sum(axis=1 - k) @ np.linspace(-1, 1, n))
+            float(weights.sum(axis=1 - k, dtype=float) @ np.linspace(-1, 1, n))
             for k, n in enumerate(record.shape)
         )
         rows, cols = record.shape

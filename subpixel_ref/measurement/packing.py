@@ -112,7 +112,7 @@ def _ground(record: Floats, noise_sd: float) -> Floats:
     if not known.any():
         return np.full(record.shape, np.nanmedian(record))
     rough = Surfaces(sample.shape).under_most(sample, known)
-    near = sample.clip(rough - WILD * noise_sd, rough + WILD * noise_sd)
+    near = sample.clip(rough - WILD * noise_sd, rough + WILD * noise_sd).astype(np.float32)
     weights = known * tukey_weights(sample - rough, WILD * noise_sd) + 1e-6
     return Surfaces(record.shape, step).fitted(near, weights, noise_sd, HIGHEST_DEGREE)
 
@@ -121,7 +121,7 @@ def _standing_out(record: Floats, ground: Floats, noise_sd: float) -> Bools:
     """Return the blocks in which the record leaves the ground, at any of the detector's scales."""
 
     def search(strip: slice) -> list[list[Reals]]:
-        excess = np.nan_to_num((record[strip] - ground[strip]).astype(np.float32), copy=False)
+        excess = np.nan_to_num(record[strip] - ground[strip], copy=False)
         scores = (np.abs(smooth(excess, s)) / np.float32(noise_sd * noise_gain(s)) for s in SCALES)
         return [[_in_blocks(np.maximum, z), z[BLOCK // 2 :: BLOCK].ravel()] for z in scores]
 

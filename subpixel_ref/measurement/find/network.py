@@ -29,11 +29,11 @@ BULK = 0.97  # the quantile of the distance from the median that stands for the 
 LEAST_CONTRAST = 4.0  # in noise sds, which `BULK` falls under where objects are few
 FAINTEST = 0.01  # the share of the record's contrast under which local contrast is not stretched
 
-TILE, BORDER = 32, 4  # in strides. Pixels further off than the border change a tile very little.
-PATCHES = 2**17  # numbers in one matrix product, which then stays in the cache
+TILE, BORDER = 32, 3  # in strides. Pixels further off than the border change a tile very little.
+PATCHES = 2**18  # numbers in one matrix product, which then stays in the cache
 
 Halves = NDArray[np.float16]  # precise enough for a probability
-MOST_ODDS = float(np.finfo(np.float16).max)
+MOST_ODDS = 9.0  # the log odds past which one would be subnormal, and slow to store
 
 
 class Maps(NamedTuple):
@@ -87,9 +87,9 @@ def unet(
     for level in range(DEPTH + 1):
         x = layer(f"enter{level}", halve(x) if level else x)
         x = x + layer(f"down{level}", x)
-        skipped.append(x)
+        skipped += [x] if level < DEPTH else []
     for level in reversed(range(DEPTH)):
-        x = skipped[level] + double(layer(f"narrow{level}", x, linear=True))
+        x = skipped.pop() + double(layer(f"narrow{level}", x, linear=True))
         x = x + layer(f"up{level}", x)
         if level in REFINED:
             x = x + layer(f"refine{level}", x)
@@ -100,7 +100,7 @@ def predict(channels: Singles, sign: int = 1) -> Maps:
     """Return the maps for the `inputs` of a record, or of its negative if `sign` is -1."""
     _, rows, cols = channels.shape
     whole = (rows + -rows % STRIDE, cols + -cols % STRIDE)
-    fine = np.empty((3, FINE * whole[0], FINE * whole[1]), np.float16)
+    fine = [np.empty(FINE * np.array(whole), np.float16) for _ in range(3)]
     coarse = np.empty((2, *whole), np.float16)
 
     def predict_tile(tile: tuple[Span, ...]) -> None:
@@ -108,13 +108,14 @@ def predict(channels: Singles, sign: int = 1) -> Maps:
         x = channels[:, *solved] * np.array([sign, sign, sign, 1], np.float32)[:, None, None]
         x = np.pad(x, [(0, 0), *((0, -n % STRIDE) for n in x.shape[1:])])
         out = unet(x, _layer, _halve, _double)[:, *kept_within]
-        cells = (np.tanh(out[:-2] / 2) / 2 + 0.5).reshape(3, FINE, FINE, *out.shape[1:])
-        for i, j in np.ndindex(FINE, FINE):
-            fine[:, i::FINE, j::FINE][:, down, across] = cells[:, i, j]
-        coarse[:, down, across] = out[-2:].clip(-MOST_ODDS, MOST_ODDS)
+        cells = 1 / (1 + np.exp(-out[:-2].clip(-MOST_ODDS, MOST_ODDS)))
+        cells = cells.astype(np.float16).reshape(3, FINE, FINE, *out.shape[1:])
+        for k, i, j in np.ndindex(3, FINE, FINE):
+            fine[k][i::FINE, j::FINE][down, across] = cells[k, i, j]
+        coarse[:, down, across] = out[-2:]
 
     in_threads(predict_tile, product(*map(_tiles, whole)))
-    return Maps(*fine[:, : FINE * rows, : FINE * cols], *coarse[:, :rows, :cols])
+    return Maps(*(each[: FINE * rows, : FINE * cols] for each in fine), *coarse[:, :rows, :cols])
 
 
 def _tiles(size: int) -> list[Span]:

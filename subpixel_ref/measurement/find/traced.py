@@ -56,7 +56,8 @@ def traced_scene(fitter: Fitter, first: Survey, regions: Regions) -> tuple[Scene
         return scene, polygons, labels
     scene = scene.outlined(polygons)
     if fitter.given.foreground is None:
-        own = (scene.territory.labels + 1) * (scene.cover >= scene.territory.paint(_deep(scene)))
+        own = scene.territory.paint(np.arange(1.0, count + 1)).astype(np.int32)
+        own *= scene.cover >= scene.territory.paint(_deep(scene))
         contrasts = _clear_of_zero(_medians(signal / np.maximum(scene.cover, 0.05), own, count))
         scene = replace(scene, contrasts=contrasts, nominal=np.sign(contrasts))
     if fitter.given.blur_sd is None:
@@ -82,9 +83,11 @@ def _deep(scene: Scene) -> Floats:
 def _medians(image: Reals, labels: NDArray[np.integer[Any]], count: int) -> Floats:
     """Return the median of each label from 1, which foci do not raise; 0 for one that is absent."""
     owners, values = labels[labels > 0] - 1, image[labels > 0]
-    sizes, ranked = np.bincount(owners, minlength=count), values[np.lexsort([values, owners])]
+    order = values.argsort()
+    order = order[owners[order].astype(np.min_scalar_type(count)).argsort(kind="stable")]
+    sizes = np.bincount(owners, minlength=count)
     middles = np.where(sizes, sizes.cumsum() - (sizes + 1) // 2, -1)
-    return np.append(ranked.astype(float), 0)[middles]
+    return np.append(values[order].astype(float), 0)[middles]
 
 
 def _clear_of_zero(contrasts: Floats) -> Floats:

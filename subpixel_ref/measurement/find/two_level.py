@@ -16,6 +16,7 @@ from subpixel_ref.measurement.find import detection, significance
 from subpixel_ref.measurement.find.drawing import draw
 from subpixel_ref.measurement.find.survey import Survey
 from subpixel_ref.measurement.fit import noise, topology
+from subpixel_ref.measurement.fit.blur import Blur
 from subpixel_ref.measurement.fit.fitting import Fitter
 from subpixel_ref.measurement.fit.likelihood import Likelihood
 from subpixel_ref.measurement.fit.outlines import Outlines, Polygons
@@ -42,10 +43,10 @@ def drawn_scene(fitter: Fitter, first: Survey, give_up: bool) -> Scene:
     for number, steps in enumerate(ROUGH_STEPS, 1):
         if scene.is_empty:
             return scene
-        before, scene = scene, fitter.roughly(scene, steps)
+        before, scene = (scene.contrasts, scene.blur), fitter.roughly(scene, steps)
         if give_up and number == 1 and _textured(fitter.readings, scene):
             return scene.outlined(np.empty(0, object))
-        if number == len(ROUGH_STEPS) or (number > 1 and _settled(scene, before)):
+        if number == len(ROUGH_STEPS) or (number > 1 and _settled(scene, *before)):
             break
         scene = _redrawn(fitter.readings, scene, fitter.given)
     polygons, sources = topology.untangled(scene.outlines.curve.polygons())
@@ -134,7 +135,7 @@ def _drawn(scene: Scene, signal: Reals, used: Bools, least_sizes: Floats) -> Sce
     territory = scene.territory
     polygons = draw(signal, used, territory, scene.contrasts, scene.blur.sd, scene.object_noise())
     outlines = Outlines.of(polygons)
-    met = territory.labels[outlines.pixels(used.shape)]
+    met = territory.at(outlines.pixels(used.shape))
     counts = np.bincount(outlines.rings.owner)
     order = np.lexsort([scene.contrasts[met], outlines.rings.owner])
     middling = met[order[np.cumsum(counts) - (counts + 1) // 2]]
@@ -147,8 +148,8 @@ def _significant(scene: Scene, polygons: Polygons, sources: Ints, least_sizes: F
     return scene.taking_after(sources[kept]).outlined(polygons)
 
 
-def _settled(scene: Scene, before: Scene) -> bool:
-    contrast = np.median(np.log(scene.contrasts / before.contrasts))
-    now, then = np.sqrt([scene.blur.variances, before.blur.variances])
-    blur = np.average((now - then) / (1 + now), weights=np.abs(now - then) + 1e-9)
-    return bool(max(abs(contrast), abs(blur)) < SETTLED)
+def _settled(scene: Scene, contrasts: Floats, blur: Blur) -> bool:
+    contrast = np.median(np.log(scene.contrasts / contrasts))
+    now, then = np.sqrt([scene.blur.variances, blur.variances])
+    change = np.average((now - then) / (1 + now), weights=np.abs(now - then) + 1e-9)
+    return bool(max(abs(contrast), abs(change)) < SETTLED)

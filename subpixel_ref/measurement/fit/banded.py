@@ -5,6 +5,8 @@ places on. Taking a ring's vertices from its two ends in turn (0, n-1, 1, n-2, .
 ordinary band of twice the width, so one LAPACK call factorises many rings, in linear time.
 """
 
+from copy import copy
+
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from scipy import sparse
@@ -22,8 +24,8 @@ class Band:
 
     def __init__(self, rings: Rings, lags: int) -> None:
         self.rings, self.width = rings, 2 * (lags - 1)
-        from_end = rings.counts[rings.ring] - 1 - rings.place
-        self.rank = rings.firsts[rings.ring] + np.minimum(2 * rings.place, 2 * from_end + 1)
+        place, from_end = rings.place, rings.counts.repeat(rings.counts) - 1 - rings.place
+        self.rank = rings.firsts.repeat(rings.counts) + np.minimum(2 * place, 2 * from_end + 1)
         self.order = np.empty_like(self.rank)
         self.order[self.rank] = np.arange(len(self.rank))
         self.neighbours = np.empty((lags, len(self.rank)), np.int32)
@@ -72,8 +74,15 @@ class Cholesky:
     def solve(self, right: Floats) -> Floats:
         """Return A⁻¹ right."""
         factor, ordered = self.factor[:, : self.size], right.take(self.band.order)
-        solution, _ = lapack.dpbtrs(factor, ordered, lower=True, overwrite_b=True)
+        solver = lapack.get_lapack_funcs("pbtrs", [factor])
+        solution, _ = solver(factor, ordered, lower=True, overwrite_b=True)
         return np.asarray(solution.take(self.band.rank))
+
+    def rounded(self) -> "Cholesky":
+        """Return the factor in single precision, which is enough for a preconditioner."""
+        single = copy(self)
+        single.factor = self.factor.astype(np.float32)
+        return single
 
     def log_determinants(self) -> Floats:
         """Return log det A for each ring."""

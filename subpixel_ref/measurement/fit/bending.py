@@ -63,10 +63,11 @@ def bends(outlines: Outlines, band: Band) -> tuple[Bending, Bending]:
     turn_slopes = _turn_slopes(outlines)
     turns = Bending(outlines.turns[ahead], turn_slopes.take(ahead, axis=1), band.neighbours[:3])
 
-    arcs = np.maximum(outlines.arcs, SHORTEST * outlines.spacing)
+    spacing = outlines.spacing
+    arcs = np.maximum(outlines.arcs, SHORTEST * spacing)
     stretch = np.sin(outlines.turns / 2)
     arc_slopes = np.array([stretch[behind] / 2, stretch, stretch[ahead] / 2])
-    scale = outlines.spacing / arcs
+    scale = spacing / arcs
     curvature = (outlines.turns * scale)[ahead]
     slopes = ((turn_slopes - outlines.turns / arcs * arc_slopes) * scale).take(ahead, axis=1)
     changes = np.zeros((4, len(ahead)))

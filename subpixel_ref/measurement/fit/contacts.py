@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from subpixel_ref.array_types import Bools, Floats, Ints
+from subpixel_ref.array_types import Floats, Ints
 from subpixel_ref.measurement.fit.outlines import Outlines
 
 #: The gap in px under which two objects touch, if their levels are equal and if they are far apart.
@@ -29,15 +29,13 @@ NO_CONTACTS = Contacts(np.empty(0, np.intp), np.empty(0, np.intp))
 
 
 def between(
-    outlines: Outlines, objects: Bools, heights: Floats, gaps: tuple[float, float] = TOUCHING
+    outlines: Outlines, heights: Floats, gaps: tuple[float, float] = TOUCHING
 ) -> tuple[Contacts, Floats]:
-    """Return where these objects touch, and the gap there, which is negative for an overlap."""
+    """Return where objects touch, and the gap there, which is negative for an overlap."""
     owner, points, normals = outlines.rings.owner, outlines.points, outlines.normals
-    chosen = np.flatnonzero(objects[owner])
-    if np.count_nonzero(objects) < 2:
-        return NO_CONTACTS, np.empty(0)
-    tree = KDTree(points[chosen, None].view(float), balanced_tree=False)
-    pairs = chosen[tree.query_pairs(REACH * outlines.spacing[chosen].max(), output_type="ndarray")]
+    tree = KDTree(points[:, None].view(float), balanced_tree=False)
+    spacing = outlines.spacing
+    pairs = tree.query_pairs(REACH * spacing.max(), output_type="ndarray")
     pairs = pairs[owner[pairs[:, 0]] != owner[pairs[:, 1]]]
     own, other = np.concatenate([pairs, pairs[:, ::-1]]).T
     facing = (normals[own] * normals[other].conj()).real < FACING
@@ -49,8 +47,8 @@ def between(
     own, other, offsets = own[nearest], other[nearest], offsets[nearest]
     a, b = heights[own], heights[other]
     gap = np.interp(np.abs(a - b) / (np.maximum(np.abs(a), np.abs(b)) + 1e-9), (0, 1), gaps)
-    meet = (offsets.real < gap) & (np.abs(offsets.imag) < BESIDE * outlines.spacing[other])
-    meet &= -offsets.real < REACH * np.maximum(outlines.spacing[own], outlines.spacing[other])
+    meet = (offsets.real < gap) & (np.abs(offsets.imag) < BESIDE * spacing[other])
+    meet &= -offsets.real < REACH * np.maximum(spacing[own], spacing[other])
     return Contacts(own[meet], other[meet]), offsets.real[meet]
 
 

@@ -80,7 +80,7 @@ class Fitter:
         return self._last_step(scene, learned)
 
     def _rough_step(self, scene: Scene, joined: bool) -> Scene:
-        likelihood = Likelihood(self.readings, scene.joined() if joined else scene)
+        likelihood = Likelihood(self.readings, scene, joined)
         variances = np.full(len(scene.outlines.points), ROUGH_VARIANCE)
         moves = Posterior(likelihood, {SMOOTH: variances}).best_moves(steps=1).distances
         scene, step, _ = self._with_new_levels(likelihood, variances, moves)
@@ -88,9 +88,10 @@ class Fitter:
         return _moved(scene, moves + step.coupled_moves, LONGEST_MOVE, gaps)
 
     def _fine_step(self, k: int, scene: Scene, variances: Variances) -> tuple[Scene, Variances]:
-        likelihood = Likelihood(self.readings, scene.joined())
+        likelihood = Likelihood(self.readings, scene, joined=True)
         posterior = Posterior(likelihood, variances, ramp=min(k / RAMP, 1))
         learned, moves = posterior.learned, posterior.best_moves(steps=1).distances
+        scene = likelihood.scene
         del posterior  # its factors are the largest things held
         if k in LEVEL_STEPS:
             scene, step, _ = self._with_new_levels(likelihood, learned[SMOOTH], moves)
@@ -98,7 +99,7 @@ class Fitter:
         return _moved(scene, moves, LONGEST_MOVE ** (k + 1), contacts.TOUCHING), learned
 
     def _last_step(self, scene: Scene, variances: Variances) -> Fit:
-        likelihood = Likelihood(self.readings, scene.joined())
+        likelihood = Likelihood(self.readings, scene, joined=True)
         posterior = Posterior(likelihood, variances)
         smooth, moves = posterior.learned[SMOOTH], posterior.best_moves(steps=1).distances
         own = posterior.area_variances()
@@ -143,7 +144,8 @@ def _moved(scene: Scene, moves: Floats, longest: float, gaps: tuple[float, float
     """Return the scene with its vertices moved, and met midway wherever objects touch."""
     outlines, traced = scene.outlines.moved(STRIDE * moves, longest), scene.tethers > 0
     if traced.any():
-        touching, apart = contacts.between(outlines, traced, scene.heights, gaps)
-        outlines = outlines.shifted(np.bincount(touching.own, apart / 2, len(moves)))
-        outlines = outlines.unkinked(traced[outlines.rings.owner])
+        some, vertices = outlines.only(traced), traced[outlines.rings.owner]
+        touching, apart = contacts.between(some, scene.heights[vertices], gaps)
+        shifts = np.bincount(touching.own, apart / 2, len(some.points))
+        outlines = outlines.with_part(vertices, some.shifted(shifts).unkinked())
     return replace(scene, outlines=outlines, contacts=contacts.NO_CONTACTS)

@@ -20,6 +20,7 @@ from subpixel_ref.measurement.fit.posterior import Moves, Posterior
 from subpixel_ref.measurement.fit.scene import Given, Scene
 
 MOST_SHADING = 0.6  # the largest share by which the lighting may change a contrast
+EVEN = 1e-3  # in contrasts: a background that varies less shows nothing of the lighting
 LONGEST_STEP, LONGEST_OFFSET = 0.35, 0.1  # in log contrast, and in the background's level
 #: A blur's variance v changes by a + b v, for (a, b) of: the step of a finite difference, and the
 #: longest step over which the record is about linear in it.
@@ -141,7 +142,7 @@ def _free(scene: Scene, given: Given) -> list[int]:
     is_free = {
         BLUR: given.blur_sd is None,
         CONTRAST: given.foreground is None,
-        SHADING: given.foreground is None and np.ptp(scene.background) > 1e-6,
+        SHADING: given.foreground is None and np.ptp(scene.background) > EVEN,
         OFFSET: given.background is None,
     }
     return [parameter for parameter in is_free if is_free[parameter]]

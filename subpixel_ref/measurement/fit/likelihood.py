@@ -24,7 +24,9 @@ class Likelihood:
     that couples neighbours on a ring, which is banded and so can be factorised.
     """
 
-    def __init__(self, readings: Readings, scene: Scene) -> None:
+    def __init__(self, readings: Readings, scene: Scene, joined: bool = False) -> None:
+        """Objects that touch share their boundary if they are `joined`, and otherwise may part."""
+        scene = scene.afresh().joined() if joined else scene.afresh()
         outlines, shape = scene.outlines, readings.values.shape
         self.outlines, self.scene = outlines, scene
         self.footprints = scene.blur.footprints(outlines, shape)

@@ -21,7 +21,7 @@ from subpixel_ref.pieces import runs
 STEPS = 1024  # table entries in one pixel
 RENDER_REACH, FOOTPRINT_REACH = 3.2, 2.6  # in blur sds, beyond which p is taken as 0
 SHARP = 0.45  # under this blur, p changes too fast along a side for one sample of it
-STRIP = 2**17  # pixels that are rendered together
+STRIP = 2**16  # pixels that are rendered together
 RUN = 2**14  # vertices whose footprints are found together
 LEAST_BLUR = 0.05  # px: an outline on a pixel's border must feel the pixels on both sides
 #: Under a sharp blur, a vertex's two sides are each sampled at these shares of the way along. The
@@ -36,42 +36,46 @@ def spread(blur: float) -> float:
 
 def render(outlines: Outlines, contrasts: Floats, blur: float, shape: tuple[int, ...]) -> Singles:
     """Return the noise-free record of objects with these contrasts, on a background of 0."""
-    curve = outlines.curve.halved() if blur < SHARP else outlines.curve
     reach = 0.5 + RENDER_REACH * blur
     # A point that far outside the frame has the same S in every pixel as one further out.
     border = math.ceil(2 * reach) + 1
-    y0 = curve.points.imag.clip(-reach, shape[0] + reach) + border
-    x = (curve.points.real + curve.sides.real / 2).clip(-reach, shape[1] + reach) + border
-    y1, heights = y0[curve.rings.ahead], contrasts.astype(np.float32)[curve.rings.owner]
-    del curve
-    down = _Window(blur, reach, slack=np.abs(y1 - y0).max())
+    points, between, ahead = outlines.points, outlines.between, outlines.rings.ahead
+    rise = max(np.abs(between.imag - ends).max() for ends in (points.imag, points.imag[ahead]))
+    down = _Window(blur, reach, slack=min(rise / 2 if blur < SHARP else rise, shape[0] + 2 * reach))
     across = _Window(blur, reach, slack=1)
     # S(x) is 1 for every pixel far to the right, but its change from column to column is local.
     share_down, steps_across = down.share(), np.diff(across.share(), prepend=np.float32(0))
+    heights, cols = contrasts.astype(np.float32), shape[1] + 2 * border + across.size
 
-    top = down.first(np.minimum(y0, y1))
-    order = np.argsort(top.astype(np.min_scalar_type(top.max())), kind="stable")
-    rows, cols = shape[0] + 2 * border, shape[1] + 2 * border + across.size
-    starts = np.append(0, np.bincount(top, minlength=rows).cumsum())
-
-    def from_strip(strip: slice) -> Singles:
-        """Return the light from the sides that start in these rows, which reaches a few more."""
-        sides, count = order[starts[strip.start] : starts[strip.stop]], strip.stop - strip.start
-        row, col = top[sides], across.first(x[sides])
+    def from_strip(vertices: Ints) -> tuple[int, Singles]:
+        """Return the first row that the sides after these vertices light, and their light."""
+        path = [points[vertices], between[vertices], points[ahead[vertices]]]
+        if blur < SHARP:
+            path = [path[0], (path[0] + path[1]) / 2, path[1], (path[1] + path[2]) / 2, path[2]]
+        corners = np.array(path)
+        x = ((corners.real[1:] + corners.real[:-1]) / 2).ravel().clip(
+            -reach, shape[1] + reach
+        ) + border
+        y = corners.imag.clip(-reach, shape[0] + reach) + border
+        y0, y1 = y[:-1].ravel(), y[1:].ravel()
+        row, col = down.first(np.minimum(y0, y1)), across.first(x)
+        top, count = int(row.min()), int(np.ptp(row)) + 1
         # Each side adds `rises` down the rows times `steps` along them, from its (row, col).
-        rises = down.look_up(share_down, row, y1[sides]) - down.look_up(share_down, row, y0[sides])
-        steps = across.look_up(steps_across, col, x[sides]) * heights[sides, None]
-        places = _matrix(steps, (row - strip.start) * cols + col, across.offsets, count * cols)
+        rises = down.look_up(share_down, row, y1) - down.look_up(share_down, row, y0)
+        rises *= np.tile(heights[outlines.rings.owner[vertices]], len(path) - 1)[:, None]
+        steps = across.look_up(steps_across, col, x)
+        places = _matrix(steps, (row - top) * cols + col, across.offsets, count * cols)
         by_row = (places.T @ rises).reshape(count, cols, -1)
-        changes = np.zeros((count + down.size, cols), np.float32)
+        changes = np.zeros((count + down.size - 1, cols), np.float32)
         for k in range(down.size):
             changes[k : count + k] += by_row[..., k]
-        return changes.cumsum(axis=1, out=changes)
+        return top, changes.cumsum(axis=1, out=changes)[:, border : border + shape[1]]
 
-    strips = [s for s in runs(rows, 1 + STRIP // cols) if starts[s.stop] > starts[s.start]]
-    light = np.zeros((rows + down.size, shape[1]), np.float32)
-    for strip, part in zip(strips, in_threads(from_strip, strips), strict=True):
-        light[strip.start : strip.stop + down.size] += part[:, border : border + shape[1]]
+    strips = (points.imag.clip(0, shape[0]) * (cols / STRIP)).astype(np.uint16)
+    members = np.split(strips.argsort(kind="stable"), np.bincount(strips).cumsum())
+    light = np.zeros((shape[0] + 2 * border + down.size, shape[1]), np.float32)
+    for top, part in in_threads(from_strip, filter(len, members)):
+        light[top : top + len(part)] += part
     return light[border : border + shape[0]]
 
 

@@ -32,7 +32,7 @@ class Rings:
     counts: Ints
     objects: Ints  # the object that each ring bounds; an object's outer ring comes first
 
-    @cached_property
+    @property
     def ring(self) -> Ints:
         """The ring of each vertex."""
         return np.repeat(np.arange(len(self.counts)), self.counts)
@@ -126,7 +126,18 @@ class Outlines:
             return self
         chosen = objects[self.rings.objects]
         rings = Rings(self.rings.counts[chosen], self.rings.objects[chosen])
-        return Outlines(self.points[chosen[self.rings.ring]], rings)
+        vertices = chosen.repeat(self.rings.counts)
+        return Outlines(self.points[vertices], rings, self._drifts[vertices])
+
+    def with_part(self, vertices: Bools, part: "Outlines") -> "Outlines":
+        """Return the outlines with some vertices where they are in `part`, which has only those."""
+        points, drift = self.points.copy(), self._drifts.copy()
+        points[vertices], drift[vertices] = part.points, part.drift
+        return Outlines(points, self.rings, drift)
+
+    @property
+    def _drifts(self) -> Floats:
+        return np.broadcast_to(self.drift, self.points.shape)
 
     def part(self, rings: slice) -> tuple["Outlines", slice]:
         """Return a run of the rings, and which vertices are theirs."""
@@ -142,12 +153,12 @@ class Outlines:
     def lengths(self) -> Floats:
         return np.maximum(np.abs(self.sides), 1e-9)
 
-    @cached_property
+    @property
     def spacing(self) -> Floats:
         """The mean length of a side, on each vertex's ring."""
         return (self.rings.sum(self.lengths) / self.rings.counts).repeat(self.rings.counts)
 
-    @cached_property
+    @property
     def arcs(self) -> Floats:
         """The length of outline that each vertex stands for."""
         return (self.lengths + self.lengths[self.rings.behind]) / 2
@@ -164,7 +175,7 @@ class Outlines:
         halfway = directions + directions[self.rings.behind]
         return np.asarray(-1j * halfway / np.maximum(np.abs(halfway), 1e-9))
 
-    @cached_property
+    @property
     def sweeps(self) -> Floats:
         """The area that each vertex adds to its object by moving one unit along its normal."""
         return self.arcs * np.cos(self.turns / 2)
@@ -182,13 +193,13 @@ class Outlines:
         """The outlines a pixel further in."""
         return self.shifted(np.full(len(self.points), -1.0))
 
-    def unkinked(self, vertices: Bools) -> "Outlines":
-        """Draw any of these vertices that is about to fold over towards its neighbours' middle."""
+    def unkinked(self) -> "Outlines":
+        """Draw any vertex that is about to fold over towards its neighbours' middle."""
         outlines, behind = self, self.rings.behind
         for _ in range(UNKINKINGS):
             shortest = np.minimum(outlines.lengths, outlines.lengths[behind]) / outlines.spacing
             folding = np.maximum(np.abs(outlines.turns) / SHARPEST_TURN, SHORTEST_SIDE / shortest)
-            shares = (folding - 1).clip(0, 0.5) * vertices
+            shares = (folding - 1).clip(0, 0.5)
             if not shares.any():
                 break
             pulls = (outlines.sides - outlines.sides[behind]) / 2
@@ -203,10 +214,11 @@ class Outlines:
     @property
     def curve(self) -> "Outlines":
         """The curve that the vertices stand for, which has one more point on each side."""
-        return self._with(self._between)
+        points = np.column_stack([self.points, self.between]).ravel()
+        return Outlines(points, replace(self.rings, counts=2 * self.rings.counts))
 
     @cached_property
-    def _between(self) -> Points:
+    def between(self) -> Points:
         """The curve's point on each side.
 
         As in Akima's interpolation, a vertex gives its turn to the side whose far end turns more.
@@ -216,22 +228,13 @@ class Outlines:
         rings, size = self.rings, np.abs(self.turns) + 1e-6
         forward = size[rings.ahead] / (size[rings.ahead] + size[rings.behind])
         backward = 1 - forward[rings.ahead]
-        a, b = self.turns * forward, self.turns[rings.ahead] * backward
-        a, b = np.tan(np.clip([a, b], -STEEPEST, STEEPEST))
-        # Where the tangents at the two ends meet, on a side that runs from 0 to 1.
-        bent = a * b > 1e-12
-        apex = np.where(bent, b * (1 - 1j * a) / np.where(bent, a + b, 1), 0.5)
-        return np.asarray(
-            self.points + self.sides * (0.5 + (apex - 0.5) * (forward + backward) / 2)
+        a, b = (
+            np.tan((turns * share).clip(-STEEPEST, STEEPEST), dtype=np.float32)
+            for turns, share in ((self.turns, forward), (self.turns[rings.ahead], backward))
         )
-
-    def halved(self) -> "Outlines":
-        """Return the same polygons with a vertex at the middle of each side."""
-        return self._with(self.points + self.sides / 2)
-
-    def _with(self, added: Points) -> "Outlines":
-        points = np.column_stack([self.points, added]).ravel()
-        return Outlines(points, replace(self.rings, counts=2 * self.rings.counts))
+        # Where the tangents at the two ends meet, from the middle of a side of length 1.
+        shares = np.divide((forward + backward) / 2, a + b, out=0 * size, where=a * b > 1e-12)
+        return np.asarray(self.points + self.sides * (0.5 + shares * ((b - a) / 2 - 1j * a * b)))
 
     def resampled(self, spacings: Floats | float) -> tuple["Outlines", Floats]:
         """Return evenly spaced vertices on the curve, and their fractional indices in `self`.
@@ -243,8 +246,8 @@ class Outlines:
         counts = np.maximum(np.rint(perimeters / spacing).astype(np.intp), FEWEST_VERTICES)
         rings = replace(self.rings, counts=counts)
         travelled = np.concatenate([[0], np.cumsum(curve.lengths)])
-        steps = (perimeters / counts)[rings.ring]
-        wanted = travelled[curve.rings.firsts][rings.ring] + rings.place * steps
+        steps = (perimeters / counts).repeat(counts)
+        wanted = travelled[curve.rings.firsts].repeat(counts) + rings.place * steps
         where = np.interp(wanted, travelled, np.arange(len(travelled)))
-        drift = self.rings.interpolate(np.broadcast_to(self.drift, self.points.shape), where / 2)
+        drift = self.rings.interpolate(self._drifts, where / 2)
         return Outlines(curve.rings.interpolate(curve.points, where), rings, drift), where / 2

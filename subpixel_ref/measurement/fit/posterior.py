@@ -44,7 +44,7 @@ class Posterior:
         solved = in_threads(lambda group: _solved(group, variances, ramp), likelihood.groups)
         self._factors, *parts = zip(*solved, strict=True)
         moves, costs, learned = (np.concatenate(each, axis=1) for each in parts)
-        self._shares = _shares(costs).repeat(counts, axis=1)
+        self._shares = _shares(costs).astype(np.float32).repeat(counts, axis=1)
         self._banded_moves = np.einsum("ki,ki->i", self._shares, moves)
         self.learned: Variances = dict(zip(variances, learned, strict=True))
 
@@ -107,6 +107,7 @@ def _solved(group: Group, variances: Variances, ramp: float) -> _Solved:
     if len(each) == 1:
         return _Solved(factors, moves, np.zeros((1, len(group.rings.counts))), np.empty((1, 0)))
     freedoms = [(c, c.freedom()) for c in each]
+    factors = [factor.rounded() for factor in factors]
     costs = np.array([c.cost(freedom) for c, freedom in freedoms])
     return _Solved(factors, moves, costs, np.array([c.learned(f, ramp) for c, f in freedoms]))
 

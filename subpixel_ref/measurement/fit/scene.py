@@ -20,7 +20,7 @@ MOST_NOISE = 0.2  # in contrasts: residuals past this are the model's failings, 
 CLOSE, FEW = 1.5, 0.1  # a neighbour within twice this many px, along this share of the outline
 _PER_OBJECT = ("contrasts", "nominal", "tethers", "variances")
 
-Level = TypeVar("Level", float, Floats)
+Level = TypeVar("Level", float, Reals)
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,13 @@ class GreyScale:
 
     zero: float
     one: float  # negative for dark objects, so that the fit's objects are always bright
+
+    @classmethod
+    def of(cls, record: Floats) -> "GreyScale":
+        """Return the scale with a record's median as 0 and its range as 1."""
+        greys = record[~np.isnan(record)]
+        greys.partition(len(greys) // 2)
+        return cls(float(greys[len(greys) // 2]), float(np.ptp(greys)) or 1.0)
 
     def to_fit(self, grey: Level) -> Level:
         return (grey - self.zero) / self.one
@@ -147,12 +154,18 @@ class Scene:
             return replace(self, outlines=outlines)
         return replace(self, outlines=outlines.resampled(self.blur.spacings)[0]).mapped()
 
+    def afresh(self) -> "Scene":
+        """Return the scene with nothing cached. What the copy then works out is freed with it."""
+        return replace(self, outlines=replace(self.outlines, rings=replace(self.outlines.rings)))
+
     def joined(self) -> "Scene":
         """Return the scene with its `contacts`. Drawn objects have none: they merge instead."""
         traced = self.tethers > 0
         if not traced.any():
             return self
-        return replace(self, contacts=between(self.outlines, traced, self.heights)[0])
+        vertices = np.flatnonzero(traced[self.outlines.rings.owner])
+        (own, other), _ = between(self.outlines.only(traced), self.heights[vertices])
+        return replace(self, contacts=Contacts(vertices[own], vertices[other]))
 
     def mapped(self) -> "Scene":
         """Return the scene with its pixels shared out among the objects as they now lie."""
@@ -170,7 +183,7 @@ class Scene:
     def unevenness(self) -> Singles:
         return np.asarray(self.background - self.background.mean())
 
-    @cached_property
+    @property
     def lighting(self) -> Singles:
         """Uneven illumination scales the contrasts too; stray light only adds to the background."""
         if not self.shading:
@@ -180,11 +193,17 @@ class Scene:
     @cached_property
     def light(self) -> Singles:
         """What the objects add to the record."""
-        return self.lighting * self.blur.render(self.outlines, self.contrasts, self.shape)
+        return self._light_under(self.blur)
+
+    def _light_under(self, blur: Blur) -> Singles:
+        light = blur.render(self.outlines, self.contrasts, self.shape)
+        if self.shading:
+            light *= self.lighting
+        return light
 
     def change_under(self, blur: Blur) -> Reals:
         """Return what another blur would add to the record."""
-        change = self.lighting * blur.render(self.outlines, self.contrasts, self.shape) - self.light
+        change = self._light_under(blur) - self.light
         if self.relief:
             cover = blur.render(self.outlines, np.ones(len(self.contrasts)), self.shape).clip(0, 1)
             change += (cover - self.cover) * (self.relief.inner - self.relief.outer)
@@ -236,7 +255,7 @@ class Scene:
         """Return the objects with few close neighbours, whose blur could pass for their own."""
         rings = self.outlines.rings
         beside = self.outlines.shifted(np.full(len(rings.ring), CLOSE)).pixels(self.shape)
-        return rings.object_mean(self.territory.labels[beside] != rings.owner) < FEW
+        return rings.object_mean(self.territory.at(beside) != rings.owner) < FEW
 
     def levels(self) -> Floats:
         """Return each object's own mean level."""

@@ -11,6 +11,7 @@ from subpixel_ref.array_types import Bools, Floats, Ints, Reals, Singles
 
 FEWEST_GREYS = 50  # a record with fewer is a drawing or counts photons: its extremes are true
 NEAR_LIMIT = 0.15  # in contrasts
+FAR_PAST = 8  # noise sds beyond the limit, at which a saturated pixel says no more
 # The most by which a contrast may exceed the record's highest value: if clipped, and by blur in px.
 OVEREXPOSURE, DIMMING = 10.0, ((0.15, 0.5), (1.0, 2.5))
 
@@ -73,19 +74,22 @@ class Readings:
         dimming = OVEREXPOSURE if 1 in self.saturated else np.interp(blur, *DIMMING)
         return float(max(self.values.max(), -self.values.min(), 1e-3) * dimming)
 
-    def compare(self, expected: Reals, noise_sd: float) -> tuple[Reals, Reals]:
+    def compare(self, expected: Reals, noise_sd: float) -> tuple[Reals, Reals | Bools]:
         """Return the residuals from an expected record, and their weights from 0 to 1.
 
         A saturated pixel says only that the light was past the limit. It gets the residual and
         weight that make least squares take a Newton step on the log of that probability.
         """
-        residuals, weights = (self.values - expected) * self.used, self.used.astype(np.float32)
+        residuals = (self.values - expected) * self.used
+        if not self.saturated:
+            return residuals, self.used
+        weights = self.used.astype(np.float32)
         for sign, clipped in self.saturated.items():
             # Photon noise fades towards black, so the noise that counts is that near the limit.
             near = self.plain & (np.abs(expected - self.values.flat[clipped[0]]) < NEAR_LIMIT)
             sd = np.sqrt(np.mean(residuals[near] ** 2)) if near.any() else noise_sd
             sd = np.clip(sd, 1e-6, noise_sd)
-            short = np.maximum(sign * residuals.flat[clipped] / sd, -8)
+            short = np.maximum(sign * residuals.flat[clipped] / sd, -FAR_PAST)
             hazard = np.sqrt(2 / np.pi) / erfcx(short / np.sqrt(2))
             curvature = np.clip(hazard * (hazard - short), 1e-20, 1)
             residuals.flat[clipped] = sign * sd * hazard / curvature

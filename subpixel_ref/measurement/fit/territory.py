@@ -1,5 +1,6 @@
 """Which object each pixel belongs to: the nearest."""
 
+import math
 from typing import Any, Self
 
 import numpy as np
@@ -9,23 +10,24 @@ from subpixel_ref.array_types import Floats, Ints, Singles
 from subpixel_ref.imaging.smoothing import nearest_known
 from subpixel_ref.measurement.fit.outlines import Outlines
 
-Labels = NDArray[np.int32]
-
 
 class Territory:
     """The pixels shared out among objects, as runs along the rows, which are quick to work with."""
 
     def __init__(self, seeds: Ints) -> None:
         """`seeds` holds an object's number at some pixels, and -1 at the rest."""
-        self.labels: Labels = seeds.astype(np.int32).ravel()[nearest_known(seeds >= 0)[1]]
-        flat = self.labels.ravel()
-        self._starts = np.append(0, np.flatnonzero(flat[1:] != flat[:-1]) + 1)
-        self._lengths = np.diff(self._starts, append=len(flat))
-        self._owners = flat[self._starts].astype(np.intp)
+        flat = seeds.astype(np.int32, copy=False).ravel()[nearest_known(seeds >= 0)[1].ravel()]
+        starts = np.append(0, np.flatnonzero(flat[1:] != flat[:-1]) + 1)
+        self._starts, self._owners, self._shape = starts.astype(np.int32), flat[starts], seeds.shape
 
     @classmethod
     def around(cls, outlines: Outlines, shape: tuple[int, ...]) -> Self:
         return cls(owners(outlines, shape))
+
+    def at(self, pixels: tuple[Ints, Ints]) -> Ints:
+        """Return the object at each row and column."""
+        flat = np.ravel_multi_index(pixels, self._shape).astype(np.int32)
+        return self._owners[self._starts.searchsorted(flat, "right") - 1].astype(np.intp)
 
     def sum(self, image: NDArray[Any], count: int) -> Floats:
         """Return the total of a value per pixel for each of `count` objects."""
@@ -40,8 +42,8 @@ class Territory:
 
     def paint(self, values: Floats) -> Singles:
         """Return the image in which each pixel has its object's value."""
-        runs = values.astype(np.float32)[self._owners]
-        return np.reshape(runs.repeat(self._lengths), self.labels.shape)
+        lengths = np.diff(self._starts, append=math.prod(self._shape))
+        return values.astype(np.float32).take(self._owners).repeat(lengths).reshape(self._shape)
 
 
 def owners(outlines: Outlines, shape: tuple[int, ...]) -> Ints:
