@@ -20,7 +20,7 @@ from subpixel_ref.measurement.fit.blur import Blur
 from subpixel_ref.measurement.fit.fitting import Fitter
 from subpixel_ref.measurement.fit.likelihood import Likelihood
 from subpixel_ref.measurement.fit.outlines import Outlines, Polygons
-from subpixel_ref.measurement.fit.posterior import Posterior
+from subpixel_ref.measurement.fit.posterior import solve
 from subpixel_ref.measurement.fit.priors import LOOSEST, SMOOTH
 from subpixel_ref.measurement.fit.scene import Given, Scene
 from subpixel_ref.measurement.fit.sensor import Readings
@@ -70,16 +70,16 @@ def explained(fitter: Fitter, scene: Scene) -> Bools:
     if fitter.given.foreground is not None:  # the caller says that the objects are flat
         return np.ones(len(scene.contrasts), bool)
     likelihood = Likelihood(fitter.readings, scene)
-    free = Posterior(likelihood, {SMOOTH: np.full(len(scene.outlines.points), LOOSEST)})
-    left = likelihood.residuals - likelihood.change(free.best_moves(steps=2).distances)
+    free = solve(likelihood, {SMOOTH: np.full(len(scene.outlines.points), LOOSEST)}, steps=2)
+    left = likelihood.residuals - likelihood.change(free.best.distances)
     image = left.reshape(scene.shape) * fitter.readings.plain
     rough = np.zeros_like(image)
     rough[1:-1, 1:-1] = roughness(image)
-    white, pixels = noise.near_objects(likelihood, rough)
-    squares = np.maximum(
-        noise.near_objects(likelihood, image)[0],
-        noise.near_objects(likelihood, noise.whitened(image, noise.CORRELATION_SCALE))[0] / 2,
+    smoothed = noise.whitened(image, noise.CORRELATION_SCALE)
+    white, squares, smoothed_squares, pixels = noise.near_objects(
+        likelihood, rough, image, smoothed
     )
+    squares = np.maximum(squares, smoothed_squares / 2)
     white = np.maximum(white, scene.white_sd**2) * MOST_EXCESS * (1 + np.sqrt(2 / pixels))
     slight = MOST_ERROR * scene.contrasts / np.minimum(scene.blur.spreads, 1)
     return np.asarray(squares < white + slight**2)

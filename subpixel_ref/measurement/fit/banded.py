@@ -5,8 +5,6 @@ places on. Taking a ring's vertices from its two ends in turn (0, n-1, 1, n-2, .
 ordinary band of twice the width, so one LAPACK call factorises many rings, in linear time.
 """
 
-from copy import copy
-
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from scipy import sparse
@@ -74,15 +72,8 @@ class Cholesky:
     def solve(self, right: Floats) -> Floats:
         """Return A⁻¹ right."""
         factor, ordered = self.factor[:, : self.size], right.take(self.band.order)
-        solver = lapack.get_lapack_funcs("pbtrs", [factor])
-        solution, _ = solver(factor, ordered, lower=True, overwrite_b=True)
+        solution, _ = lapack.dpbtrs(factor, ordered, lower=True, overwrite_b=True)
         return np.asarray(solution.take(self.band.rank))
-
-    def rounded(self) -> "Cholesky":
-        """Return the factor in single precision, which is enough for a preconditioner."""
-        single = copy(self)
-        single.factor = self.factor.astype(np.float32)
-        return single
 
     def log_determinants(self) -> Floats:
         """Return log det A for each ring."""

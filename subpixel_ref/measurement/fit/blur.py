@@ -64,9 +64,8 @@ class Blur:
         """Return what `optics.footprints` does, with each object on its nearest rung."""
         sds, places = self._ladder
         rungs = np.rint(places).astype(int)
-        parts = [
-            optics.footprints(outlines.only(rungs == k), sds[k], shape) for k in np.unique(rungs)
-        ]
+        present = np.unique(rungs[outlines.rings.objects])
+        parts = [optics.footprints(outlines.only(rungs == k), sds[k], shape) for k in present]
         if len(parts) == 1:
             return parts[0]
         stacked = np.argsort(rungs[outlines.rings.owner], kind="stable")

@@ -7,8 +7,9 @@ import numpy as np
 
 from subpixel_ref.array_types import Floats, Reals
 from subpixel_ref.measurement.fit import background, contacts, levels, noise, relief
+from subpixel_ref.measurement.fit.areas import AreaErrors
 from subpixel_ref.measurement.fit.likelihood import Likelihood
-from subpixel_ref.measurement.fit.posterior import Posterior
+from subpixel_ref.measurement.fit.posterior import solve
 from subpixel_ref.measurement.fit.priors import PRIORS, SMOOTH, Variances
 from subpixel_ref.measurement.fit.scene import Given, Scene
 from subpixel_ref.measurement.fit.sensor import Readings
@@ -82,17 +83,15 @@ class Fitter:
     def _rough_step(self, scene: Scene, joined: bool) -> Scene:
         likelihood = Likelihood(self.readings, scene, joined)
         variances = np.full(len(scene.outlines.points), ROUGH_VARIANCE)
-        moves = Posterior(likelihood, {SMOOTH: variances}).best_moves(steps=1).distances
+        moves = solve(likelihood, {SMOOTH: variances}, steps=1).best.distances
         scene, step, _ = self._with_new_levels(likelihood, variances, moves)
         gaps = contacts.TOUCHING if joined else contacts.OVERLAPPING
         return _moved(scene, moves + step.coupled_moves, LONGEST_MOVE, gaps)
 
     def _fine_step(self, k: int, scene: Scene, variances: Variances) -> tuple[Scene, Variances]:
         likelihood = Likelihood(self.readings, scene, joined=True)
-        posterior = Posterior(likelihood, variances, ramp=min(k / RAMP, 1))
-        learned, moves = posterior.learned, posterior.best_moves(steps=1).distances
+        (moves, _), _, learned = solve(likelihood, variances, steps=1, ramp=min(k / RAMP, 1))
         scene = likelihood.scene
-        del posterior  # its factors are the largest things held
         if k in LEVEL_STEPS:
             scene, step, _ = self._with_new_levels(likelihood, learned[SMOOTH], moves)
             moves = moves + step.coupled_moves
@@ -100,14 +99,12 @@ class Fitter:
 
     def _last_step(self, scene: Scene, variances: Variances) -> Fit:
         likelihood = Likelihood(self.readings, scene, joined=True)
-        posterior = Posterior(likelihood, variances)
-        smooth, moves = posterior.learned[SMOOTH], posterior.best_moves(steps=1).distances
-        own = posterior.area_variances()
-        del posterior
-        scene, step, residuals = self._with_new_levels(likelihood, smooth, moves)
+        areas = AreaErrors(likelihood)
+        (moves, _), responses, learned = solve(likelihood, variances, 1, areas.pushes)
+        scene, step, residuals = self._with_new_levels(likelihood, learned[SMOOTH], moves)
         moves = moves + step.coupled_moves
         scene = _moved(scene, moves, LONGEST_MOVE**FINE_STEPS, contacts.TOUCHING)
-        errors = own + step.area_variances, step.contrast_sd
+        errors = areas.variances(responses) + step.area_variances, step.contrast_sd
         return Fit(self.readings, scene, likelihood, *errors, residuals)
 
     def _with_new_levels(
@@ -115,8 +112,7 @@ class Fitter:
     ) -> tuple[Scene, levels.LevelStep, Reals]:
         """Return the scene with all but its outlines fitted again, the step, and the residuals."""
         brightest = self.readings.brightest(likelihood.scene.blur.sd)
-        loose = {SMOOTH: LOOSENING * variances}
-        step = levels.step(Posterior(likelihood, loose), self.given, brightest)
+        step = levels.step(likelihood, LOOSENING * variances, self.given, brightest)
         residuals = likelihood.residuals - likelihood.change(moves) - step.effect
         scene, residuals = self._with_new_surroundings(step.scene, likelihood, residuals)
         return scene, step, residuals

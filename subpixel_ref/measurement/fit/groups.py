@@ -36,9 +36,11 @@ class Group:
     """Some rings, with the part of the misfit's Hessian that couples neighbours along them."""
 
     def __init__(
-        self, outlines: Outlines, vertices: slice, terms: Terms, spreads: Floats, lags: int
+        self, whole: Outlines, rings: slice, terms: Terms, spreads: Floats, lags: int
     ) -> None:
-        """`terms` and `spreads` are the whole scene's. `outlines` has only the group's rings."""
+        """The group is a run of the `whole`'s rings."""
+        outlines, indices = whole.part(rings)
+        vertices = slice(indices[0], indices[-1] + 1)
         self.rings, self.vertices, self.band = outlines.rings, vertices, Band(outlines.rings, lags)
         self.gradient, sensitivity, damping, self.seen = (each[vertices] for each in terms)
         self.spacings = outlines.spacing[self.rings.firsts]

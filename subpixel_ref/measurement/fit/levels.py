@@ -12,11 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from subpixel_ref.array_types import Bools, Floats, Reals
-from subpixel_ref.cores import in_threads
-from subpixel_ref.measurement.fit import pooling
+from subpixel_ref.measurement.fit import pooling, posterior
 from subpixel_ref.measurement.fit.blur import MOST_BLUR, Blur
+from subpixel_ref.measurement.fit.likelihood import Likelihood
 from subpixel_ref.measurement.fit.pooling import BLUR, CONTRAST, OFFSET, SHADING, WEAK_PRIOR
-from subpixel_ref.measurement.fit.posterior import Moves, Posterior
+from subpixel_ref.measurement.fit.posterior import Moves, Push
+from subpixel_ref.measurement.fit.priors import SMOOTH
 from subpixel_ref.measurement.fit.scene import Given, Scene
 
 MOST_SHADING = 0.6  # the largest share by which the lighting may change a contrast
@@ -46,10 +47,10 @@ class _Projection(NamedTuple):
     remainder: Reals
 
 
-def step(posterior: Posterior, given: Given, brightest: float) -> LevelStep:
-    """Return the step from the posterior's scene. No contrast will pass `brightest`."""
-    scene, rings = posterior.likelihood.scene, posterior.likelihood.outlines.rings
-    gram, gradient, jacobian = _normal_equations(posterior, given)
+def step(likelihood: Likelihood, variances: Floats, given: Given, brightest: float) -> LevelStep:
+    """Return the step under a smooth prior. No contrast will pass `brightest`."""
+    scene, rings = likelihood.scene, likelihood.outlines.rings
+    gram, gradient, jacobian = _normal_equations(likelihood, variances, given)
     logs = np.log(scene.contrasts / scene.nominal)
     own = pooling.own_blurs(gram, gradient, scene.blur) & scene.isolated()
     solution, changes = _solved(
@@ -60,12 +61,12 @@ def step(posterior: Posterior, given: Given, brightest: float) -> LevelStep:
         changes[:, CONTRAST] = np.minimum(np.maximum(changes[:, CONTRAST], -LONGEST_STEP), longest)
     variances = scene.blur.variances + changes[:, BLUR]
     common = max(scene.blur.sd**2 + solution.changes[0, BLUR], 0)
-    effect, coupled = np.zeros_like(posterior.likelihood.residuals), np.zeros(len(rings.owner))
+    effect, coupled = np.zeros_like(likelihood.residuals), np.zeros(len(rings.owner))
     area_slopes = np.zeros_like(changes)
     for j, (moves, remainder) in jacobian.items():
         effect += remainder * scene.territory.paint(changes[:, j]).ravel()
         coupled -= changes[rings.owner, j] * moves.distances
-        area_slopes[:, j] = rings.object_sum(posterior.likelihood.sweeps_in_view * moves.distances)
+        area_slopes[:, j] = rings.object_sum(likelihood.sweeps_in_view * moves.distances)
     contrasts, offset = scene.contrasts * np.exp(changes[:, CONTRAST]), float(changes[0, OFFSET])
     if scene.relief:
         contrasts -= np.clip(offset, -abs(contrasts) / 2, abs(contrasts) / 2)
@@ -81,25 +82,20 @@ def step(posterior: Posterior, given: Given, brightest: float) -> LevelStep:
 
 
 def _normal_equations(
-    posterior: Posterior, given: Given
+    likelihood: Likelihood, variances: Floats, given: Given
 ) -> tuple[Floats, Floats, dict[int, _Projection]]:
     """Return each object's Gram matrix and gradient, and the projected Jacobian behind them."""
-    likelihood, scene = posterior.likelihood, posterior.likelihood.scene
+    scene, free = likelihood.scene, _free(likelihood.scene, given)
+    columns = {j: _derivative(scene, given, j).ravel() for j in free}
+    steps = {j: CLOSE_STEPS if j in (CONTRAST, BLUR) or scene.relief else LOOSE_STEPS for j in free}
+    pushes = [Push(likelihood.pull(columns[j]), steps[j]) for j in free]
+    best, compensating, _ = posterior.solve(likelihood, {SMOOTH: variances}, BEST_STEPS, pushes)
 
-    def projected(parameter: int | None) -> _Projection:
-        """Return the projection of a column of the Jacobian, or of the residuals."""
-        if parameter is None:
-            image, moves = likelihood.residuals, posterior.best_moves(BEST_STEPS)
-        else:
-            image = _derivative(scene, given, parameter).ravel()
-            steps = CLOSE_STEPS if parameter in (CONTRAST, BLUR) or scene.relief else LOOSE_STEPS
-            moves = posterior.response(likelihood.pull(image), steps)
+    def projected(image: Reals, moves: Moves) -> _Projection:
         return _Projection(moves, image - likelihood.change(moves.distances))
 
-    free = _free(scene, given)
-    each = in_threads if len(likelihood.groups) > 1 else map
-    *columns, residuals = each(projected, [*free, None])
-    jacobian = dict(zip(free, columns, strict=True))
+    residuals = projected(likelihood.residuals, best)
+    jacobian = {j: projected(columns.pop(j), m) for j, m in zip(free, compensating, strict=True)}
 
     def product(a: _Projection, b: _Projection) -> Floats:
         bending = scene.outlines.rings.object_sum(a.moves.distances * b.moves.resistance)

@@ -1,13 +1,15 @@
 """The data term GJ97 (2.4), linearised in the vertices' normal displacements."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from subpixel_ref.array_types import Floats, Singles
+from subpixel_ref.array_types import Floats, Reals, Singles
 from subpixel_ref.cores import in_threads
 from subpixel_ref.measurement.fit.groups import Group, Terms, lags_for
+from subpixel_ref.measurement.fit.panels import Panel, layout
 from subpixel_ref.measurement.fit.scene import Scene
 from subpixel_ref.measurement.fit.sensor import Readings
 
@@ -18,66 +20,90 @@ SEEN, SEEN_REACH = 0.01, 3  # a vertex is fitted if this share of a footprint, s
 
 
 class Likelihood:
-    """Moves u along the normals change the record by J u; the misfit is |residuals - J u|² in W.
-
-    The Hessian JᵀWJ couples any two vertices that light the same pixel. `along` is the part of it
-    that couples neighbours on a ring, which is banded and so can be factorised.
-    """
+    """Moves u along the normals change the record by J u; the misfit is |residuals - J u|² in W."""
 
     def __init__(self, readings: Readings, scene: Scene, joined: bool = False) -> None:
         """Objects that touch share their boundary if they are `joined`, and otherwise may part."""
-        scene = scene.afresh().joined() if joined else scene.afresh()
-        outlines, shape = scene.outlines, readings.values.shape
-        self.outlines, self.scene = outlines, scene
-        self.footprints = scene.blur.footprints(outlines, shape)
-        self._transposed = self.footprints.T
+        self.scene = scene = scene.afresh().joined() if joined else scene.afresh()
+        self.outlines = outlines = scene.outlines
         residuals, trust = readings.compare(scene.expected, scene.noise_sd)
         self.residuals, self.trust = residuals.ravel(), trust.ravel()
         self.weights = self.trust * scene.territory.paint(1 / scene.variances).ravel()
         if scene.relief:
             self.weights *= np.ravel(scene.relief.inliers)
-        self.gains = scene.steps * outlines.sweeps
+        self.panels = in_threads(
+            lambda rings: Panel(outlines, *rings, scene.blur, scene.shape),
+            layout(outlines, scene.blur),
+        )
+        owner, sweeps = outlines.rings.owner, outlines.sweeps
+        self.gains = scene.steps * sweeps
         self.gains[scene.contacts.own] /= 2  # a shared boundary runs midway between its two rings
-        owner = outlines.rings.owner
         # The traced outline is a second, weak observation. It decides where the record cannot.
-        tethers = scene.tethers[owner] * outlines.arcs
-        self.tethers = tethers / (1 + (outlines.drift / SLACK) ** 2)
-        self.gradient = self.pull(self.residuals) - self.tethers * outlines.drift
-        self.damping = DAMPING / scene.blur.spacings[owner] ** 2 + self.tethers
+        self.tethers = scene.tethers[owner] * outlines.arcs / (1 + (outlines.drift / SLACK) ** 2)
         used = self.near(readings.used)
         in_view = used if readings.view is readings.used else self.near(readings.view)
         # The area in view that each vertex adds for a unit move.
-        self.sweeps_in_view = outlines.sweeps * np.minimum(2 * in_view, 1)
-        terms = Terms(
-            self.gradient,
+        self.sweeps_in_view = sweeps * np.minimum(2 * in_view, 1)
+        self.terms = Terms(
+            self.pull(self.residuals) - self.tethers * outlines.drift,
             self.gains * np.sqrt(self.near(self.weights)),
-            self.damping,
+            (DAMPING / scene.blur.spacings**2)[owner] + self.tethers,
             outlines.rings.widen(used > SEEN, SEEN_REACH),
         )
-        lags = lags_for(scene.blur.spreads, scene.blur.spacings)
-        self.groups = in_threads(
-            lambda rings: Group(*outlines.part(rings), terms, scene.blur.spreads, lags),
-            outlines.rings.groups(GROUP),
-        )
+        # The Hessians of many panels are too large to keep.
+        self._only = Hessian(self, self.panels[0]) if len(self.panels) == 1 else None
 
     def near(self, image: NDArray[Any]) -> Floats:
         """Return the mean of a value per pixel over each vertex's footprint."""
-        return np.asarray(self.footprints @ image.astype(np.float32, copy=False).ravel(), float)
-
-    def change(self, moves: Floats) -> Singles:
-        """Return J u."""
-        return np.asarray(self._transposed @ (self.gains * moves).astype(np.float32))
+        return self._gathered(lambda panel: panel.near(image), ())
 
     def pull(self, image: NDArray[Any]) -> Floats:
         """Return Jᵀ W image."""
         return self.gains * self.near(self.weights * image)
 
+    def change(self, moves: Floats) -> Singles:
+        """Return J u."""
+        light, image = self.gains * moves, np.zeros(len(self.weights), np.float32)
+        parts = in_threads(lambda panel: panel.lit(light), self.panels)
+        for panel, part in zip(self.panels, parts, strict=True):
+            image[panel.pixels] += part
+        return image
+
+    def solved(self, solver: Callable[["Hessian"], Reals], rows: int) -> Floats:
+        """Return rows with a value for each vertex, which the solver gives for each panel."""
+        return self._gathered(lambda panel: solver(self._only or Hessian(self, panel)), (rows,))
+
+    def _gathered(self, values: Callable[[Panel], Reals], rows: tuple[int, ...]) -> Floats:
+        if len(self.panels) == 1:
+            return np.asarray(values(self.panels[0]), float)
+        whole = np.empty((*rows, len(self.outlines.points)))
+
+        def gather(panel: Panel) -> None:
+            whole[..., panel.vertices[panel.own]] = values(panel)[..., panel.own]
+
+        in_threads(gather, self.panels)
+        return whole
+
+
+class Hessian:
+    """One panel's JᵀWJ, with its damping. It couples any two vertices that light the same pixel."""
+
+    def __init__(self, likelihood: Likelihood, panel: Panel) -> None:
+        self.panel, self.weights = panel, likelihood.weights[panel.pixels]
+        self.gains, blur = likelihood.gains[panel.vertices], likelihood.scene.blur
+        self.terms = Terms._make(each[panel.vertices] for each in likelihood.terms)
+        lags = lags_for(blur.spreads, blur.spacings)
+        self.groups = in_threads(
+            lambda rings: Group(panel.outlines, rings, self.terms, blur.spreads, lags),
+            panel.outlines.rings.groups(GROUP),
+        )
+
     def along(self, moves: Floats) -> Floats:
-        """Return the banded part of the Hessian times u."""
+        """Return the part that couples neighbours on a ring, times u. It is banded."""
         return np.concatenate([g.along @ moves[g.vertices] for g in self.groups], dtype=float)
 
-    def hessian(self, moves: Floats) -> Floats:
-        """Return the whole Hessian times u, with the pull across gaps and filaments."""
-        image = self.change(moves)
+    def __matmul__(self, moves: Floats) -> Floats:
+        """Return the whole times u, with the pull across gaps and filaments."""
+        image = self.panel.transposed @ (self.gains * moves).astype(np.float32)
         image *= self.weights
-        return self.gains * self.near(image) + self.damping * moves
+        return np.asarray(self.gains * (self.panel.footprints @ image) + self.terms.damping * moves)

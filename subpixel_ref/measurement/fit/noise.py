@@ -34,8 +34,7 @@ def refitted(
     noise_sd = max(noise_sd, LEAST)
     smoothed = whitened(image, CORRELATION_SCALE)
     low = max(noise_sd, robust_sd(smoothed[readings.plain]))
-    squares, pixels = near_objects(likelihood, residuals)
-    smoothed_squares, _ = near_objects(likelihood, smoothed)
+    squares, smoothed_squares, pixels = near_objects(likelihood, residuals, smoothed)
     # Among real objects, clutter that lies far from an outline says nothing about it.
     least = (min(scene.white_sd, noise_sd) if scene.relief else low) ** 2
     variances = np.maximum(
@@ -46,13 +45,13 @@ def refitted(
     return replace(scene, noise_sd=noise_sd, low_frequency_sd=low, variances=variances)
 
 
-def near_objects(likelihood: Likelihood, residuals: Reals) -> tuple[Floats, Floats]:
-    """Return the mean square residual round each object, and the number of pixels behind it."""
-    outlines = likelihood.outlines
-    squares = likelihood.near(likelihood.trust * residuals.ravel() ** 2) * outlines.arcs
-    length = outlines.rings.object_sum(likelihood.near(likelihood.trust) * outlines.arcs) + 1e-9
+def near_objects(likelihood: Likelihood, *images: Reals) -> list[Floats]:
+    """Return each image's mean square round each object, then the number of pixels behind it."""
+    rings, arcs, trust = likelihood.outlines.rings, likelihood.outlines.arcs, likelihood.trust
+    length = rings.object_sum(likelihood.near(trust) * arcs) + 1e-9
+    sums = [rings.object_sum(likelihood.near(trust * each.ravel() ** 2) * arcs) for each in images]
     pixels = length * 2 * np.sqrt(np.pi) * likelihood.scene.blur.spreads
-    return outlines.rings.object_sum(squares) / length, pixels
+    return [*(each / length for each in sums), pixels]
 
 
 def _allowed(squares: Floats, pixels: Floats, least: float) -> Floats:

@@ -122,12 +122,7 @@ class Outlines:
 
     def only(self, objects: Bools) -> "Outlines":
         """Return the rings of some of the objects, which keep their numbers."""
-        if objects.all():
-            return self
-        chosen = objects[self.rings.objects]
-        rings = Rings(self.rings.counts[chosen], self.rings.objects[chosen])
-        vertices = chosen.repeat(self.rings.counts)
-        return Outlines(self.points[vertices], rings, self._drifts[vertices])
+        return self if objects.all() else self.part(np.flatnonzero(objects[self.rings.objects]))[0]
 
     def with_part(self, vertices: Bools, part: "Outlines") -> "Outlines":
         """Return the outlines with some vertices where they are in `part`, which has only those."""
@@ -139,11 +134,11 @@ class Outlines:
     def _drifts(self) -> Floats:
         return np.broadcast_to(self.drift, self.points.shape)
 
-    def part(self, rings: slice) -> tuple["Outlines", slice]:
-        """Return a run of the rings, and which vertices are theirs."""
-        counts, first = self.rings.counts[rings], self.rings.firsts[rings.start]
-        vertices = slice(first, first + counts.sum())
-        return Outlines(self.points[vertices], Rings(counts, self.rings.objects[rings])), vertices
+    def part(self, rings: Ints | slice) -> tuple["Outlines", Ints]:
+        """Return some of the rings, and which vertices are theirs."""
+        some = Rings(self.rings.counts[rings], self.rings.objects[rings])
+        vertices = self.rings.firsts[rings].repeat(some.counts) + some.place
+        return Outlines(self.points[vertices], some, self._drifts[vertices]), vertices
 
     @cached_property
     def sides(self) -> Points:
