@@ -12,9 +12,10 @@ from scipy import ndimage
 from skimage.morphology import remove_small_holes, remove_small_objects, skeletonize
 
 import subpixel_ref as sr
-from benchmarks import scenes, strands
+from benchmarks import strands
 from benchmarks.report import table, timed
 from subpixel_ref.measurement.describe import objects
+from tests.measurement import scenes
 
 SEEDS = range(1000, 1008)
 CONDITIONS = ("microscope", "dim")

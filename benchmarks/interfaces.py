@@ -13,11 +13,12 @@ import tifffile
 from matplotlib.figure import Figure
 
 import subpixel_ref as sr
-from benchmarks import bursts, scenes
+from benchmarks import bursts
 from benchmarks.report import peak_bytes, table, timed, usual_time
 from benchmarks.restore import SETTINGS
 from subpixel_ref.files.export.exports import ENDINGS
 from subpixel_ref.reference.parameters import choose_model
+from tests.measurement import scenes
 
 SIDES = (16, 64, 512, 2048)
 PROGRAM = (sys.executable, "-m", "subpixel_ref")

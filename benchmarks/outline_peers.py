@@ -18,7 +18,7 @@ from scipy.special import ndtr
 from shapely import Geometry, MultiPolygon, Polygon
 from skimage.measure import find_contours
 
-from benchmarks.scenes import Array
+from tests.measurement.scenes import Array
 
 Peer = Callable[[Array], Geometry]
 

@@ -7,11 +7,11 @@ import shapely
 from shapely.geometry import shape
 
 import subpixel_ref as sr
-from benchmarks import scenes
-from benchmarks.other_shapes import OTHER_FAMILIES
-from benchmarks.outline_errors import errors, matches
 from benchmarks.outline_peers import BEST_LIBRARY, STRONGEST, marching_squares
 from benchmarks.report import best_time, peak_bytes, table, timed
+from tests.measurement import scenes
+from tests.measurement.other_shapes import OTHER_FAMILIES
+from tests.measurement.outline_errors import errors, matches
 
 SEEDS = range(40, 46)
 

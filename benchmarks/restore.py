@@ -7,9 +7,9 @@ from scipy import ndimage
 from skimage import segmentation
 
 import subpixel_ref as sr
-from benchmarks import scenes
 from benchmarks.report import best_time, peak_bytes, table, timed
 from subpixel_ref.reference.examples import EXAMPLE_3, EXAMPLE_5
+from tests.measurement import scenes
 
 #: The settings of the paper's Examples 3 and 6, for scenes with levels 0 and 1.
 LEVELS = {"foreground": 1, "background": 0}

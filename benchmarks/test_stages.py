@@ -3,8 +3,8 @@
 import pytest
 
 import subpixel_ref as sr
-from benchmarks import scenes
 from benchmarks.restore import SETTINGS
+from tests.measurement import scenes
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,10 @@
-"""Records of known shapes, rendered by the benchmarks' own independent code."""
+"""Records of known shapes, rendered by code that shares nothing with the package."""
 
 import numpy as np
 import shapely
 from shapely import affinity
 
-from benchmarks.scenes import render
+from tests.measurement.scenes import render
 
 BLUR = 0.87
 

@@ -5,12 +5,12 @@ import pytest
 import shapely
 from pytest import approx
 
-from benchmarks.scenes import render
 from subpixel_ref.measurement.fit import bending, optics, pooling, topology
 from subpixel_ref.measurement.fit.banded import LAGS, Band, Cholesky
 from subpixel_ref.measurement.fit.blur import Blur
 from subpixel_ref.measurement.fit.outlines import Outlines, Rings
 from tests.measurement.records import disc, ellipse
+from tests.measurement.scenes import render
 
 SHAPE = (22, 31)
 POLYGONS = np.array([disc(9.2, 10.4, 6) - disc(8.5, 11, 2.5), ellipse(27, 3, 7, 4, 20)])

@@ -6,9 +6,9 @@ import shapely
 from pytest import approx
 from shapely import affinity, box
 
-from benchmarks.scenes import render
 from subpixel_ref import measure
 from tests.measurement.records import BLUR, disc, ellipse, noisy, record_of
+from tests.measurement.scenes import render
 
 LEVELS = {"foreground": 1, "background": 0}
 

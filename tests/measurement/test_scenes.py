@@ -7,11 +7,11 @@ from pytest import approx
 from scipy import ndimage
 from shapely import affinity, box
 
-from benchmarks import scenes
-from benchmarks.outline_errors import errors, matches
 from subpixel_ref import measure
 from subpixel_ref.measurement.find import drawing
 from subpixel_ref.measurement.fit import likelihood, optics
+from tests.measurement import scenes
+from tests.measurement.outline_errors import errors, matches
 from tests.measurement.records import BLUR, disc, noisy, record_of
 
 SHAPE = (64, 64)

@@ -1,4 +1,4 @@
-"""More kinds of shape, none of them a circle, for scenes like those of `benchmarks.scenes`."""
+"""More kinds of shape, none of them a circle, for scenes like those of `scenes`."""
 
 import numpy as np
 import shapely

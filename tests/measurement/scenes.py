@@ -15,7 +15,7 @@ from scipy.special import ndtr
 from shapely import MultiPolygon, Polygon, affinity
 from shapely.geometry.base import BaseGeometry
 
-from benchmarks.other_shapes import OTHER_FAMILIES
+from tests.measurement.other_shapes import OTHER_FAMILIES
 
 Array = NDArray[np.float64]
 
