@@ -1,13 +1,29 @@
 """Cut large arrays into pieces that stay in the processor's cache, so that time follows size."""
 
+import ctypes
+import sys
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
+
+LARGE = 2**21  # pixels, from which the memory that a job has freed is worth giving back
 
 
 def runs(stop: int, size: int, start: int = 0) -> Iterator[slice]:
     """Cut a range into runs of `size`, and a shorter one at the end."""
     return (slice(first, min(first + size, stop)) for first in range(start, stop, size))
+
+
+def release_memory(pixels: int) -> None:
+    """Give freed memory back to the system, between the steps of a job on so many pixels.
+
+    The GNU C library keeps a heap for each thread, so what one step frees may be of no use to the
+    next, and the process grows to half as much again as it holds.
+    """
+    if pixels >= LARGE and sys.platform == "linux":
+        trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
+        if trim:
+            trim(0)
 
 
 class Span(NamedTuple):

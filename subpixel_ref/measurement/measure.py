@@ -20,6 +20,7 @@ from subpixel_ref.measurement.fit.sensor import bridged
 from subpixel_ref.measurement.orientation import Orientation
 from subpixel_ref.measurement.packing import sparse_packing
 from subpixel_ref.measurement.result import FittedModel, Measurement
+from subpixel_ref.pieces import release_memory
 from subpixel_ref.progress import Progress, no_progress, part_of
 
 FINDING, FITTING = 0.5, 0.9  # about the shares of the time that pass before each of these ends
@@ -136,9 +137,11 @@ def measure(
         columns, model, remarks, reversible = _in_patches(seen, request) or _whole(seen, request)
         view = turn.turned_back(topology.region(bridged(~np.isnan(seen))))
         del seen
+        release_memory(values.size)
         columns["polygon"] = turn.turned_back(columns["polygon"])
         found = described(columns, view, size, min_area, image, channels)
     known = {name: getattr(given, name) for name in FittedModel.__slots__}
+    release_memory(values.size)
     progress(1.0)
     return Measurement(
         values,
@@ -176,7 +179,7 @@ def _whole(record: Floats, request: _Request) -> _Findings:
     return _Findings(
         columns,
         report.model(start, fit, scale),
-        notes.notes(start, fit),
+        notes.notes(start, fit, columns["polygon"]),
         notes.reversible(start, columns["polygon"]),
     )
 

@@ -6,12 +6,13 @@ import shapely
 from pytest import approx
 
 from subpixel_ref.measurement.fit import bending, optics, pooling, topology
-from subpixel_ref.measurement.fit.banded import LAGS, Band, Cholesky
+from subpixel_ref.measurement.fit.banded import Band, Cholesky, Symmetric
 from subpixel_ref.measurement.fit.blur import Blur
 from subpixel_ref.measurement.fit.outlines import Outlines, Rings
 from tests.measurement.records import disc, ellipse
 from tests.measurement.scenes import render
 
+LAGS = 6
 SHAPE = (22, 31)
 POLYGONS = np.array([disc(9.2, 10.4, 6) - disc(8.5, 11, 2.5), ellipse(27, 3, 7, 4, 20)])
 
@@ -37,12 +38,12 @@ def test_footprints_are_the_derivative_of_the_rendering(blur, tolerance):
     assert np.linalg.norm(predicted - change.ravel()) < tolerance * np.linalg.norm(change)
 
 
-@pytest.mark.parametrize("kind", [bending.turns, bending.curvature_changes])
+@pytest.mark.parametrize("kind", [0, 1])
 def test_bends_change_as_their_slopes_say(kind):
     before = outlines()
-    band = Band(before.rings)
+    band = Band(before.rings, LAGS)
     moves = np.random.default_rng(0).normal(0, 1e-5, len(before.points))
-    bends, moved = kind(before, band), kind(before.moved(moves, longest=1), band)
+    bends, moved = (bending.bends(o, band)[kind] for o in (before, before.moved(moves, longest=1)))
     assert bends.after(moves) == approx(moved.values, abs=2e-7)
     assert np.abs(bends.values - moved.values).max() > 2e-5
 
@@ -51,7 +52,7 @@ def test_a_circle_has_no_change_of_curvature_however_it_is_sampled():
     angles = np.linspace(0, 2 * np.pi, 40, endpoint=False)
     points = 5 * np.exp(1j * (angles + 0.2 * np.sin(angles)))
     circle = Outlines(points, Rings(np.array([40]), np.array([0])))
-    assert bending.curvature_changes(circle, Band(circle.rings)).values == approx(0, abs=2e-5)
+    assert bending.bends(circle, Band(circle.rings, LAGS))[1].values == approx(0, abs=2e-5)
     assert np.abs(circle.curve.points) == approx(5, abs=1e-3)
 
 
@@ -63,20 +64,19 @@ def test_the_curve_restores_corners_that_the_vertices_cut_off():
 
 
 def test_banded_algebra_agrees_with_dense():
-    rings = Rings(np.array([16, 37, 4000, 21]), np.arange(4))  # one ring spans several batches
-    rng, band = np.random.default_rng(1), Band(rings)
+    rings = Rings(np.array([16, 37, 400, 21]), np.arange(4))
+    rng, band = np.random.default_rng(1), Band(rings, LAGS)
     diagonals = rng.uniform(-1, 1, (LAGS, len(rings.ring)))
     diagonals[0] += 2 * LAGS
-    factor, matrix = Cholesky(band, diagonals), band.matrix(diagonals)
-    right = rng.normal(size=len(rings.ring))
-    assert matrix @ factor.solve(right) == approx(right)
-    assert factor.log_determinants()[1] == approx(
-        np.linalg.slogdet(matrix[16:53, 16:53].toarray())[1]
-    )
-    inverse = factor.inverse_diagonals(4)
-    for vertex in [0, 15, 30, 52, 53, *range(1795, 1810), 4052, 4073]:
-        column = factor.solve(1.0 * (np.arange(len(right)) == vertex))
-        assert inverse[:, vertex] == approx(column[band.neighbours[:4, vertex]])
+    dense = np.zeros((len(rings.ring),) * 2)
+    for others, values in zip(band.neighbours, diagonals, strict=True):
+        dense[band.neighbours[0], others] = dense[others, band.neighbours[0]] = values
+    factor, right = Cholesky(band, diagonals), rng.normal(size=len(dense))
+    assert Symmetric(band, diagonals) @ right == approx(dense @ right, abs=1e-4)
+    assert dense @ factor.solve(right) == approx(right)
+    assert factor.log_determinants()[1] == approx(np.linalg.slogdet(dense[16:53, 16:53])[1])
+    inverse = np.linalg.inv(dense)[band.neighbours[0], band.neighbours[:4]]
+    assert factor.inverse_diagonals(4) == approx(inverse)
 
 
 def test_crossed_necks_are_cut_and_overlaps_joined():

@@ -45,7 +45,7 @@ EVEN_ODDS = 1.5  # log odds, within which either polarity is likely
 FOAM, MAT = 0.5, 4  # the share of the record that cells cover, and the holes in a mat of fibres
 
 
-def notes(start: Start, fit: Fit | None) -> tuple[str, ...]:
+def notes(start: Start, fit: Fit | None, polygons: Polygons) -> tuple[str, ...]:
     if fit is None and start.labelled is not None:
         return (NO_LABELS,)
     if start.phases is not None and (fit is None or start.phases.gap < 2 * start.survey.noise_sd):
@@ -61,7 +61,7 @@ def notes(start: Start, fit: Fit | None) -> tuple[str, ...]:
     if start.labelled is not None:
         steps = scene.outlines.rings.object_mean(np.abs(scene.heights))
         return (NO_EDGES,) * bool(np.mean(steps < scene.white_sd / 2) > 0.5)
-    ground, covered = _ground(fit), float(scene.cover.sum())
+    ground, covered = _ground(fit), shapely.area(polygons).sum()
     textured = len(ground) > covered / 2 and np.median(ground) > MOST_TEXTURE
     cluttered = np.count_nonzero(ground > STANDING_OUT) > MOST_CLUTTER * (covered + 1)
     signs = {

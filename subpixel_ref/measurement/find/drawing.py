@@ -10,7 +10,7 @@ from subpixel_ref.cores import in_threads
 from subpixel_ref.measurement.find import tracing
 from subpixel_ref.measurement.fit.outlines import Polygons
 from subpixel_ref.measurement.fit.territory import Territory
-from subpixel_ref.pieces import Span, spans
+from subpixel_ref.pieces import Span, release_memory, spans
 
 TILE = 256  # px, deblurred at a time
 FREQUENCIES = 256  # from which a blur's kernel is summed
@@ -38,6 +38,7 @@ def draw(
     The object in territory k has about the contrast `contrasts[k]`. One that reaches the frame or
     an unused region is continued well into it and closed there.
     """
+    release_memory(signal.size)
     continuation = tracing.Continuation(used, tracing.margin(blur))
     pad, signal = continuation.pad, continuation.of(signal.astype(np.float32, copy=False))
     # The fit can close a false gap but cannot open a missed one. So at low noise the outlines are

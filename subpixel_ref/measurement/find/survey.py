@@ -18,6 +18,7 @@ from subpixel_ref.measurement.find.views import View, best_view
 from subpixel_ref.measurement.fit import noise
 from subpixel_ref.measurement.fit.background import Surfaces
 from subpixel_ref.measurement.fit.scene import Given, GreyScale
+from subpixel_ref.pieces import release_memory
 
 MOST_ROUNDING = 0.02  # of the range; whole numbers that are further apart were drawn, not rounded
 SMOOTHABLE = 24  # px: in a smaller record, smoothing would leave no background
@@ -111,6 +112,7 @@ def is_asked(given: Given, objects: str | None) -> bool:
 
 
 def _regions(view: View, sign: int, split: bool) -> Regions:
+    release_memory(view.record.size)
     maps = view.blended(sign)
     labels, doubt = instances.instances(maps, sign * view.whole, split)
     return Regions(labels, maps.inside, view.factor / network.FINE, doubt)

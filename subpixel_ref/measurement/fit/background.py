@@ -121,32 +121,40 @@ class Surfaces:
         return np.asarray(down @ table @ across.T)
 
 
+def _observed(scene: Scene, likelihood: Likelihood, residuals: Reals) -> tuple[Reals, Reals]:
+    """Return the background as each pixel shows it, and the pixel's weight."""
+    trust = likelihood.trust.reshape(scene.shape)
+    if scene.tethers.any():  # traced objects may leave only narrow gaps
+        share = 1 - likelihood.scene.cover
+        sample = (slice(None, None, 1 + min(scene.shape) // (2 * MOST_BLOCKS)),) * 2
+        exposure = (trust[sample] * share[sample] ** 4).ravel() + 1e-9
+        usual = weighted_median(np.abs(residuals[sample]).ravel(), exposure)
+        weights = tukey_weights(residuals, WILD * max(usual, scene.white_sd))
+        weights *= trust * share * share * share
+        image = residuals * weights
+        weights *= share
+    else:  # objects not yet found must not lift it
+        weights = np.multiply(trust, likelihood.scene.bare, dtype=np.float32)
+        image = weights * residuals.clip(*LIFT * scene.low_frequency_sd * np.float32([-1, 1]))
+    # Hidden pixels hold a little to the old surface, or a polynomial would run wild there.
+    weights += HOLD
+    image /= weights
+    image += scene.background
+    return image, weights
+
+
 def refitted(
     scene: Scene, surfaces: Surfaces, likelihood: Likelihood, residuals: Reals, given: Given
 ) -> Scene:
     """Return the scene with its background's shape fitted to the pixels clear of objects."""
-    shape = scene.background.shape
     if given.background is None:
-        trust, residuals = likelihood.trust.reshape(shape), residuals.reshape(shape)
-        if scene.tethers.any():  # traced objects may leave only narrow gaps
-            share = 1 - likelihood.scene.cover
-            sample = (slice(None, None, 1 + min(shape) // (2 * MOST_BLOCKS)),) * 2
-            usual = weighted_median(
-                np.abs(residuals[sample]).ravel(),
-                (trust[sample] * share[sample] ** 4).ravel() + 1e-9,
-            )
-            trust = trust * tukey_weights(residuals, WILD * max(usual, scene.white_sd))
-        else:  # objects not yet found must not lift it
-            share, limit = likelihood.scene.bare.astype(np.float32), LIFT * scene.low_frequency_sd
-            residuals = residuals.clip(-limit, limit)
-        # Hidden pixels hold a little to the old surface, or a polynomial would run wild there.
-        held = trust * share * share * share
-        weights = held * share + HOLD
-        image = scene.background - given.ground + residuals * held / weights
+        image, weights = _observed(scene, likelihood, residuals.reshape(scene.shape))
+        image -= given.ground
         highest = GENTLE if scene.relief else HIGHEST_DEGREE
-        surface = surfaces.fitted(image, weights, scene.noise_sd, highest) + given.ground
+        surface = surfaces.fitted(image, weights, scene.noise_sd, highest)
+        surface += given.ground
         # Its level trades off against the outlines, so that is fitted with them instead.
-        surface -= np.average(surface - scene.background, weights=weights)
+        surface -= np.average(np.subtract(surface, scene.background, out=image), weights=weights)
         scene = replace(scene, background=surface.astype(np.float32, copy=False))
     if given.foreground is not None:
         scene = replace(

@@ -13,12 +13,14 @@ from subpixel_ref.measurement.fit.posterior import solve
 from subpixel_ref.measurement.fit.priors import PRIORS, SMOOTH, Variances
 from subpixel_ref.measurement.fit.scene import Given, Scene
 from subpixel_ref.measurement.fit.sensor import Readings
+from subpixel_ref.pieces import release_memory
 from subpixel_ref.progress import Progress
 
 ROUGH_VARIANCE = 0.02  # of a bend, in the rough steps
 FINE_STEPS = 9
-LEVEL_STEPS = (2, 5)  # the fine steps that also fit the levels, as the last does
-RESAMPLED_STEPS = (2, 4, 6)  # and those that start by spacing the vertices evenly
+#: The fine steps that also fit the levels, as the last does. Relief must keep up with the outlines.
+LEVEL_STEPS, RELIEF_STEPS = (3,), (2, 5)
+RESAMPLED_STEPS = (2, 4, 6)  # those that start by spacing the vertices evenly
 RAMP = 4  # the fine steps over which the priors' shrinkage rises to its full strength
 
 # A full step could overshoot where an outline crosses into another pixel.
@@ -84,38 +86,40 @@ class Fitter:
         likelihood = Likelihood(self.readings, scene, joined)
         variances = np.full(len(scene.outlines.points), ROUGH_VARIANCE)
         moves = solve(likelihood, {SMOOTH: variances}, steps=1).best.distances
-        scene, step, _ = self._with_new_levels(likelihood, variances, moves)
+        step = self._with_new_levels(likelihood, variances, moves)
         gaps = contacts.TOUCHING if joined else contacts.OVERLAPPING
-        return _moved(scene, moves + step.coupled_moves, LONGEST_MOVE, gaps)
+        return _moved(step.scene, moves + step.coupled_moves, LONGEST_MOVE, gaps)
 
     def _fine_step(self, k: int, scene: Scene, variances: Variances) -> tuple[Scene, Variances]:
         likelihood = Likelihood(self.readings, scene, joined=True)
         (moves, _), _, learned = solve(likelihood, variances, steps=1, ramp=min(k / RAMP, 1))
         scene = likelihood.scene
-        if k in LEVEL_STEPS:
-            scene, step, _ = self._with_new_levels(likelihood, learned[SMOOTH], moves)
-            moves = moves + step.coupled_moves
+        if k in (RELIEF_STEPS if scene.relief else LEVEL_STEPS):
+            step = self._with_new_levels(likelihood, learned[SMOOTH], moves)
+            scene, moves = step.scene, moves + step.coupled_moves
         return _moved(scene, moves, LONGEST_MOVE ** (k + 1), contacts.TOUCHING), learned
 
     def _last_step(self, scene: Scene, variances: Variances) -> Fit:
         likelihood = Likelihood(self.readings, scene, joined=True)
         areas = AreaErrors(likelihood)
         (moves, _), responses, learned = solve(likelihood, variances, 1, areas.pushes)
-        scene, step, residuals = self._with_new_levels(likelihood, learned[SMOOTH], moves)
+        step = self._with_new_levels(likelihood, learned[SMOOTH], moves)
         moves = moves + step.coupled_moves
-        scene = _moved(scene, moves, LONGEST_MOVE**FINE_STEPS, contacts.TOUCHING)
+        scene = _moved(step.scene, moves, LONGEST_MOVE**FINE_STEPS, contacts.TOUCHING)
         errors = areas.variances(responses) + step.area_variances, step.contrast_sd
-        return Fit(self.readings, scene, likelihood, *errors, residuals)
+        return Fit(self.readings, scene, likelihood, *errors, step.residuals)
 
     def _with_new_levels(
         self, likelihood: Likelihood, variances: Floats, moves: Floats
-    ) -> tuple[Scene, levels.LevelStep, Reals]:
-        """Return the scene with all but its outlines fitted again, the step, and the residuals."""
+    ) -> levels.LevelStep:
+        """Return the step, whose scene has all but its outlines fitted again."""
         brightest = self.readings.brightest(likelihood.scene.blur.sd)
         step = levels.step(likelihood, LOOSENING * variances, self.given, brightest)
-        residuals = likelihood.residuals - likelihood.change(moves) - step.effect
+        residuals = step.residuals
+        residuals -= likelihood.change(moves)
+        release_memory(len(residuals))
         scene, residuals = self._with_new_surroundings(step.scene, likelihood, residuals)
-        return scene, step, residuals
+        return replace(step, scene=scene, residuals=residuals)
 
     def _with_new_surroundings(
         self, scene: Scene, likelihood: Likelihood, residuals: Reals

@@ -19,6 +19,7 @@ from subpixel_ref.measurement.fit.pooling import BLUR, CONTRAST, OFFSET, SHADING
 from subpixel_ref.measurement.fit.posterior import Moves, Push
 from subpixel_ref.measurement.fit.priors import SMOOTH
 from subpixel_ref.measurement.fit.scene import Given, Scene
+from subpixel_ref.pieces import release_memory
 
 MOST_SHADING = 0.6  # the largest share by which the lighting may change a contrast
 EVEN = 1e-3  # in contrasts: a background that varies less shows nothing of the lighting
@@ -35,7 +36,7 @@ BEST_STEPS, CLOSE_STEPS, LOOSE_STEPS = 3, 4, 2
 class LevelStep:
     scene: Scene  # with new levels and blur, and the old outlines
     coupled_moves: Floats  # those that go with the change
-    effect: Reals  # on each pixel, of the change and those moves together
+    residuals: Reals  # what is left of the likelihood's, after the change and those moves
     area_variances: Floats  # of each object, from the errors in the levels and the blur
     contrast_sd: float  # of the log contrast, were it the same for all
 
@@ -61,10 +62,10 @@ def step(likelihood: Likelihood, variances: Floats, given: Given, brightest: flo
         changes[:, CONTRAST] = np.minimum(np.maximum(changes[:, CONTRAST], -LONGEST_STEP), longest)
     variances = scene.blur.variances + changes[:, BLUR]
     common = max(scene.blur.sd**2 + solution.changes[0, BLUR], 0)
-    effect, coupled = np.zeros_like(likelihood.residuals), np.zeros(len(rings.owner))
+    residuals, coupled = likelihood.residuals.copy(), np.zeros(len(rings.owner))
     area_slopes = np.zeros_like(changes)
     for j, (moves, remainder) in jacobian.items():
-        effect += remainder * scene.territory.paint(changes[:, j]).ravel()
+        residuals -= remainder * scene.territory.paint(changes[:, j]).ravel()
         coupled -= changes[rings.owner, j] * moves.distances
         area_slopes[:, j] = rings.object_sum(likelihood.sweeps_in_view * moves.distances)
     contrasts, offset = scene.contrasts * np.exp(changes[:, CONTRAST]), float(changes[0, OFFSET])
@@ -78,7 +79,7 @@ def step(likelihood: Likelihood, variances: Floats, given: Given, brightest: flo
         shading=scene.shading + float(changes[0, SHADING]),
     )
     area_variances = np.sum(np.einsum("kj,kjs->ks", area_slopes, solution.errors) ** 2, axis=1)
-    return LevelStep(changed, coupled, effect, area_variances, solution.contrast_sd)
+    return LevelStep(changed, coupled, residuals, area_variances, solution.contrast_sd)
 
 
 def _normal_equations(
@@ -86,13 +87,16 @@ def _normal_equations(
 ) -> tuple[Floats, Floats, dict[int, _Projection]]:
     """Return each object's Gram matrix and gradient, and the projected Jacobian behind them."""
     scene, free = likelihood.scene, _free(likelihood.scene, given)
-    columns = {j: _derivative(scene, given, j).ravel() for j in free}
+    columns = {j: _derivative(scene, given, j).reshape(-1) for j in free}
     steps = {j: CLOSE_STEPS if j in (CONTRAST, BLUR) or scene.relief else LOOSE_STEPS for j in free}
     pushes = [Push(likelihood.pull(columns[j]), steps[j]) for j in free]
     best, compensating, _ = posterior.solve(likelihood, {SMOOTH: variances}, BEST_STEPS, pushes)
 
+    release_memory(scene.background.size)
+
     def projected(image: Reals, moves: Moves) -> _Projection:
-        return _Projection(moves, image - likelihood.change(moves.distances))
+        change = likelihood.change(moves.distances)
+        return _Projection(moves, np.subtract(image, change, out=change))
 
     residuals = projected(likelihood.residuals, best)
     jacobian = {j: projected(columns.pop(j), m) for j, m in zip(free, compensating, strict=True)}
@@ -158,7 +162,7 @@ def _derivative(scene: Scene, given: Given, parameter: int) -> Reals:
         return 1 - scene.cover
     if given.foreground is not None:
         return 1 - scene.light / scene.territory.paint(scene.contrasts)
-    return np.ones_like(scene.background)
+    return np.broadcast_to(np.float32(1), scene.shape)
 
 
 def _bounds(scene: Scene, brightest: float) -> Floats:

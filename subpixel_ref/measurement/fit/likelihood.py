@@ -1,6 +1,6 @@
 """The data term GJ97 (2.4), linearised in the vertices' normal displacements."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from subpixel_ref.measurement.fit.groups import Group, Terms, lags_for
 from subpixel_ref.measurement.fit.panels import Panel, layout
 from subpixel_ref.measurement.fit.scene import Scene
 from subpixel_ref.measurement.fit.sensor import Readings
+from subpixel_ref.pieces import release_memory
 
 GROUP = 2**13  # vertices, few enough for their banded matrices to stay in the cache
 DAMPING = 0.5  # a precision, per squared side: a mild reluctance that keeps unseen vertices still
@@ -24,6 +25,7 @@ class Likelihood:
 
     def __init__(self, readings: Readings, scene: Scene, joined: bool = False) -> None:
         """Objects that touch share their boundary if they are `joined`, and otherwise may part."""
+        release_memory(readings.values.size)
         self.scene = scene = scene.afresh().joined() if joined else scene.afresh()
         self.outlines = outlines = scene.outlines
         residuals, trust = readings.compare(scene.expected, scene.noise_sd)
@@ -55,7 +57,7 @@ class Likelihood:
 
     def near(self, image: NDArray[Any]) -> Floats:
         """Return the mean of a value per pixel over each vertex's footprint."""
-        return self._gathered(lambda panel: panel.near(image), ())
+        return self._gathered(lambda panel: [panel.near(image)], 1)[0]
 
     def pull(self, image: NDArray[Any]) -> Floats:
         """Return Jᵀ W image."""
@@ -69,17 +71,19 @@ class Likelihood:
             image[panel.pixels] += part
         return image
 
-    def solved(self, solver: Callable[["Hessian"], Reals], rows: int) -> Floats:
+    def solved(self, solver: Callable[["Hessian"], Sequence[Reals]], rows: int) -> list[Floats]:
         """Return rows with a value for each vertex, which the solver gives for each panel."""
-        return self._gathered(lambda panel: solver(self._only or Hessian(self, panel)), (rows,))
+        return self._gathered(lambda panel: solver(self._only or Hessian(self, panel)), rows)
 
-    def _gathered(self, values: Callable[[Panel], Reals], rows: tuple[int, ...]) -> Floats:
+    def _gathered(self, values: Callable[[Panel], Sequence[Reals]], rows: int) -> list[Floats]:
         if len(self.panels) == 1:
-            return np.asarray(values(self.panels[0]), float)
-        whole = np.empty((*rows, len(self.outlines.points)))
+            return [np.asarray(row, float) for row in values(self.panels[0])]
+        whole = [np.empty(len(self.outlines.points)) for _ in range(rows)]
 
         def gather(panel: Panel) -> None:
-            whole[..., panel.vertices[panel.own]] = values(panel)[..., panel.own]
+            places = panel.vertices[panel.own]
+            for row, part in zip(whole, values(panel), strict=True):
+                row[places] = part[panel.own]
 
         in_threads(gather, self.panels)
         return whole

@@ -16,13 +16,11 @@ from subpixel_ref.array_types import Floats, Ints, Singles
 from subpixel_ref.cores import in_threads
 from subpixel_ref.measurement.fit.outlines import Outlines
 from subpixel_ref.model.blur import PIXEL_VARIANCE
-from subpixel_ref.pieces import runs
 
 STEPS = 1024  # table entries in one pixel
 RENDER_REACH, FOOTPRINT_REACH = 3.2, 2.6  # in blur sds, beyond which p is taken as 0
 SHARP = 0.45  # under this blur, p changes too fast along a side for one sample of it
 STRIP = 2**16  # pixels that are rendered together
-RUN = 2**14  # vertices whose footprints are found together
 LEAST_BLUR = 0.05  # px: an outline on a pixel's border must feel the pixels on both sides
 #: Under a sharp blur, a vertex's two sides are each sampled at these shares of the way along. The
 #: weights fall as the vertex's hold on the side does.
@@ -99,16 +97,11 @@ def footprints(outlines: Outlines, blur: float, shape: tuple[int, ...]) -> spars
         values[cut] *= (pixels >= 0) & (pixels < size)
         return values, first
 
-    def rows_of(run: slice) -> sparse.csr_array:
-        down, rows = along(points[run].imag, shape[0])
-        across, cols = along(points[run].real, shape[1])
-        values = np.einsum("vsi,vsj->vsij", down * weights[:, None], across)
-        matrix = _matrix(values, rows * shape[1] + cols, offsets, shape[0] * shape[1])
-        matrix.eliminate_zeros()
-        return matrix
-
-    parts = in_threads(rows_of, runs(len(points), RUN))
-    return parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
+    (down, rows), (across, cols) = along(points.imag, shape[0]), along(points.real, shape[1])
+    values = np.einsum("vsi,vsj->vsij", down * weights[:, None], across)
+    matrix = _matrix(values, rows * shape[1] + cols, offsets, shape[0] * shape[1])
+    matrix.eliminate_zeros()
+    return matrix.copy()  # which frees the room that the zeros had
 
 
 class _Window:

@@ -14,7 +14,7 @@ from subpixel_ref.array_types import Bools, Floats, Ints, Singles
 from subpixel_ref.measurement.fit.blur import Blur
 from subpixel_ref.measurement.fit.outlines import Outlines
 
-PANEL = 2**16  # the most vertices in a panel, but for its halo
+PANEL = 2**15  # the most vertices in a panel, but for its halo
 FELT = 6.0  # spreads, past which two footprints do not overlap
 MOST_HALO = 0.4  # the share of the vertices that may be solved twice, as long rings would be
 
@@ -30,12 +30,13 @@ class Panel:
         full = blur.footprints(self.outlines, shape)
         first = full.indices.min(initial=shape[0] * shape[1] - 1)
         places = np.subtract(full.indices, first, dtype=np.intp)
-        numbers = np.zeros(places.max(initial=0) + 1, np.int32)
-        numbers[places] = 1
-        lit = np.flatnonzero(numbers)
-        numbers[lit], self.pixels = np.arange(len(lit)), first + lit
+        is_lit = np.zeros(places.max(initial=0) + 1, bool)
+        is_lit[places] = True
+        lit, columns = np.flatnonzero(is_lit), np.empty(len(is_lit), full.indices.dtype)
+        columns[lit], self.pixels = np.arange(len(lit)), first + lit
+        columns.take(places, out=full.indices, mode="clip")
         self.footprints = sparse.csr_array(
-            (full.data, numbers.take(places), full.indptr), (len(self.own), len(lit))
+            (full.data, full.indices, full.indptr), (len(self.own), len(lit))
         )
         self.transposed = self.footprints.T
 

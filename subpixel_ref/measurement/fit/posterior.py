@@ -1,6 +1,7 @@
 """Where the vertices should move, and how surely, averaged over the priors."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +48,7 @@ def solve(
     """
     learning = list(variances) if len(variances) > 1 else []
 
-    def solve_panel(hessian: Hessian) -> Floats:
+    def solve_panel(hessian: Hessian) -> list[Floats]:
         vertices = hessian.panel.vertices
         posterior = _Posterior(hessian, {p: v[vertices] for p, v in variances.items()}, ramp)
 
@@ -57,11 +58,11 @@ def solve(
             return posterior.response(push.force[vertices], push.steps)
 
         each = in_threads if len(hessian.groups) > 1 else map
-        return np.vstack([posterior.learned, *each(moves, [None, *pushes])])
+        return [*posterior.learned, *chain(*each(moves, [None, *pushes]))]
 
     rows = likelihood.solved(solve_panel, len(learning) + 2 * (1 + len(pushes)))
     best, *responses = map(Moves, rows[len(learning) :: 2], rows[len(learning) + 1 :: 2])
-    return Solution(best, responses, dict(zip(learning, rows[: len(learning)].copy(), strict=True)))
+    return Solution(best, responses, dict(zip(learning, rows, strict=False)))
 
 
 class _Posterior:

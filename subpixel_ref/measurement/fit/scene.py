@@ -203,7 +203,8 @@ class Scene:
 
     def change_under(self, blur: Blur) -> Reals:
         """Return what another blur would add to the record."""
-        change = self._light_under(blur) - self.light
+        change = self._light_under(blur)
+        change -= self.light
         if self.relief:
             cover = blur.render(self.outlines, np.ones(len(self.contrasts)), self.shape).clip(0, 1)
             change += (cover - self.cover) * (self.relief.inner - self.relief.outer)
