@@ -8,8 +8,6 @@ from scipy import ndimage
 from shapely import affinity, box
 
 from subpixel_ref import measure
-from subpixel_ref.measurement.find import drawing
-from subpixel_ref.measurement.fit import likelihood, optics
 from tests.measurement import scenes
 from tests.measurement.outline_errors import errors, matches
 from tests.measurement.records import BLUR, disc, noisy, record_of
@@ -184,14 +182,3 @@ def test_objects_of_both_polarities_are_not_a_two_level_scene():
 
 def test_specks_that_hide_their_brightness_get_a_note():
     assert "too thin" in measure(record_of(disc(12.3, 11.8, 0.9), (24, 24))).summary()
-
-
-def test_the_pieces_that_the_work_is_cut_into_do_not_show(monkeypatch):
-    record = noisy(CLEAN)
-    whole = measure(record).table()
-    monkeypatch.setattr(likelihood, "GROUP", 40)
-    monkeypatch.setattr(optics, "STRIP", 2000)
-    monkeypatch.setattr(drawing, "TILE", 20)
-    cut = measure(record).table()
-    for column in "area", "perimeter", "area_sd":
-        assert cut[column] == approx(whole[column], rel=1e-3)

@@ -150,6 +150,6 @@ def _significant(scene: Scene, polygons: Polygons, sources: Ints, least_sizes: F
 
 def _settled(scene: Scene, contrasts: Floats, blur: Blur) -> bool:
     contrast = np.median(np.log(scene.contrasts / contrasts))
-    now, then = np.sqrt([scene.blur.variances, blur.variances])
+    now, then = scene.blur.spreads, blur.spreads
     change = np.average((now - then) / (1 + now), weights=np.abs(now - then) + 1e-9)
     return bool(max(abs(contrast), abs(change)) < SETTLED)
