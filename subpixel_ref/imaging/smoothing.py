@@ -1,5 +1,7 @@
 """Gaussian smoothing, and what it does to noise."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +12,7 @@ NEIGHBOURS = 0.7  # px, the smoothing that reaches little further than the next 
 REACH = 3  # sds, at which a Gaussian window is cut off
 
 
-def smooth(image: Reals, scale: float) -> Floats:
+def smooth(image: Reals, scale: float) -> Reals:
     """Smooth with zeros past the frame, so that the noise is nowhere larger than in the middle."""
     window = _window(scale, REACH)[1]
     return np.asarray(cv2.sepFilter2D(image, -1, window, window, borderType=cv2.BORDER_CONSTANT))
@@ -35,18 +37,18 @@ def slopes(image: Reals, scale: float) -> Reals:
     return np.asarray(np.sqrt(across**2 + down**2))
 
 
-def highest_within(image: Reals, side: int) -> Reals:
+def highest_within(image: NDArray[Any], side: int) -> NDArray[Any]:
     """Return the highest value in the square round each pixel."""
     return np.asarray(cv2.dilate(image, np.ones((side, side), np.uint8)))
 
 
 def nearest_known(known: Bools) -> tuple[Singles, NDArray[np.int32]]:
-    """Return each pixel's distance to the nearest known one, within 2%, and that one's flat index."""
+    """Return each pixel's distance to the nearest known one, within 2%, and its flat index."""
     distances, numbers = cv2.distanceTransformWithLabels(
         (~known).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5, labelType=cv2.DIST_LABEL_PIXEL
     )
     places = np.append(0, np.flatnonzero(known)).astype(np.int32)
-    return np.asarray(distances, np.float32), places[numbers]
+    return np.asarray(distances, np.float32), places[np.asarray(numbers, np.int32)]
 
 
 def filled(image: Reals, used: Bools) -> Reals:
@@ -77,7 +79,7 @@ def local_planes(
         """Return the window's sums of values times 1, x, (x²,) y, (xy, y²)."""
         kernels = [window * offsets**k for k in range(order + 1)]
         return [
-            cv2.sepFilter2D(values, -1, across, down, borderType=cv2.BORDER_CONSTANT)
+            np.asarray(cv2.sepFilter2D(values, -1, across, down, borderType=cv2.BORDER_CONSTANT))
             for k, down in enumerate(kernels)
             for across in kernels[: order + 1 - k]
         ]

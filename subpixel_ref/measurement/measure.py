@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from subpixel_ref import arguments
-from subpixel_ref.array_types import Floats, Ints
+from subpixel_ref.array_types import Ints, Reals
 from subpixel_ref.cores import one_blas_thread
 from subpixel_ref.measurement import options
 from subpixel_ref.measurement.describe import notes, report
@@ -159,7 +159,7 @@ def measure(
     )
 
 
-def _whole(record: Floats, request: _Request) -> _Findings:
+def _whole(record: Reals, request: _Request) -> _Findings:
     """Find the objects in a record, fit their outlines and report them. Hot pixels are masked."""
     greys, given, objects, labels, phases, split, fill_holes, progress = request
     artefacts.mask_hot_pixels(record)
@@ -184,7 +184,7 @@ def _whole(record: Floats, request: _Request) -> _Findings:
     )
 
 
-def _in_patches(record: Floats, request: _Request) -> _Findings | None:
+def _in_patches(record: Reals, request: _Request) -> _Findings | None:
     """Return the findings in a large, sparse record, or None unless its objects lie in patches."""
     if request.phases is not None:
         return None

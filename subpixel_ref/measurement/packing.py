@@ -12,7 +12,7 @@ import shapely
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from subpixel_ref.array_types import Bools, Floats, Ints, Reals
+from subpixel_ref.array_types import Bools, Ints, Reals
 from subpixel_ref.cores import in_threads
 from subpixel_ref.imaging.noise import robust_sd
 from subpixel_ref.imaging.robust import tukey_weights
@@ -85,8 +85,8 @@ class Packing:
 
 
 def sparse_packing(
-    record: Floats, noise_sd: float, labels: Ints | None
-) -> tuple[Packing, Floats] | None:
+    record: Reals, noise_sd: float, labels: Ints | None
+) -> tuple[Packing, Reals] | None:
     """Return the packing of a large, sparse record, and the packed unevenness of its ground."""
     if record.size < LEAST_PIXELS:
         return None
@@ -105,7 +105,7 @@ def sparse_packing(
     return packing, packing.packed(ground, 0)
 
 
-def _ground(record: Floats, noise_sd: float) -> Floats:
+def _ground(record: Reals, noise_sd: float) -> Reals:
     """Return the smooth surface on which most of a record lies."""
     step = -(-max(record.shape) // GROUND_SAMPLES)
     sample, known = np.nan_to_num(record[::step, ::step]), ~np.isnan(record[::step, ::step])
@@ -117,7 +117,7 @@ def _ground(record: Floats, noise_sd: float) -> Floats:
     return Surfaces(record.shape, step).fitted(near, weights, noise_sd, HIGHEST_DEGREE)
 
 
-def _standing_out(record: Floats, ground: Floats, noise_sd: float) -> Bools:
+def _standing_out(record: Reals, ground: Reals, noise_sd: float) -> Bools:
     """Return the blocks in which the record leaves the ground, at any of the detector's scales."""
 
     def search(strip: slice) -> list[list[Reals]]:

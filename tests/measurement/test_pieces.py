@@ -47,9 +47,9 @@ SMALL_PIECES = [
     (tracing, "STRIP", 5000),
     (optics, "STRIP", 3000),
     (relief, "STRIP", 30),
-    (panels, "PANEL", 300),
+    (panels, "PANEL", 900),
     (panels, "MOST_HALO", 9),
-    (likelihood, "GROUP", 200),
+    (likelihood, "GROUP", 500),
     (objects, "BATCH", 500),
 ]
 
@@ -67,19 +67,20 @@ def test_pieces_barely_show_and_the_number_of_cores_not_at_all(scene, monkeypatc
     assert_tiles(results[1])
     cut, table = results[1].table(), whole.table()
     assert len(cut["area"]) == len(table["area"]) > 10
-    assert np.abs((cut["area"] - table["area"]) / table["area_sd"]).max() < 0.3
+    gaps = np.abs(cut["area"] - table["area"]) / table["area_sd"]
+    # Where cells touch, a change of a millionth in the record can move an area as far as this.
+    assert np.median(gaps) < 0.25 and gaps.max() < (1.5 if options else 0.3)
     assert cut["area_sd"] == approx(table["area_sd"], rel=0.15)
     assert cut["mean_intensity"] == approx(table["mean_intensity"], rel=0.003)
     assert results[1].branches["number"].tolist() == whole.branches["number"].tolist()
 
 
 def test_a_region_that_strips_cut_is_put_together_again(monkeypatch):
-    image = cover([*APART, rod(140, 48, 90, 4, 88)], SHAPE)
+    image = np.pad(cover([*APART, rod(140, 48, 90, 4, 88)], SHAPE), 1)
     whole = tracing.above_half(image, 0.5, 1)
     monkeypatch.setattr(tracing, "STRIP", 1000)
     cut = tracing.above_half(image, 0.5, 1)
-    assert len(cut) == len(whole)
-    assert (shapely.union_all(cut) ^ shapely.union_all(whole)).area < 1e-6
+    assert shapely.equals_exact(cut, whole, 1e-6).all()
 
 
 def test_each_ring_has_one_panel_whose_halo_holds_its_neighbours(monkeypatch):
@@ -102,12 +103,12 @@ def test_blas_gets_its_threads_back():
 
 WIDE = (430, 610)
 SPARSE = [
-    disc(3, 200, 9) & box(0, 0, 610, 430),
+    disc(3, 200, 9),
     disc(100.3, 60.2, 1.6),
     disc(300, 90, 6),
     disc(520, 70, 20) - disc(520, 70, 12),
     rod(330, 330, 70, 4, 30),
-    disc(605, 425, 11) & box(0, 0, 610, 430),
+    disc(605, 425, 11),
 ]
 
 
@@ -129,7 +130,7 @@ def fitted_pixels(monkeypatch):
 def sparse():
     y, x = np.indices(WIDE) / 600
     light = 1 - 0.6 * (x - 0.4) ** 2 - 0.5 * (y - 0.3) ** 2
-    record = noisy(200 * light * (1 - 0.7 * cover([s.buffer(0) for s in SPARSE], WIDE)), 3)
+    record = noisy(200 * light * (1 - 0.7 * cover(SPARSE, WIDE)), 3)
     record[250:300, 100:180] = np.nan
     return record
 

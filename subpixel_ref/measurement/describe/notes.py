@@ -62,7 +62,7 @@ def notes(start: Start, fit: Fit | None, polygons: Polygons) -> tuple[str, ...]:
         steps = scene.outlines.rings.object_mean(np.abs(scene.heights))
         return (NO_EDGES,) * bool(np.mean(steps < scene.white_sd / 2) > 0.5)
     ground, covered = _ground(fit), shapely.area(polygons).sum()
-    textured = len(ground) > covered / 2 and np.median(ground) > MOST_TEXTURE
+    textured = bool(len(ground) > covered / 2 and np.median(ground) > MOST_TEXTURE)
     cluttered = np.count_nonzero(ground > STANDING_OUT) > MOST_CLUTTER * (covered + 1)
     signs = {
         NOT_TWO_LEVEL: textured or (cluttered and not start.polarity_given),

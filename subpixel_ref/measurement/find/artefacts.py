@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from subpixel_ref.array_types import Floats
+from subpixel_ref.array_types import Reals
 from subpixel_ref.imaging.noise import pixel_noise
 from subpixel_ref.imaging.smoothing import noise_gain, smooth
 
@@ -14,13 +14,13 @@ AROUND = np.array([(i, j) for i, j in np.ndindex(3, 3) if (i, j) != (1, 1)]).T
 SCENE_SCALE = 2.0  # px, of the smoothing under which anything but specks shows
 
 
-def mask_margins(record: Floats) -> None:
+def mask_margins(record: Reals) -> None:
     """Put NaN in the margins."""
     for lines, kept in zip((record, record.T), _within_margins(record), strict=True):
         lines[: kept.start or 0] = lines[kept.stop or len(lines) :] = np.nan
 
 
-def _within_margins(record: Floats) -> tuple[slice, slice]:
+def _within_margins(record: Reals) -> tuple[slice, slice]:
     """A margin is whole rows or columns of one value, which end abruptly at a noisy picture."""
     flat = [np.fmax.reduce(record, axis) == np.fmin.reduce(record, axis) for axis in (1, 0)]
     ends = [(int(each.argmin()), len(each) - int(each[::-1].argmin())) for each in flat]
@@ -28,7 +28,7 @@ def _within_margins(record: Floats) -> tuple[slice, slice]:
     if inner.size == record.size or np.isnan(inner).all() or not (noise := pixel_noise(inner)):
         return np.s_[:, :]
 
-    def bounds(lines: Floats, start: int, stop: int) -> slice:
+    def bounds(lines: Reals, start: int, stop: int) -> slice:
         first = start if start and _abrupt(lines[start - 1], lines[start], noise) else 0
         ended = stop < len(lines) and _abrupt(lines[stop], lines[stop - 1], noise)
         return slice(first, stop if ended else None)
@@ -39,12 +39,12 @@ def _within_margins(record: Floats) -> tuple[slice, slice]:
     )
 
 
-def _abrupt(outside: Floats, inside: Floats, noise: float) -> bool:
+def _abrupt(outside: Reals, inside: Reals, noise: float) -> bool:
     """A background clipped to black is flat too, but objects rise from it here and there."""
     return bool(np.mean(np.abs(inside - outside) > CLEAR / 2 * noise) > STEEP)
 
 
-def mask_hot_pixels(record: Floats) -> None:
+def mask_hot_pixels(record: Reals) -> None:
     """Put NaN in each pixel that stands out from its neighbours more steeply than optics allow."""
     used, least = ~np.isnan(record), CLEAR * pixel_noise(record)
     values = record.copy() if used.all() else np.where(used, record, np.nanmedian(record))

@@ -18,7 +18,7 @@ DEEPEST = 1.4  # times the deepest dip, past which no rise can be the ground's
 
 @dataclass(frozen=True, eq=False)
 class Detection:
-    smoothed: Floats
+    smoothed: Reals
     scale: float
     threshold: float  # noise alone is unlikely to pass this anywhere
     typical: float  # the height at which half the light above the threshold lies; 0 if none does
@@ -48,7 +48,7 @@ class Detection:
         np.maximum.at(peaks, patch, smoothed)
         top = smoothed >= np.minimum(TOP * peaks, peaks - self.threshold / 2)[patch]
         means = np.bincount(patch, image[inside] * top, count) / np.bincount(patch, top, count)
-        return np.maximum(means, UPPER * peaks)
+        return np.asarray(np.maximum(means, UPPER * peaks))
 
 
 def sigmas(pixels: int) -> float:

@@ -53,7 +53,7 @@ def draw(
 
     in_threads(deblur, product(*(spans(n, TILE, border=2 * pad) for n in signal.shape)))
     if smoothing := float(np.interp(noise_sd / np.median(contrasts), LOUD, LOUD_SMOOTHING)):
-        sharp = cv2.GaussianBlur(sharp, (0, 0), smoothing, borderType=cv2.BORDER_REFLECT)
+        sharp[:] = cv2.GaussianBlur(sharp, (0, 0), smoothing, borderType=cv2.BORDER_REFLECT)
     # An object too small to reach its contrast is traced at half of what it does reach.
     peaks = territory.highest(sharp[pad:-pad, pad:-pad], LEAST_PEAK * contrasts)
     share = sharp / continuation.of(territory.paint(peaks)) * continuation.near

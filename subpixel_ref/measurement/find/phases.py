@@ -5,7 +5,7 @@ from scipy import ndimage
 from skimage.filters import threshold_multiotsu
 from skimage.measure import label
 
-from subpixel_ref.array_types import Floats, Ints
+from subpixel_ref.array_types import Floats, Ints, Reals
 from subpixel_ref.imaging.edges import edge_blur
 from subpixel_ref.imaging.noise import pixel_noise
 from subpixel_ref.imaging.smoothing import noise_gain
@@ -16,25 +16,30 @@ from subpixel_ref.measurement.fit.background import GENTLE, Surfaces
 BINS = 96  # of the histogram, over which the search for thresholds is exhaustive
 APART = 8.0  # the least gap between two levels, in sds of the smoothed noise
 ROUNDS = 3  # of classifying the pixels, and fitting the levels and the uneven light to them
+FLAT = (4, 0.02)  # noise sds and shares of the range: a pixel on such a slope has half the weight
+SLOPE = (1.3, 0.2)  # spreads and px, to either side of an edge, over which its slope runs
 
 
-def classified(record: Floats, count: int) -> tuple[Ints, Floats]:
+def classified(record: Reals, count: int) -> tuple[Ints, Floats]:
     """Return each pixel's phase, from 0 for the darkest, and the level of each."""
     used = ~np.isnan(record)
     nearest = ndimage.distance_transform_edt(~used, return_distances=False, return_indices=True)
-    image, noise_sd = record[tuple(nearest)], max(pixel_noise(record), noise.LEAST)
+    image, noise_sd = record[tuple(nearest)].astype(float), max(pixel_noise(record), noise.LEAST)
     for scale in (0, *SCALES):
         quiet = ndimage.gaussian_filter(image, scale, mode="nearest")
         quiet_sd = noise_sd * (noise_gain(scale) if scale else 1)
         # Pixels on slopes have every grey, so they say little of the levels.
         slopes = ndimage.morphological_gradient(quiet, 3)
-        weights = used / (1 + (slopes / (4 * quiet_sd + 0.02 * np.ptp(quiet) + 1e-12)) ** 2)
+        weights = used / (
+            1 + (slopes / (FLAT[0] * quiet_sd + FLAT[1] * np.ptp(quiet) + 1e-12)) ** 2
+        )
         levels = _levels(quiet, weights, count)
         if np.diff(levels).min(initial=np.inf) > APART * quiet_sd:
             break
     if len(levels) == 1:
         return np.zeros(record.shape, np.intp), levels
-    surfaces, light = Surfaces(record.shape), np.zeros(record.shape)
+    surfaces = Surfaces(record.shape)
+    light: Reals = np.zeros(record.shape)
     for _ in range(ROUNDS):
         phases = _nearest(quiet - light, levels)
         light = surfaces.fitted(quiet - levels[phases], weights + 1e-6, noise_sd, GENTLE)
@@ -45,11 +50,11 @@ def classified(record: Floats, count: int) -> tuple[Ints, Floats]:
     return _without_specks(phases, levels, noise_sd), levels
 
 
-def _nearest(image: Floats, levels: Floats) -> Ints:
+def _nearest(image: Reals, levels: Floats) -> Ints:
     return np.searchsorted((levels[1:] + levels[:-1]) / 2, image)
 
 
-def _levels(image: Floats, weights: Floats, count: int) -> Floats:
+def _levels(image: Reals, weights: Floats, count: int) -> Floats:
     """Return the means of the classes of Otsu's method."""
     counts, edges = np.histogram(image, BINS, weights=weights)
     count = min(count, int(np.count_nonzero(counts)))
@@ -61,9 +66,9 @@ def _levels(image: Floats, weights: Floats, count: int) -> Floats:
     return np.asarray(np.maximum.accumulate(next(sums) / np.maximum(next(sums), 1e-30)))
 
 
-def _without_slopes(image: Floats, levels: Floats, spread: float) -> Ints:
+def _without_slopes(image: Reals, levels: Floats, spread: float) -> Ints:
     """Return the phases. Where a slope runs right through a middle level, that phase is absent."""
-    phases, window = _nearest(image, levels), 2 * int(np.ceil(1.3 * spread + 0.2)) + 1
+    phases, window = _nearest(image, levels), 2 * int(np.ceil(SLOPE[0] * spread + SLOPE[1])) + 1
     low, high = ndimage.minimum_filter(phases, window), ndimage.maximum_filter(phases, window)
     passing = (low < phases) & (phases < high)
     for middle in range(1, len(levels) - 1):  # but where three meet, it runs on into the corner

@@ -11,6 +11,8 @@ from subpixel_ref.model.blur import PIXEL_VARIANCE
 
 #: As shares of a typical object's height: the faintest object, and one bright enough anywhere.
 FAINTEST, PLAIN = 0.06, 0.3
+FAILING = 4  # sds of the residuals beyond the noise, which the model's failings may reach
+PEAK = 1.3  # an object's height, over the mean height of its light
 
 
 def least_sizes(scene: Scene, strictness: float) -> Floats:
@@ -44,11 +46,11 @@ def least_heights(scene: Scene) -> Floats:
 
     They show as residuals beyond the pixels' own noise. A clean record can hold faint objects.
     """
-    failings = 4 * np.sqrt(np.maximum(scene.variances - scene.white_sd**2, 0))
+    failings = FAILING * np.sqrt(np.maximum(scene.variances - scene.white_sd**2, 0))
     if scene.is_empty:
         return np.zeros(len(failings))
     light = np.maximum(scene.territory_sum(scene.light), 1e-9)
-    heights = np.minimum(scene.territory_sum(scene.light**2) / light * 1.3, scene.contrasts)
+    heights = np.minimum(scene.territory_sum(scene.light**2) / light * PEAK, scene.contrasts)
     typical = weighted_median(heights, light)
     anywhere = np.clip(weighted_median(failings, light), FAINTEST * typical, PLAIN * typical)
     return np.asarray(np.maximum(anywhere, np.minimum(failings, PLAIN * heights)))

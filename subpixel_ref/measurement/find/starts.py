@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from skimage.measure import label
 
-from subpixel_ref.array_types import Floats, Ints
+from subpixel_ref.array_types import Ints, Reals
 from subpixel_ref.measurement.find import choosing, survey, traced
 from subpixel_ref.measurement.find.phases import classified
 from subpixel_ref.measurement.find.survey import Regions, Survey
@@ -45,7 +45,7 @@ class Start:
 
 
 def from_record(
-    record: Floats, given: Given, objects: str | None, split: bool, progress: Progress
+    record: Reals, given: Given, objects: str | None, split: bool, progress: Progress
 ) -> Start:
     regions, sign, odds = survey.found(record, given, objects, split)
     progress(SEEING)
@@ -57,7 +57,7 @@ def from_record(
     return Start(first, fitter, scene, doubt, survey.is_asked(given, objects), odds)
 
 
-def from_labels(record: Floats, given: Given, labels: Ints) -> Start:
+def from_labels(record: Reals, given: Given, labels: Ints) -> Start:
     numbers = np.union1d(labels, 0)
     regions = _regions(np.searchsorted(numbers, labels))
     first = survey.survey(record, regions, given)
@@ -67,7 +67,7 @@ def from_labels(record: Floats, given: Given, labels: Ints) -> Start:
     return Start(first, fitter, scene, labelled=Labelled(numbers[own], polygons))
 
 
-def from_phases(record: Floats, given: Given, count: int) -> Start:
+def from_phases(record: Reals, given: Given, count: int) -> Start:
     phases, levels = classified(record, count)
     matrix = int(np.bincount(phases[~np.isnan(record)]).argmax())
     pieces = label(phases, background=matrix, connectivity=1)
@@ -88,5 +88,5 @@ def _regions(labels: Ints) -> Regions:
     return Regions(labels, (labels > 0).astype(np.float32))
 
 
-def _fitter(record: Floats, given: Given, first: Survey) -> Fitter:
+def _fitter(record: Reals, given: Given, first: Survey) -> Fitter:
     return Fitter(Readings.of(first.scale.to_fit(record)), given.on(first.scale))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from subpixel_ref.array_types import Bools, Floats, Ints, Reals, Singles
+from subpixel_ref.array_types import Bools, Ints, Reals, Singles
 from subpixel_ref.imaging.noise import pixel_noise
 from subpixel_ref.imaging.robust import ROUNDING_SD
 from subpixel_ref.imaging.smoothing import NEIGHBOURS, smooth
@@ -51,7 +51,7 @@ class Survey:
     noise_sd: float
 
 
-def survey(record: Floats, regions: Regions, given: Given, sign: int | None = None) -> Survey:
+def survey(record: Reals, regions: Regions, given: Given, sign: int | None = None) -> Survey:
     """Return the levels of a record, NaN where unused, whose objects are about these regions.
 
     They are bright if `sign` is 1 and dark if it is -1.
@@ -80,7 +80,7 @@ def survey(record: Floats, regions: Regions, given: Given, sign: int | None = No
     return Survey(GreyScale(level, unit), ((surface - level) / unit).astype(np.float32), noise_sd)
 
 
-def first_noise(record: Floats, given: Given) -> float:
+def first_noise(record: Reals, given: Given) -> float:
     """Return the noise as it is known before any fit."""
     if given.noise_sd is not None:
         return given.noise_sd
@@ -88,7 +88,7 @@ def first_noise(record: Floats, given: Given) -> float:
 
 
 def found(
-    record: Floats, given: Given, objects: str | None, split: bool
+    record: Reals, given: Given, objects: str | None, split: bool
 ) -> tuple[Regions, int, float]:
     """Return the objects that the network sees on the side that the caller asks, and that side.
 
@@ -130,8 +130,8 @@ def _asked_sign(natural: GreyScale, given: Given, objects: str | None) -> int:
     return 1 if agrees == (natural.one > 0) else -1
 
 
-def _other_side(record: Floats, natural: Survey, first: Regions, seen: Regions) -> Regions:
-    """Return the objects of the other polarity than the `first`, of which the network has `seen` some.
+def _other_side(record: Reals, natural: Survey, first: Regions, seen: Regions) -> Regions:
+    """Return the objects of the other polarity than the `first`. The network has `seen` some.
 
     If anything sinks well below the ground, they are such things. Otherwise they are the ground.
     """
@@ -157,7 +157,7 @@ def _standing_out(excess: Reals, used: Bools, noise_sd: float) -> float:
     return detect(excess, used, max(noise_sd, LEAST_UNIT * noise.LEAST)).typical
 
 
-def _background(record: Floats, objects: Bools) -> Floats:
+def _background(record: Reals, objects: Bools) -> Reals:
     """Return the surface on which most of the pixels outside the objects lie."""
     used = ~np.isnan(record)
     choices = (~ndimage.binary_dilation(objects, iterations=SKIRT) & used, ~objects & used, used)

@@ -12,7 +12,7 @@ from subpixel_ref.imaging.smoothing import nearest_known
 from subpixel_ref.measurement.find.instances import borders
 from subpixel_ref.measurement.fit import optics, topology
 from subpixel_ref.measurement.fit.contacts import colouring
-from subpixel_ref.measurement.fit.outlines import Polygons
+from subpixel_ref.measurement.fit.outlines import Outlines, Polygons, Rings
 from subpixel_ref.pieces import runs
 
 HALF = 0.4999  # just under, so that no outline runs through a sample of exactly a half
@@ -47,10 +47,26 @@ def above_half(image: Reals, origin: float, step: float) -> Polygons:
     strips = list(runs(len(image) - 1, 1 + STRIP // image.shape[1]))
     polygons = np.concatenate([_traced_strip(image, strip) for strip in strips])
     # Strips share a row of samples, so the parts of a region meet there exactly.
-    cut = np.isin(shapely.bounds(polygons)[:, 1::2], [s.start for s in strips[1:]]).any(axis=1)
-    for members in topology.clumps(polygons, cut):
+    ends, seams = shapely.bounds(polygons)[:, 1::2], [strip.start for strip in strips[1:]]
+    clumps = topology.clumps(polygons, np.asarray(np.isin(ends, seams).any(axis=1)))
+    for members in clumps:
         polygons[members], polygons[members[0]] = None, shapely.union_all(polygons[members])
-    return np.asarray(shapely.transform(shapely.get_parts(polygons), lambda xy: xy * step + origin))
+    if clumps:
+        polygons = _in_raster_order(shapely.get_parts(polygons))
+    return np.asarray(shapely.transform(polygons, lambda xy: xy * step + origin))
+
+
+def _in_raster_order(polygons: Polygons) -> Polygons:
+    """Order the rings, and start each, as one scan would have done, so that no seam shows."""
+    outlines = Outlines.of(polygons)
+    rings, x, y = outlines.rings, outlines.points.real, outlines.points.imag
+    scan = np.where(y % 1, np.inf, y * (x.max() + 1) + x)  # when it crosses each row of samples
+    met, outer = np.minimum.reduceat(scan, rings.firsts), np.diff(rings.objects, prepend=-1) > 0
+    starts = np.maximum.reduceat(rings.place * (scan == met[rings.ring]), rings.firsts) - ~outer
+    places = (rings.place + starts[rings.ring]) % rings.counts[rings.ring]
+    renumbered = Rings(rings.counts, met[outer].argsort().argsort()[rings.objects])
+    turned = Outlines(outlines.points[rings.firsts[rings.ring] + places], renumbered)
+    return turned.part(np.lexsort([met, ~outer, renumbered.objects]))[0].polygons()
 
 
 def _traced_strip(image: Reals, rows: slice) -> Polygons:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from subpixel_ref.array_types import Bools, Floats, Reals, Singles
+from subpixel_ref.array_types import Bools, Reals, Singles
 from subpixel_ref.imaging.noise import pixel_noise
 from subpixel_ref.imaging.smoothing import filled, slopes
 from subpixel_ref.measurement.find import network
@@ -29,7 +29,7 @@ MOST_ENLARGED = 400**2  # pixels in a record, past which enlarging would take mo
 class View:
     """A record as the network sees it, with pixels that are `factor` times as wide as at first."""
 
-    record: Floats  # NaN where unused
+    record: Reals  # NaN where unused
     factor: float = 1
     _maps: dict[int, Maps] = field(default_factory=dict)
 
@@ -74,7 +74,7 @@ class View:
         return float(np.average(odds, weights=self._edges))
 
     @cached_property
-    def _edges(self) -> Floats:
+    def _edges(self) -> Reals:
         """The squared slope, capped so that no caption outweighs the objects."""
         squares = slopes(self.whole, 1.0) ** 2
         return np.asarray((np.minimum(squares, np.quantile(squares, STEEPEST)) + 1e-30) * self.used)
@@ -120,7 +120,7 @@ def _resized(image: Reals, factor: float) -> Reals:
     return np.asarray(cv2.resize(image, None, fx=factor, fy=factor, interpolation=cv2.INTER_LINEAR))
 
 
-def best_view(record: Floats) -> View:
+def best_view(record: Reals) -> View:
     """Return the finest view in which the objects are not too large."""
     view = View(record)
     while view.oversize_odds > 0 and min(view.record.shape) >= SMALLEST:

@@ -16,8 +16,8 @@ class AreaErrors:
     def __init__(self, likelihood: Likelihood) -> None:
         self._rings, self._contacts = likelihood.outlines.rings, likelihood.scene.contacts
         owner = self._rings.owner
-        pairs = (owner[vertices] for vertices in self._contacts)
-        colours = colouring(*pairs, count=len(likelihood.scene.contrasts))[owner]
+        own, other = self._contacts
+        colours = colouring(owner[own], owner[other], len(likelihood.scene.contrasts))[owner]
         # Signs that differ cancel the covariances between objects.
         sweeps = likelihood.sweeps_in_view * (1 - owner % 2 * 2)
         self._sweeps = [sweeps * (colours == colour) for colour in range(colours.max() + 1)]

@@ -17,10 +17,15 @@ MOST_BLOCKS = 64  # along a side; the surface is fitted to the means of blocks o
 HIGHEST_DEGREE, GENTLE = 14, 4  # the second where something else follows finer changes
 PIXELS_PER_DEGREE = 8
 WILD = 8  # times the usual residual, past which a pixel is something else, such as a caption
-DEGREES_TRIED = (0, 1, 2, 4, 6)  # before any object is known
 LIFT = 4  # noise sds, the most by which a pixel of a two-level record may pull the surface
 HOLD = 0.01  # the weight of a pixel that an object hides
 LEAST_CONTRAST = 0.05  # that a given foreground leaves an object on a bright part of the surface
+
+# Before any object is known. These were chosen on simulated scenes.
+DEGREES_TRIED, FEWEST_SAMPLES = (0, 1, 2, 4, 6), 16
+WIDENINGS = (1, 2, 3, 3)  # of the band of pixels to which a trial is fitted, in each round
+BAND = 5  # times the lower quartile of the errors, within which a pixel lies on a surface
+TERM_COST = (2, 0.03)  # in such pixels for each term, and as a share of them for its square root
 
 
 class Surfaces:
@@ -67,15 +72,15 @@ class Surfaces:
         coefficients = solve_triangular(factor[:count, :count].T, scores[:count])
         return self._image(coefficients.astype(image.dtype))
 
-    def under_most(self, image: Floats, used: Bools) -> Floats:
+    def under_most(self, image: Reals, used: Bools) -> Reals:
         """Return the surface on which the largest part of the record lies, whatever the rest does.
 
         Trial surfaces grow in degree, each fitted to the pixels nearest the last. One series
         starts wide, to follow a slope; the other starts narrow, to settle on one of two levels.
         """
         rows, cols = np.ix_(*self.starts)
-        values, known = image[rows, cols].ravel(), used[rows, cols].ravel()
-        if np.count_nonzero(known) < 16:
+        values, known = image[rows, cols].astype(float).ravel(), used[rows, cols].ravel()
+        if np.count_nonzero(known) < FEWEST_SAMPLES:
             return self._image(np.array([np.median(image[used])]))
         design = self._products(a[s] for a, s in zip(self.axes, self.starts, strict=True))
         ranked = np.sort(values[known])
@@ -85,7 +90,7 @@ class Surfaces:
         for start, nearest in (2 * quarter, 2 * quarter), (densest, quarter):
             trial = ranked[start : start + 1]
             for count in np.unique(np.searchsorted(self.degrees, DEGREES_TRIED, "right")):
-                for widening in 1, 2, 3, 3:
+                for widening in WIDENINGS:
                     error = np.abs(values - design[:, : len(trial)] @ trial)
                     cut = widening * np.partition(error[known], nearest)[nearest] + 1e-12
                     weights = 1.0 * (known & (error <= cut))
@@ -94,10 +99,10 @@ class Surfaces:
                 trials.append(trial)
                 errors.append(np.abs(values - design[:, :count] @ trial)[known])
         # The best is the one that most pixels lie within the noise of, for its number of terms.
-        width = 5 * np.partition(errors, quarter)[:, quarter].min() + 1e-6
+        width = BAND * np.partition(errors, quarter)[:, quarter].min() + 1e-6
         counts = np.array([len(trial) for trial in trials])
-        near = np.exp(-0.5 * (np.array(errors) / width) ** 2).sum(axis=1) - 2 * counts
-        return self._image(trials[np.argmax(near * (1 - 0.03 * np.sqrt(counts)))])
+        near = np.exp(-0.5 * (np.array(errors) / width) ** 2).sum(axis=1) - TERM_COST[0] * counts
+        return self._image(trials[np.argmax(near * (1 - TERM_COST[1] * np.sqrt(counts)))])
 
     def _blocks(self, image: Reals, weights: Reals) -> tuple[Floats, Floats]:
         sums, totals = (
@@ -135,7 +140,8 @@ def _observed(scene: Scene, likelihood: Likelihood, residuals: Reals) -> tuple[R
         weights *= share
     else:  # objects not yet found must not lift it
         weights = np.multiply(trust, likelihood.scene.bare, dtype=np.float32)
-        image = weights * residuals.clip(*LIFT * scene.low_frequency_sd * np.float32([-1, 1]))
+        limit = LIFT * scene.low_frequency_sd
+        image = weights * residuals.clip(-limit, limit)
     # Hidden pixels hold a little to the old surface, or a polynomial would run wild there.
     weights += HOLD
     image /= weights

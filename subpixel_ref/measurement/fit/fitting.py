@@ -97,7 +97,7 @@ class Fitter:
     def _fine_step(
         self, k: int, scene: Scene, variances: Variances, with_levels: bool
     ) -> tuple[Scene, Variances, float]:
-        """Return the scene, what the priors learn, and how far any new levels moved the outlines."""
+        """Return the scene, what the priors learn, and how far new levels moved the outlines."""
         likelihood = Likelihood(self.readings, scene, joined=True)
         (moves, _), _, learned = solve(likelihood, variances, steps=1, ramp=min(k / RAMP, 1))
         scene, shift = likelihood.scene, np.inf

@@ -42,10 +42,10 @@ class Group:
         outlines, indices = whole.part(rings)
         vertices = slice(indices[0], indices[-1] + 1)
         self.rings, self.vertices, self.band = outlines.rings, vertices, Band(outlines.rings, lags)
-        self.gradient, sensitivity, damping, self.seen = (each[vertices] for each in terms)
+        self.gradient, self.seen = terms.gradient[vertices], terms.seen[vertices]
         self.spacings = outlines.spacing[self.rings.firsts]
-        diagonals = self._overlaps(sensitivity, spreads[self.rings.objects], lags)
-        diagonals[0] = RIDGE * diagonals[0] + damping
+        diagonals = self._overlaps(terms.sensitivity[vertices], spreads[self.rings.objects], lags)
+        diagonals[0] = RIDGE * diagonals[0] + terms.damping[vertices]
         self.along = Symmetric(self.band, diagonals)
         self.turns, self.curvature_changes = bending.bends(outlines, self.band)
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from scipy.special import erfcx
 
-from subpixel_ref.array_types import Bools, Floats, Ints, Reals, Singles
+from subpixel_ref.array_types import Bools, Ints, Reals, Singles
 
 FEWEST_GREYS = 50  # a record with fewer is a drawing or counts photons: its extremes are true
 NEAR_LIMIT = 0.15  # in contrasts
@@ -35,7 +35,7 @@ class Readings:
     saturated: dict[int, Ints]  # flat indices: at +1 the light was higher still, and at -1 lower
 
     @classmethod
-    def of(cls, values: Floats) -> "Readings":
+    def of(cls, values: Reals) -> "Readings":
         """Take NaN as unused, and a pile of pixels at the highest or lowest value as saturated."""
         used = ~np.isnan(values)
         greys, counts = np.unique(values[used], return_counts=True)

@@ -27,7 +27,7 @@ class Territory:
     def at(self, pixels: tuple[Ints, Ints]) -> Ints:
         """Return the object at each row and column."""
         flat = np.ravel_multi_index(pixels, self._shape).astype(np.int32)
-        return self._owners[self._starts.searchsorted(flat, "right") - 1].astype(np.intp)
+        return np.asarray(self._owners[self._starts.searchsorted(flat, "right") - 1], np.intp)
 
     def sum(self, image: NDArray[Any], count: int) -> Floats:
         """Return the total of a value per pixel for each of `count` objects."""
@@ -43,7 +43,7 @@ class Territory:
     def paint(self, values: Floats) -> Singles:
         """Return the image in which each pixel has its object's value."""
         lengths = np.diff(self._starts, append=math.prod(self._shape))
-        return values.astype(np.float32).take(self._owners).repeat(lengths).reshape(self._shape)
+        return np.reshape(values.astype(np.float32).take(self._owners).repeat(lengths), self._shape)
 
 
 def owners(outlines: Outlines, shape: tuple[int, ...]) -> Ints:
@@ -51,7 +51,7 @@ def owners(outlines: Outlines, shape: tuple[int, ...]) -> Ints:
 
     An outline that runs outside the frame is put on the nearest pixels, which its object covers.
     """
-    labels = np.full(shape, -1, np.int32)
+    labels = np.full(shape, -1)
     # Two objects that touch run through the same pixels, so each also claims those just inside.
     for ring in outlines, outlines.inset:
         labels[ring.pixels(shape)] = outlines.rings.owner
