@@ -60,8 +60,8 @@ class Packing:
         packed[*(np.argwhere(patches) - shifts[numbers]).T] = numbers
         return cls(packed, BLOCK * (shifts - GUTTER))
 
-    def packed(self, image: NDArray[Any], unused: float) -> NDArray[Any]:
-        """Return an image of the record's shape in its packed form."""
+    def packed(self, image: NDArray[Any], unused: float | None) -> NDArray[Any]:
+        """Return an image in its packed form. Without `unused`, it runs on past the frame."""
         rows, cols = (
             (BLOCK * blocks + self.shifts[self.patches, axis])[:, None, :, None]
             for axis, blocks in enumerate(np.indices(self.patches.shape))
@@ -70,7 +70,8 @@ class Packing:
         held = (self.patches > 0)[:, None, :, None] & (rows >= 0) & (rows < len(image))
         held = held & (cols >= 0) & (cols < image.shape[1])
         values = image[rows.clip(0, len(image) - 1), cols.clip(0, image.shape[1] - 1)]
-        return np.where(held, values, unused).reshape(BLOCK * len(self.patches), -1)
+        values = values if unused is None else np.where(held, values, unused)
+        return np.reshape(values, (BLOCK * len(self.patches), -1))
 
     def unpacked(self, polygons: Polygons) -> Polygons | None:
         """Return polygons in the record's places, or None if any runs to the edge of its patch."""
@@ -102,7 +103,7 @@ def sparse_packing(
     if packing.patches.size * BLOCK**2 > MOST_PACKED * record.size:
         return None
     ground -= ground.mean()
-    return packing, packing.packed(ground, 0)
+    return packing, packing.packed(ground, None)
 
 
 def _ground(record: Reals, noise_sd: float) -> Reals:
