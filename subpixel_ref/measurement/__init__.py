@@ -4,5 +4,6 @@
 2. `fit` says where exactly their outlines lie. Start at `fitting.py`; the model is `scene.py`.
 3. `describe` gives their numbers, error bars and notes. Start at `report.py`.
 
+Before all three, `orientation.py` turns the record, and `packing.py` leaves out its empty ground.
 docs/measure-method.md describes the method.
 """

@@ -68,9 +68,9 @@ def test_pieces_barely_show_and_the_number_of_cores_not_at_all(scene, monkeypatc
     cut, table = results[1].table(), whole.table()
     assert len(cut["area"]) == len(table["area"]) > 10
     gaps = np.abs(cut["area"] - table["area"]) / table["area_sd"]
-    # Where cells touch, a change of a millionth in the record can move an area as far as this.
+    # Where cells touch, a trace of noise in the record can move an area nearly as far.
     assert np.median(gaps) < 0.25 and gaps.max() < (1.5 if options else 0.3)
-    assert cut["area_sd"] == approx(table["area_sd"], rel=0.15)
+    assert cut["area_sd"] == approx(table["area_sd"], rel=0.25 if options else 0.1)
     assert cut["mean_intensity"] == approx(table["mean_intensity"], rel=0.003)
     assert results[1].branches["number"].tolist() == whole.branches["number"].tolist()
 

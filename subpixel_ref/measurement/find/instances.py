@@ -21,6 +21,7 @@ LEAST_CHANCE = 0.4  # of being a true object, under which a candidate is dropped
 #: The log of the width over which the network's outline fades, beside the usual width. True objects
 #: rarely pass this, and the shadows of things far out of focus do.
 MOST_VAGUENESS = 0.7
+SUREST = (0.01, 0.995)  # the probabilities past which the regression believes the network no more
 
 
 def instances(maps: Maps, image: Reals, split: bool) -> tuple[Ints, float]:
@@ -64,7 +65,7 @@ def features(maps: Maps, image: Reals, labels: Ints) -> Floats:
     smallness = np.log(weighted_median(areas, typical) / areas).clip(0, 4)
     faintness = np.log(weighted_median(slopes, typical) / slopes).clip(0, 3)
     vagueness = np.log(weighted_median(crispness, typical) / crispness).clip(0, 3)
-    odds = logit(np.clip([presence, certainty, peaks], 0.01, 0.995))
+    odds = logit(np.clip([presence, certainty, peaks], *SUREST))
     shape = [torn**0.5, smallness, smallness * cut, cut]
     edges = [faintness, squareness, faintness * (1 - squareness)]
     return np.column_stack([vagueness, *odds, *shape, *edges, np.ones(len(areas))])

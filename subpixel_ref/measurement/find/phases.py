@@ -30,9 +30,8 @@ def classified(record: Reals, count: int) -> tuple[Ints, Floats]:
         quiet_sd = noise_sd * (noise_gain(scale) if scale else 1)
         # Pixels on slopes have every grey, so they say little of the levels.
         slopes = ndimage.morphological_gradient(quiet, 3)
-        weights = used / (
-            1 + (slopes / (FLAT[0] * quiet_sd + FLAT[1] * np.ptp(quiet) + 1e-12)) ** 2
-        )
+        flat = FLAT[0] * quiet_sd + FLAT[1] * np.ptp(quiet) + 1e-12
+        weights = used / (1 + (slopes / flat) ** 2)
         levels = _levels(quiet, weights, count)
         if np.diff(levels).min(initial=np.inf) > APART * quiet_sd:
             break

@@ -15,7 +15,7 @@ from subpixel_ref.measurement.find.survey import Regions, Survey
 from subpixel_ref.measurement.fit.blur import MOST_BLUR, Blur
 from subpixel_ref.measurement.fit.fitting import Fitter
 from subpixel_ref.measurement.fit.outlines import Polygons
-from subpixel_ref.measurement.fit.scene import Relief, Scene
+from subpixel_ref.measurement.fit.scene import BARE, Relief, Scene
 from subpixel_ref.measurement.fit.territory import Territory
 
 
@@ -58,7 +58,7 @@ def traced_scene(fitter: Fitter, first: Survey, regions: Regions) -> tuple[Scene
     if fitter.given.foreground is None:
         own = scene.territory.paint(np.arange(1.0, count + 1)).astype(np.int32)
         own *= scene.cover >= scene.territory.paint(_deep(scene))
-        contrasts = _clear_of_zero(_medians(signal / np.maximum(scene.cover, 0.05), own, count))
+        contrasts = _clear_of_zero(_medians(signal / np.maximum(scene.cover, BARE), own, count))
         scene = replace(scene, contrasts=contrasts, nominal=np.sign(contrasts))
     if fitter.given.blur_sd is None:
         scene = replace(scene, blur=_own_blurs(scene, signal))

@@ -78,7 +78,7 @@ def _hidden(scene: Scene, residuals: Reals, weights: Reals) -> Reals:
 
 def _cauchy(residuals: Reals) -> Reals:
     """Return the weights of a fit whose errors have long tails."""
-    return np.square(1 / (1 + np.square(residuals.clip(-1e9, 1e9))))
+    return np.asarray((1 / (1 + residuals.clip(-1e9, 1e9) ** 2)) ** 2)
 
 
 def _field(residuals: Reals, weights: Reals, noise_sd: float) -> Reals:
