@@ -173,6 +173,7 @@ def _whole(record: Reals, request: _Request) -> _Findings:
     fit = None
     if not start.scene.is_empty:
         fit = start.fitter.finely(start.scene, part_of(progress, FINDING, FITTING))
+    release_memory(record.size)
     scale = start.survey.scale.within(greys)
     columns = report.columns(start, fit, scale, split, fill_holes)
     fit = fit if len(columns["polygon"]) else None

@@ -14,6 +14,7 @@ from subpixel_ref.measurement.fit import topology
 from subpixel_ref.measurement.fit.fitting import Fitter
 from subpixel_ref.measurement.fit.outlines import Polygons
 from subpixel_ref.measurement.fit.scene import Scene
+from subpixel_ref.pieces import release_memory
 
 TWO_LEVEL = 0.8  # the share of the drawn outline that must explain the record, for any to be kept
 FINEST = 0.75  # px, the mean width of an object or a hole that the network can tell from noise
@@ -46,6 +47,7 @@ def found_scene(fitter: Fitter, first: Survey, seen: Scene, polygons: Polygons) 
 
     outlines, explained = drawn.outlines.curve.polygons(), two_level.explained(fitter, drawn)
     explained &= np.average(explained, weights=shapely.length(outlines)) > TWO_LEVEL
+    release_memory(seen.background.size)
     frame = shapely.box(0, 0, *seen.shape[::-1])
     from_drawing, from_network = _chosen(outlines, explained, polygons, frame)
     if from_drawing.all() and not from_network.any():

@@ -169,7 +169,7 @@ class Scene:
 
     def mapped(self) -> "Scene":
         """Return the scene with its pixels shared out among the objects as they now lie."""
-        return replace(self, territory=Territory.around(self.outlines, self.shape))
+        return replace(self, territory=Territory.around(self.outlines, self.shape)).afresh()
 
     @property
     def is_empty(self) -> bool:
