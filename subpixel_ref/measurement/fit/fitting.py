@@ -20,7 +20,7 @@ ROUGH_VARIANCE = 0.02  # of a bend, in the rough steps
 FINE_STEPS = 9
 #: The fine steps that also fit the levels, as the last does. Those of flat objects are left alone
 #: once they move the outlines by less than `SETTLED` px, but relief must keep up with the outlines.
-LEVEL_STEPS, SETTLED, RELIEF_STEPS = (3, 4, 5, 6), 0.02, (2, 5)
+LEVEL_STEPS, SETTLED, RELIEF_STEPS = (3, 4, 5, 6), 0.005, (2, 5)
 RESAMPLED_STEPS = (2, 4, 6)  # those that start by spacing the vertices evenly
 RAMP = 4  # the fine steps over which the priors' shrinkage rises to its full strength
 
