@@ -11,6 +11,7 @@ from subpixel_ref.measurement.find import significance
 from subpixel_ref.measurement.fit import topology
 from subpixel_ref.measurement.fit.fitting import Fit
 from subpixel_ref.measurement.fit.outlines import Polygons
+from subpixel_ref.pieces import release_memory
 
 OVERLAP = 0.01  # px, by which touching rings are pushed into each other, so that they surely cross
 SLIVER = 0.25  # px, the mean width under which a gap that objects enclose is no gap
@@ -32,11 +33,12 @@ class Pieces:
 def fitted_pieces(fit: Fit, split: bool) -> Pieces:
     """Return the valid polygons that stand clear of the noise, or were traced from regions."""
     scene, traced = fit.scene, fit.scene.tethers > 0
+    least = np.where(traced[:, None], [topology.SMALLEST, 0], significance.least_sizes(scene, 1.0))
+    release_memory(fit.residuals.size)
     touching = scene.joined().contacts
     push = OVERLAP * np.bincount(touching.own, minlength=len(scene.outlines.points))
     polygons = scene.outlines.shifted(push).curve.polygons()
     pieces = Pieces(*topology.untangled(polygons, ~traced | (not split)))
-    least = np.where(traced[:, None], [topology.SMALLEST, 0], significance.least_sizes(scene, 1.0))
     return pieces.then(*topology.pruned(pieces.polygons, least[pieces.sources], scene.shape))
 
 

@@ -14,6 +14,7 @@ from subpixel_ref.measurement.fit import noise, topology
 from subpixel_ref.measurement.fit.fitting import Fit
 from subpixel_ref.measurement.fit.scene import GreyScale
 from subpixel_ref.measurement.result import FittedModel
+from subpixel_ref.pieces import release_memory
 
 Columns = dict[str, NDArray[Any]]
 
@@ -46,6 +47,7 @@ def _fitted(fit: Fit | None, pieces: Pieces, scale: GreyScale) -> Columns:
         return {"polygon": pieces.polygons} | dict.fromkeys(
             ("area_sd", "brightness", "misfit"), np.empty(0)
         )
+    release_memory(fit.residuals.size)
     return {
         "polygon": pieces.polygons,
         "area_sd": uncertainty.area_errors(fit)[pieces.sources],

@@ -138,6 +138,7 @@ class Fitter:
         before = scene.background
         scene = background.refitted(scene, self.surfaces, likelihood, residuals, self.given)
         residuals = (residuals - (scene.background - before).ravel()) * (likelihood.trust > 0)
+        release_memory(len(residuals))
         scene, residuals = relief.refitted(scene, likelihood, residuals, self.given)
         return noise.refitted(scene, self.readings, likelihood, residuals, self.given), residuals
 

@@ -90,6 +90,7 @@ def _normal_equations(
     columns = {j: _derivative(scene, given, j).reshape(-1) for j in free}
     steps = {j: CLOSE_STEPS if j in (CONTRAST, BLUR) or scene.relief else LOOSE_STEPS for j in free}
     pushes = [Push(likelihood.pull(columns[j]), steps[j]) for j in free]
+    release_memory(scene.background.size)
     best, compensating, _ = posterior.solve(likelihood, {SMOOTH: variances}, BEST_STEPS, pushes)
 
     release_memory(scene.background.size)
