@@ -26,7 +26,7 @@ from subpixel_ref.measurement.fit.scene import Given, Scene
 from subpixel_ref.measurement.fit.sensor import Readings
 from subpixel_ref.measurement.fit.territory import Territory, owners
 
-ROUGH_STEPS = (2, 1, 2, 2)  # after each drawing that may be needed
+ROUGH_STEPS = (2, 2, 2, 2)  # after each drawing that may be needed
 SETTLED = 0.05  # a relative change in the contrast or the blur too small to alter a drawing
 LENIENCE = 0.8  # a drawn object has not been fitted yet, so it need not be quite as convincing
 HEADROOM = 1.15  # contrasts are guessed this much too high, since objects drawn fat merge for good

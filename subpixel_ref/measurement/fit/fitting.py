@@ -18,9 +18,7 @@ from subpixel_ref.progress import Progress
 
 ROUGH_VARIANCE = 0.02  # of a bend, in the rough steps
 FINE_STEPS = 9
-#: The fine steps that also fit the levels, as the last does. Those of flat objects are left alone
-#: once they move the outlines by less than `SETTLED` px, but relief must keep up with the outlines.
-LEVEL_STEPS, SETTLED, RELIEF_STEPS = (3, 4, 5, 6), 0.005, (2, 5)
+LEVEL_STEPS = (2, 5)  # the fine steps that also fit the levels, as the last does
 RESAMPLED_STEPS = (2, 4, 6)  # those that start by spacing the vertices evenly
 RAMP = 4  # the fine steps over which the priors' shrinkage rises to its full strength
 
@@ -76,13 +74,10 @@ class Fitter:
     def finely(self, scene: Scene, progress: Progress) -> Fit:
         """Return the fit of the shapes, under priors that are learned on the way."""
         learned = {prior: np.full(len(scene.outlines.points), prior.start) for prior in PRIORS}
-        level_steps: tuple[int, ...] = RELIEF_STEPS if scene.relief else LEVEL_STEPS
         for k in range(FINE_STEPS - 1):
             if k in RESAMPLED_STEPS:
                 scene, learned = _resampled(scene, learned)
-            scene, learned, shift = self._fine_step(k, scene, learned, k in level_steps)
-            if shift < SETTLED and not scene.relief:
-                level_steps = ()
+            scene, learned = self._fine_step(k, scene, learned)
             progress((k + 1) / FINE_STEPS)
         return self._last_step(scene, learned)
 
@@ -94,18 +89,14 @@ class Fitter:
         gaps = contacts.TOUCHING if joined else contacts.OVERLAPPING
         return _moved(step.scene, moves + step.coupled_moves, LONGEST_MOVE, gaps)
 
-    def _fine_step(
-        self, k: int, scene: Scene, variances: Variances, with_levels: bool
-    ) -> tuple[Scene, Variances, float]:
-        """Return the scene, what the priors learn, and how far new levels moved the outlines."""
+    def _fine_step(self, k: int, scene: Scene, variances: Variances) -> tuple[Scene, Variances]:
         likelihood = Likelihood(self.readings, scene, joined=True)
         (moves, _), _, learned = solve(likelihood, variances, steps=1, ramp=min(k / RAMP, 1))
-        scene, shift = likelihood.scene, np.inf
-        if with_levels:
+        scene = likelihood.scene
+        if k in LEVEL_STEPS:
             step = self._with_new_levels(likelihood, learned[SMOOTH], moves)
             scene, moves = step.scene, moves + step.coupled_moves
-            shift = np.sqrt(np.mean(step.coupled_moves**2))
-        return _moved(scene, moves, LONGEST_MOVE ** (k + 1), contacts.TOUCHING), learned, shift
+        return _moved(scene, moves, LONGEST_MOVE ** (k + 1), contacts.TOUCHING), learned
 
     def _last_step(self, scene: Scene, variances: Variances) -> Fit:
         likelihood = Likelihood(self.readings, scene, joined=True)
