@@ -6,9 +6,9 @@ import numpy as np
 from shapely.geometry import shape
 
 import subpixel_ref as sr
-from benchmarks import scenes
-from benchmarks.outline_errors import errors
 from benchmarks.report import table, timed
+from tests.measurement import scenes
+from tests.measurement.outline_errors import errors
 
 SEEDS = (20, 21)
 

@@ -5,18 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from subpixel_ref.array_types import Floats, Ints, Reals
 from subpixel_ref.imaging.edges import edge_blur
-from subpixel_ref.imaging.smoothing import NEIGHBOURS, filled
+from subpixel_ref.imaging.smoothing import NEIGHBOURS, filled, highest_within, slopes
 from subpixel_ref.measurement.find import tracing
 from subpixel_ref.measurement.find.network import FINE
 from subpixel_ref.measurement.find.survey import Regions, Survey
 from subpixel_ref.measurement.fit.blur import MOST_BLUR, Blur
 from subpixel_ref.measurement.fit.fitting import Fitter
 from subpixel_ref.measurement.fit.outlines import Polygons
-from subpixel_ref.measurement.fit.scene import Relief, Scene
+from subpixel_ref.measurement.fit.scene import BARE, Relief, Scene
 from subpixel_ref.measurement.fit.territory import Territory
 
 
@@ -33,30 +32,33 @@ SOFTER = 2.5  # times the usual variance of an edge, past which an object is out
 LEAST_CONTRAST = 0.02  # of a typical object's, for a region that does not stand out at all
 
 
-def traced_scene(fitter: Fitter, first: Survey) -> tuple[Scene, Polygons, Ints]:
-    """Return the scene of the surveyed regions, and each object's polygon and label."""
-    readings, regions = fitter.readings, first.regions
-    background, shape = first.background.astype(np.float32), readings.view.shape
+def traced_scene(fitter: Fitter, first: Survey, regions: Regions) -> tuple[Scene, Polygons, Ints]:
+    """Return the scene of some regions, and each object's polygon and label."""
+    readings = fitter.readings
+    background, shape = first.background, readings.view.shape
     signal = filled(readings.values - background, readings.used) * readings.view
-    pixels = regions.labels[regions.pixels(shape)] * readings.view
-    blur = fitter.given.blur_sd
+    pixels = regions.on_pixels(regions.labels, shape) * readings.view
+    blur, territory = fitter.given.blur_sd, Territory(pixels - 1)
     if blur is None and pixels.any():
         heights = _clear_of_zero(_medians(signal, pixels, pixels.max()))
-        blur = edge_blur(signal / Territory(pixels - 1).paint(heights))
+        blur = edge_blur(signal / territory.paint(heights))
     cells = (
         ((np.arange(n) + 0.5) * regions.step).astype(int).clip(0, m - 1)
         for n, m in zip(regions.labels.shape, shape, strict=True)
     )
-    view = readings.view[np.ix_(*cells)]
+    view = readings.view[next(cells)].take(next(cells), axis=1)
     polygons, labels = tracing.traced(regions.labels, regions.inside, view, regions.step, blur or 0)
-    count, territory = len(polygons), Territory(pixels - 1)
-    scene = Scene.plain(territory, np.ones(count), blur or 0.0, background, first.noise_sd)
+    count = len(polygons)
+    scene = Scene.plain(
+        territory, np.ones(count), blur or 0.0, background, first.noise_sd, fitter.given
+    )
     if not count:
         return scene, polygons, labels
     scene = scene.outlined(polygons)
     if fitter.given.foreground is None:
-        own = (scene.territory.labels + 1) * (scene.cover >= scene.territory.paint(_deep(scene)))
-        contrasts = _clear_of_zero(_medians(signal / np.maximum(scene.cover, 0.05), own, count))
+        own = scene.territory.paint(np.arange(1.0, count + 1)).astype(np.int32)
+        own *= scene.cover >= scene.territory.paint(_deep(scene))
+        contrasts = _clear_of_zero(_medians(signal / np.maximum(scene.cover, BARE), own, count))
         scene = replace(scene, contrasts=contrasts, nominal=np.sign(contrasts))
     if fitter.given.blur_sd is None:
         scene = replace(scene, blur=_own_blurs(scene, signal))
@@ -65,7 +67,7 @@ def traced_scene(fitter: Fitter, first: Survey) -> tuple[Scene, Polygons, Ints]:
 
 def _own_blurs(scene: Scene, signal: Reals) -> Blur:
     """Return the blur, with a wider one for each object whose edge is far softer than is usual."""
-    steepest = ndimage.maximum_filter(ndimage.gaussian_gradient_magnitude(signal, NEIGHBOURS), 3)
+    steepest = highest_within(slopes(signal, NEIGHBOURS), 3)
     # A blurred edge of height 1 has the slope 1 / √(2π variance).
     variances = (scene.contrasts / (scene.along_outlines(steepest) + 1e-6)) ** 2 / (2 * np.pi)
     usual = np.quantile(variances, 0.5, method="lower")
@@ -81,9 +83,11 @@ def _deep(scene: Scene) -> Floats:
 def _medians(image: Reals, labels: NDArray[np.integer[Any]], count: int) -> Floats:
     """Return the median of each label from 1, which foci do not raise; 0 for one that is absent."""
     owners, values = labels[labels > 0] - 1, image[labels > 0]
-    sizes, ranked = np.bincount(owners, minlength=count), values[np.lexsort([values, owners])]
+    order = values.argsort()
+    order = order[owners[order].astype(np.min_scalar_type(count)).argsort(kind="stable")]
+    sizes = np.bincount(owners, minlength=count)
     middles = np.where(sizes, sizes.cumsum() - (sizes + 1) // 2, -1)
-    return np.append(ranked.astype(float), 0)[middles]
+    return np.append(values[order].astype(float), 0)[middles]
 
 
 def _clear_of_zero(contrasts: Floats) -> Floats:

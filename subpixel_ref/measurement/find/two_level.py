@@ -16,16 +16,17 @@ from subpixel_ref.measurement.find import detection, significance
 from subpixel_ref.measurement.find.drawing import draw
 from subpixel_ref.measurement.find.survey import Survey
 from subpixel_ref.measurement.fit import noise, topology
+from subpixel_ref.measurement.fit.blur import Blur
 from subpixel_ref.measurement.fit.fitting import Fitter
 from subpixel_ref.measurement.fit.likelihood import Likelihood
 from subpixel_ref.measurement.fit.outlines import Outlines, Polygons
-from subpixel_ref.measurement.fit.posterior import Posterior
+from subpixel_ref.measurement.fit.posterior import solve
 from subpixel_ref.measurement.fit.priors import LOOSEST, SMOOTH
 from subpixel_ref.measurement.fit.scene import Given, Scene
 from subpixel_ref.measurement.fit.sensor import Readings
 from subpixel_ref.measurement.fit.territory import Territory, owners
 
-ROUGH_STEPS = (3, 2, 2, 2)  # after each drawing that may be needed
+ROUGH_STEPS = (2, 2, 2, 2)  # after each drawing that may be needed
 SETTLED = 0.05  # a relative change in the contrast or the blur too small to alter a drawing
 LENIENCE = 0.8  # a drawn object has not been fitted yet, so it need not be quite as convincing
 HEADROOM = 1.15  # contrasts are guessed this much too high, since objects drawn fat merge for good
@@ -42,10 +43,10 @@ def drawn_scene(fitter: Fitter, first: Survey, give_up: bool) -> Scene:
     for number, steps in enumerate(ROUGH_STEPS, 1):
         if scene.is_empty:
             return scene
-        before, scene = scene, fitter.roughly(scene, steps)
+        before, scene = (scene.contrasts, scene.blur), fitter.roughly(scene, steps)
         if give_up and number == 1 and _textured(fitter.readings, scene):
             return scene.outlined(np.empty(0, object))
-        if number == len(ROUGH_STEPS) or (number > 1 and _settled(scene, before)):
+        if number == len(ROUGH_STEPS) or (number > 1 and _settled(scene, *before)):
             break
         scene = _redrawn(fitter.readings, scene, fitter.given)
     polygons, sources = topology.untangled(scene.outlines.curve.polygons())
@@ -69,16 +70,16 @@ def explained(fitter: Fitter, scene: Scene) -> Bools:
     if fitter.given.foreground is not None:  # the caller says that the objects are flat
         return np.ones(len(scene.contrasts), bool)
     likelihood = Likelihood(fitter.readings, scene)
-    free = Posterior(likelihood, {SMOOTH: np.full(len(scene.outlines.points), LOOSEST)})
-    left = likelihood.residuals - likelihood.change(free.best_moves(steps=2).distances)
+    free = solve(likelihood, {SMOOTH: np.full(len(scene.outlines.points), LOOSEST)}, steps=2)
+    left = likelihood.residuals - likelihood.change(free.best.distances)
     image = left.reshape(scene.shape) * fitter.readings.plain
     rough = np.zeros_like(image)
     rough[1:-1, 1:-1] = roughness(image)
-    white, pixels = noise.near_objects(likelihood, rough)
-    squares = np.maximum(
-        noise.near_objects(likelihood, image)[0],
-        noise.near_objects(likelihood, noise.whitened(image, noise.CORRELATION_SCALE))[0] / 2,
+    smoothed = noise.whitened(image, noise.CORRELATION_SCALE)
+    white, squares, smoothed_squares, pixels = noise.near_objects(
+        likelihood, rough, image, smoothed
     )
+    squares = np.maximum(squares, smoothed_squares / 2)
     white = np.maximum(white, scene.white_sd**2) * MOST_EXCESS * (1 + np.sqrt(2 / pixels))
     slight = MOST_ERROR * scene.contrasts / np.minimum(scene.blur.spreads, 1)
     return np.asarray(squares < white + slight**2)
@@ -86,7 +87,7 @@ def explained(fitter: Fitter, scene: Scene) -> Bools:
 
 def _first_scene(readings: Readings, first: Survey, given: Given) -> Scene:
     """Return the scene in which each patch that stands out has its own height as its contrast."""
-    background = first.background.astype(np.float32)
+    background = first.background
     signal = filled(readings.values - background, readings.used) * readings.view
     found = detection.detect(signal, readings.view, first.noise_sd)
     patches, count = found.patches(significance.FAINTEST * found.typical, readings.view)
@@ -97,7 +98,7 @@ def _first_scene(readings: Readings, first: Survey, given: Given) -> Scene:
     blur = given.blur_sd
     if blur is None and count:
         blur = edge_blur(signal / territory.paint(contrasts))
-    scene = Scene.plain(territory, contrasts, blur or 0.0, background, first.noise_sd)
+    scene = Scene.plain(territory, contrasts, blur or 0.0, background, first.noise_sd, given)
     if not count:
         return scene
     return _drawn(scene, signal, readings.view, significance.least_sizes(scene, LENIENCE))
@@ -131,10 +132,10 @@ def _contrasts(heights: Floats, given: Given) -> Floats:
 
 def _drawn(scene: Scene, signal: Reals, used: Bools, least_sizes: Floats) -> Scene:
     """Return the scene with new objects, each taking after an old one on whose ground it lies."""
-    labels = scene.territory.labels
-    polygons = draw(signal, used, labels, scene.contrasts, scene.blur.sd, scene.object_noise())
+    territory = scene.territory
+    polygons = draw(signal, used, territory, scene.contrasts, scene.blur.sd, scene.object_noise())
     outlines = Outlines.of(polygons)
-    met = labels[outlines.pixels(used.shape)]
+    met = territory.at(outlines.pixels(used.shape))
     counts = np.bincount(outlines.rings.owner)
     order = np.lexsort([scene.contrasts[met], outlines.rings.owner])
     middling = met[order[np.cumsum(counts) - (counts + 1) // 2]]
@@ -147,8 +148,8 @@ def _significant(scene: Scene, polygons: Polygons, sources: Ints, least_sizes: F
     return scene.taking_after(sources[kept]).outlined(polygons)
 
 
-def _settled(scene: Scene, before: Scene) -> bool:
-    contrast = np.median(np.log(scene.contrasts / before.contrasts))
-    now, then = np.sqrt([scene.blur.variances, before.blur.variances])
-    blur = np.average((now - then) / (1 + now), weights=np.abs(now - then) + 1e-9)
-    return bool(max(abs(contrast), abs(blur)) < SETTLED)
+def _settled(scene: Scene, contrasts: Floats, blur: Blur) -> bool:
+    contrast = np.median(np.log(scene.contrasts / contrasts))
+    now, then = scene.blur.spreads, blur.spreads
+    change = np.average((now - then) / (1 + now), weights=np.abs(now - then) + 1e-9)
+    return bool(max(abs(contrast), abs(change)) < SETTLED)

@@ -4,7 +4,6 @@ A point is the complex number x + iy. Rings run with their object on the side th
 turns towards, so an outer ring has positive area and a hole negative.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -23,6 +22,7 @@ FEWEST_VERTICES = 16
 # Past these, in radians and in mean sides, a move along the normal can tie a loop in an outline.
 SHARPEST_TURN, SHORTEST_SIDE = 1.0, 0.5
 UNKINKINGS = 4
+STEEPEST = 1.2  # radians, between a side and the curve at its end
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Rings:
     counts: Ints
     objects: Ints  # the object that each ring bounds; an object's outer ring comes first
 
-    @cached_property
+    @property
     def ring(self) -> Ints:
         """The ring of each vertex."""
         return np.repeat(np.arange(len(self.counts)), self.counts)
@@ -40,28 +40,33 @@ class Rings:
     @cached_property
     def owner(self) -> Ints:
         """The object of each vertex."""
-        return self.objects[self.ring]
+        return self.objects.repeat(self.counts)
 
     @cached_property
     def firsts(self) -> Ints:
         return np.cumsum(self.counts) - self.counts
 
-    @cached_property
+    @property
     def place(self) -> Ints:
         """How far along its ring each vertex is."""
-        return np.arange(len(self.ring)) - self.firsts[self.ring]
+        return np.arange(self.counts.sum()) - self.firsts.repeat(self.counts)
 
     @cached_property
     def ahead(self) -> Ints:
-        following = np.arange(1, len(self.ring) + 1)
+        following = np.arange(1, self.counts.sum() + 1)
         following[self.firsts + self.counts - 1] = self.firsts
         return following
 
     @cached_property
     def behind(self) -> Ints:
-        previous = np.arange(-1, len(self.ring) - 1)
+        previous = np.arange(-1, self.counts.sum() - 1)
         previous[self.firsts] += self.counts
         return previous
+
+    def groups(self, size: int) -> list[slice]:
+        """Cut the rings into runs of about `size` vertices."""
+        cuts = np.flatnonzero(np.diff(self.firsts // size, prepend=-1, append=-1))
+        return [slice(*ends) for ends in pairwise(cuts.tolist())]
 
     def sum(self, values: Floats) -> Floats:
         """Return each ring's total of a value per vertex."""
@@ -117,20 +122,23 @@ class Outlines:
 
     def only(self, objects: Bools) -> "Outlines":
         """Return the rings of some of the objects, which keep their numbers."""
-        if objects.all():
-            return self
-        chosen = objects[self.rings.objects]
-        rings = Rings(self.rings.counts[chosen], self.rings.objects[chosen])
-        return Outlines(self.points[chosen[self.rings.ring]], rings)
+        return self if objects.all() else self.part(np.flatnonzero(objects[self.rings.objects]))[0]
 
-    def groups(self, size: int) -> Iterator[tuple["Outlines", slice]]:
-        """Yield runs of whole rings with about `size` vertices, and which vertices those are."""
-        counts, objects, firsts = self.rings.counts, self.rings.objects, self.rings.firsts
-        cuts = np.flatnonzero(np.diff(firsts // size, prepend=-1, append=-1))
-        for start, stop in pairwise(cuts.tolist()):
-            vertices = slice(firsts[start], firsts[stop - 1] + counts[stop - 1])
-            rings = Rings(counts[start:stop], objects[start:stop])
-            yield Outlines(self.points[vertices], rings), vertices
+    def with_part(self, vertices: Bools, part: "Outlines") -> "Outlines":
+        """Return the outlines with some vertices where they are in `part`, which has only those."""
+        points, drift = self.points.copy(), self._drifts.copy()
+        points[vertices], drift[vertices] = part.points, part.drift
+        return Outlines(points, self.rings, drift)
+
+    @property
+    def _drifts(self) -> Floats:
+        return np.broadcast_to(self.drift, self.points.shape)
+
+    def part(self, rings: Ints | slice) -> tuple["Outlines", Ints]:
+        """Return some of the rings, and which vertices are theirs."""
+        some = Rings(self.rings.counts[rings], self.rings.objects[rings])
+        vertices = self.rings.firsts[rings].repeat(some.counts) + some.place
+        return Outlines(self.points[vertices], some, self._drifts[vertices]), vertices
 
     @cached_property
     def sides(self) -> Points:
@@ -140,12 +148,12 @@ class Outlines:
     def lengths(self) -> Floats:
         return np.maximum(np.abs(self.sides), 1e-9)
 
-    @cached_property
+    @property
     def spacing(self) -> Floats:
         """The mean length of a side, on each vertex's ring."""
-        return (self.rings.sum(self.lengths) / self.rings.counts)[self.rings.ring]
+        return (self.rings.sum(self.lengths) / self.rings.counts).repeat(self.rings.counts)
 
-    @cached_property
+    @property
     def arcs(self) -> Floats:
         """The length of outline that each vertex stands for."""
         return (self.lengths + self.lengths[self.rings.behind]) / 2
@@ -158,9 +166,11 @@ class Outlines:
     @cached_property
     def normals(self) -> Points:
         """Unit vectors that point out of the object and halve the angle at each vertex."""
-        return np.asarray(-1j * self.sides / self.lengths * np.exp(-0.5j * self.turns))
+        directions = self.sides / self.lengths
+        halfway = directions + directions[self.rings.behind]
+        return np.asarray(-1j * halfway / np.maximum(np.abs(halfway), 1e-9))
 
-    @cached_property
+    @property
     def sweeps(self) -> Floats:
         """The area that each vertex adds to its object by moving one unit along its normal."""
         return self.arcs * np.cos(self.turns / 2)
@@ -173,18 +183,18 @@ class Outlines:
     def shifted(self, distances: NDArray[Any]) -> "Outlines":
         return Outlines(self.points + distances * self.normals, self.rings, self.drift + distances)
 
-    @cached_property
+    @property
     def inset(self) -> "Outlines":
         """The outlines a pixel further in."""
         return self.shifted(np.full(len(self.points), -1.0))
 
-    def unkinked(self, vertices: Bools) -> "Outlines":
-        """Draw any of these vertices that is about to fold over towards its neighbours' middle."""
+    def unkinked(self) -> "Outlines":
+        """Draw any vertex that is about to fold over towards its neighbours' middle."""
         outlines, behind = self, self.rings.behind
         for _ in range(UNKINKINGS):
             shortest = np.minimum(outlines.lengths, outlines.lengths[behind]) / outlines.spacing
             folding = np.maximum(np.abs(outlines.turns) / SHARPEST_TURN, SHORTEST_SIDE / shortest)
-            shares = (folding - 1).clip(0, 0.5) * vertices
+            shares = (folding - 1).clip(0, 0.5)
             if not shares.any():
                 break
             pulls = (outlines.sides - outlines.sides[behind]) / 2
@@ -196,9 +206,15 @@ class Outlines:
         rows = self.points.imag.astype(np.intp).clip(0, shape[0] - 1)
         return rows, self.points.real.astype(np.intp).clip(0, shape[1] - 1)
 
-    @cached_property
+    @property
     def curve(self) -> "Outlines":
-        """The curve that the vertices stand for: a point is added to each side.
+        """The curve that the vertices stand for, which has one more point on each side."""
+        points = np.column_stack([self.points, self.between]).ravel()
+        return Outlines(points, replace(self.rings, counts=2 * self.rings.counts))
+
+    @cached_property
+    def between(self) -> Points:
+        """The curve's point on each side.
 
         As in Akima's interpolation, a vertex gives its turn to the side whose far end turns more.
         Along an arc the shares are equal, and the new point lies on the arc. A side that cuts off a
@@ -207,21 +223,13 @@ class Outlines:
         rings, size = self.rings, np.abs(self.turns) + 1e-6
         forward = size[rings.ahead] / (size[rings.ahead] + size[rings.behind])
         backward = 1 - forward[rings.ahead]
-        a, b = self.turns * forward, self.turns[rings.ahead] * backward
-        a, b = np.tan(np.clip([a, b], -1.2, 1.2))
-        # Where the tangents at the two ends meet, on a side that runs from 0 to 1.
-        bent = a * b > 1e-12
-        apex = np.where(bent, b * (1 - 1j * a) / np.where(bent, a + b, 1), 0.5)
-        added = self.points + self.sides * (0.5 + (apex - 0.5) * (forward + backward) / 2)
-        return self._with(added)
-
-    def halved(self) -> "Outlines":
-        """Return the same polygons with a vertex at the middle of each side."""
-        return self._with(self.points + self.sides / 2)
-
-    def _with(self, added: Points) -> "Outlines":
-        points = np.column_stack([self.points, added]).ravel()
-        return Outlines(points, replace(self.rings, counts=2 * self.rings.counts))
+        a, b = (
+            np.tan((turns * share).clip(-STEEPEST, STEEPEST), dtype=np.float32)
+            for turns, share in ((self.turns, forward), (self.turns[rings.ahead], backward))
+        )
+        # Where the tangents at the two ends meet, from the middle of a side of length 1.
+        shares = np.divide((forward + backward) / 2, a + b, out=0 * size, where=a * b > 1e-12)
+        return np.asarray(self.points + self.sides * (0.5 + shares * ((b - a) / 2 - 1j * a * b)))
 
     def resampled(self, spacings: Floats | float) -> tuple["Outlines", Floats]:
         """Return evenly spaced vertices on the curve, and their fractional indices in `self`.
@@ -233,8 +241,8 @@ class Outlines:
         counts = np.maximum(np.rint(perimeters / spacing).astype(np.intp), FEWEST_VERTICES)
         rings = replace(self.rings, counts=counts)
         travelled = np.concatenate([[0], np.cumsum(curve.lengths)])
-        steps = (perimeters / counts)[rings.ring]
-        wanted = travelled[curve.rings.firsts][rings.ring] + rings.place * steps
+        steps = (perimeters / counts).repeat(counts)
+        wanted = travelled[curve.rings.firsts].repeat(counts) + rings.place * steps
         where = np.interp(wanted, travelled, np.arange(len(travelled)))
-        drift = self.rings.interpolate(np.broadcast_to(self.drift, self.points.shape), where / 2)
+        drift = self.rings.interpolate(self._drifts, where / 2)
         return Outlines(curve.rings.interpolate(curve.points, where), rings, drift), where / 2

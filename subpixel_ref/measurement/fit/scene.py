@@ -15,10 +15,12 @@ from subpixel_ref.measurement.fit.territory import Territory
 
 BARE = 0.05  # the share of an object's contrast, under which its light is as good as none
 FIRST_ERROR = 0.02  # the misfit allowed for before any is measured, as a share of the contrast
+DIMMEST = 0.05  # the least share of a contrast that the lighting may leave
+MOST_NOISE = 0.2  # in contrasts: residuals past this are the model's failings, and not noise
 CLOSE, FEW = 1.5, 0.1  # a neighbour within twice this many px, along this share of the outline
 _PER_OBJECT = ("contrasts", "nominal", "tethers", "variances")
 
-Level = TypeVar("Level", float, Floats)
+Level = TypeVar("Level", float, Reals)
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,13 @@ class GreyScale:
 
     zero: float
     one: float  # negative for dark objects, so that the fit's objects are always bright
+
+    @classmethod
+    def of(cls, record: Floats) -> "GreyScale":
+        """Return the scale with a record's median as 0 and its range as 1."""
+        greys = record[~np.isnan(record)]
+        greys.partition(len(greys) // 2)
+        return cls(float(greys[len(greys) // 2]), float(np.ptp(greys)) or 1.0)
 
     def to_fit(self, grey: Level) -> Level:
         return (grey - self.zero) / self.one
@@ -48,6 +57,9 @@ class Given:
     noise_sd: float | None = None
     blur_sd: float | None = None
     quantum: float = 0.0  # the step between the record's grey levels, if they were rounded
+    # Of a record that was packed from a larger one:
+    ground: Reals | float = 0.0  # a part of the background that is known
+    left_out: int = 0  # the pixels in which nothing was found
 
     def on(self, scale: GreyScale) -> "Given":
         return Given(
@@ -56,6 +68,8 @@ class Given:
             None if self.noise_sd is None else self.noise_sd / abs(scale.one),
             self.blur_sd,
             self.quantum / abs(scale.one),
+            self.ground / scale.one,
+            self.left_out,
         )
 
 
@@ -88,6 +102,7 @@ class Scene:
     noise_sd: float  # of one pixel's residual
     white_sd: float  # of the noise that is new at every pixel, found before any fit
     low_frequency_sd: float  # of the white noise that would be as strong over a few pixels
+    searched: int  # the pixels in which noise could have passed for an object
     shading: float = 0.0  # the relative change in every contrast per unit change in the background
     alike: bool = True  # whether the objects may be of one material, and so share their contrast
     relief: Relief | None = None
@@ -95,7 +110,13 @@ class Scene:
 
     @classmethod
     def plain(
-        cls, territory: Territory, contrasts: Floats, blur: float, background: Singles, noise: float
+        cls,
+        territory: Territory,
+        contrasts: Floats,
+        blur: float,
+        background: Singles,
+        noise: float,
+        given: Given,
     ) -> "Scene":
         """Return a scene of flat objects that have no outlines yet."""
         none = np.zeros(len(contrasts))
@@ -111,6 +132,7 @@ class Scene:
             noise_sd=noise,
             white_sd=noise,
             low_frequency_sd=noise,
+            searched=background.size + given.left_out,
         )
 
     def taking_after(self, sources: Ints) -> "Scene":
@@ -132,16 +154,22 @@ class Scene:
             return replace(self, outlines=outlines)
         return replace(self, outlines=outlines.resampled(self.blur.spacings)[0]).mapped()
 
+    def afresh(self) -> "Scene":
+        """Return the scene with nothing cached. What the copy then works out is freed with it."""
+        return replace(self, outlines=replace(self.outlines, rings=replace(self.outlines.rings)))
+
     def joined(self) -> "Scene":
         """Return the scene with its `contacts`. Drawn objects have none: they merge instead."""
         traced = self.tethers > 0
         if not traced.any():
             return self
-        return replace(self, contacts=between(self.outlines, traced, self.heights)[0])
+        vertices = np.flatnonzero(traced[self.outlines.rings.owner])
+        (own, other), _ = between(self.outlines.only(traced), self.heights[vertices])
+        return replace(self, contacts=Contacts(vertices[own], vertices[other]))
 
     def mapped(self) -> "Scene":
         """Return the scene with its pixels shared out among the objects as they now lie."""
-        return replace(self, territory=Territory.around(self.outlines, self.shape))
+        return replace(self, territory=Territory.around(self.outlines, self.shape)).afresh()
 
     @property
     def is_empty(self) -> bool:
@@ -151,28 +179,43 @@ class Scene:
     def shape(self) -> tuple[int, ...]:
         return self.background.shape
 
-    @cached_property
+    @property
     def unevenness(self) -> Singles:
         return np.asarray(self.background - self.background.mean())
 
-    @cached_property
+    @property
     def lighting(self) -> Singles:
         """Uneven illumination scales the contrasts too; stray light only adds to the background."""
         if not self.shading:
             return np.broadcast_to(np.float32(1), self.shape)
-        return np.maximum(1 + self.shading * self.unevenness, 0.05)
+        return np.maximum(1 + self.shading * self.unevenness, DIMMEST)
 
     @cached_property
     def light(self) -> Singles:
         """What the objects add to the record."""
-        return self.lighting * self.blur.render(self.outlines, self.contrasts, self.shape)
+        return self._light_under(self.blur)
+
+    def _light_under(self, blur: Blur) -> Singles:
+        light = blur.render(self.outlines, self.contrasts, self.shape)
+        if self.shading:
+            light *= self.lighting
+        return light
+
+    def change_under(self, blur: Blur) -> Reals:
+        """Return what another blur would add to the record."""
+        change = self._light_under(blur)
+        change -= self.light
+        if self.relief:
+            cover = blur.render(self.outlines, np.ones(len(self.contrasts)), self.shape).clip(0, 1)
+            change += (cover - self.cover) * (self.relief.inner - self.relief.outer)
+        return change
 
     @cached_property
     def cover(self) -> Singles:
         """The share of each pixel's light that comes from objects."""
         return self.blur.render(self.outlines, np.ones(len(self.contrasts)), self.shape).clip(0, 1)
 
-    @cached_property
+    @property
     def expected(self) -> Reals:
         """The record without its noise."""
         flat = self.background + self.light
@@ -202,11 +245,8 @@ class Scene:
         return steps
 
     def object_noise(self) -> float:
-        """Return the noise on the objects, where photons may make it stronger than elsewhere.
-
-        Residuals that come near the contrast itself are the model's failings, and not noise.
-        """
-        return float(max(min(np.sqrt(self.variances.min()), 0.2), self.white_sd))
+        """Return the noise on the objects, where photons may make it stronger than elsewhere."""
+        return float(max(min(np.sqrt(self.variances.min()), MOST_NOISE), self.white_sd))
 
     def along_outlines(self, image: NDArray[Any]) -> Floats:
         """Return the mean of a value per pixel along each object's outline."""
@@ -216,7 +256,7 @@ class Scene:
         """Return the objects with few close neighbours, whose blur could pass for their own."""
         rings = self.outlines.rings
         beside = self.outlines.shifted(np.full(len(rings.ring), CLOSE)).pixels(self.shape)
-        return rings.object_mean(self.territory.labels[beside] != rings.owner) < FEW
+        return rings.object_mean(self.territory.at(beside) != rings.owner) < FEW
 
     def levels(self) -> Floats:
         """Return each object's own mean level."""
