@@ -13,7 +13,6 @@ from subpixel_ref.cli.main import main
 from subpixel_ref.files.export.frame_pictures import before_after_png
 from subpixel_ref.files.read.reading import read_plane
 from subpixel_ref.imaging.burst import Reconstruction
-from tests import bursts
 
 PAPER = ["--method", "mean-field", "--cooling", "0.5"]
 
