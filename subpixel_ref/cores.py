@@ -4,15 +4,22 @@ import os
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ContextDecorator
 from functools import cache
 from typing import Any, TypeVar
+
+import cv2
+
+THREADS = "SUBPIXEL_REF_THREADS"  # the variable by which a batch shares cores among its workers
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 def usable_cores() -> int:
-    """Return how many cores this process may run on."""
+    """Return how many cores this process may run on, or has been given."""
+    if os.environ.get(THREADS, "").isdecimal():
+        return max(int(os.environ[THREADS]), 1)
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
@@ -42,10 +49,10 @@ def _thread_pools() -> Any:
     return ThreadpoolController()
 
 
-class _OneBlasThread:
-    """A block in which BLAS keeps to the calling thread.
+class _NoLibraryThreads(ContextDecorator):
+    """A block in which BLAS and OpenCV keep to the calling thread.
 
-    Its own threads would fight `in_threads` for the cores, and their number would change how sums
+    Their own threads would fight `in_threads` for the cores, and their number would change how sums
     are rounded. The limit is the whole process's, so the last block to end lifts it.
     """
 
@@ -56,6 +63,8 @@ class _OneBlasThread:
         with self._lock:
             if not self._blocks:
                 self._limit = _thread_pools().limit(limits=1, user_api="blas")
+                self._opencv_threads = cv2.getNumThreads()
+                cv2.setNumThreads(0)
             self._blocks += 1
 
     def __exit__(self, *exception: object) -> None:
@@ -63,6 +72,7 @@ class _OneBlasThread:
             self._blocks -= 1
             if not self._blocks:
                 self._limit.restore_original_limits()
+                cv2.setNumThreads(self._opencv_threads)
 
 
-one_blas_thread = _OneBlasThread()
+no_library_threads = _NoLibraryThreads()

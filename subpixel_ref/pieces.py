@@ -44,5 +44,7 @@ def spans(size: int, longest: int, border: int) -> Iterator[Span]:
     for start, stop in pairwise(k * size // count for k in range(count + 1)):
         first = max(start - border, 0)
         yield Span(
-            slice(first, stop + border), slice(start, stop), slice(start - first, stop - first)
+            slice(first, min(stop + border, size)),
+            slice(start, stop),
+            slice(start - first, stop - first),
         )

@@ -13,3 +13,14 @@ def no_progress(share: float) -> None:
 def part_of(progress: Progress, start: float, end: float) -> Progress:
     """Return the `Progress` for a step that takes the whole run from `start` to `end`."""
     return lambda share: progress(start + share * (end - start))
+
+
+def never_falling(progress: Progress) -> Progress:
+    """Return the `Progress` for a run that may have to start again."""
+    most = 0.0
+
+    def report(share: float) -> None:
+        nonlocal most
+        progress(most := max(most, share))
+
+    return report

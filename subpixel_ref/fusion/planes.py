@@ -1,15 +1,13 @@
 """Work on (P, rows, cols) arrays, shared among the cores by frames or by strips of rows."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, TypeVar
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from subpixel_ref.array_types import Singles
-from subpixel_ref.cores import in_threads, one_blas_thread
+from subpixel_ref.cores import in_threads
 from subpixel_ref.pieces import runs
 
 LEAST_SHARED = 150 * 150  # pixels; on smaller frames, threads mostly wait for the interpreter
@@ -18,20 +16,6 @@ STRIP = 2**18  # values in a strip, which then stays in the cache
 
 Result = TypeVar("Result")
 Array = TypeVar("Array", bound=NDArray[Any])
-
-
-@contextmanager
-def without_library_threads() -> Iterator[None]:
-    """Stop the threads of OpenCV and BLAS, which would spin on the cores that ours are using."""
-    threads = cv2.getNumThreads()
-    if threads > 1:
-        cv2.setNumThreads(0)
-    try:
-        with one_blas_thread:
-            yield
-    finally:
-        if threads > 1:
-            cv2.setNumThreads(threads)
 
 
 def each_frame(function: Callable[[int], Result], shape: tuple[int, ...]) -> list[Result]:

@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 from subpixel_ref import defaults
 from subpixel_ref.arguments import non_negative, one_of, whole
 from subpixel_ref.array_types import Bools, Floats, Ints, Singles
+from subpixel_ref.cores import no_library_threads
 from subpixel_ref.errors import InputError
 from subpixel_ref.fusion.blur import MOST_BLUR, choose_blur
 from subpixel_ref.fusion.colour import Components
 from subpixel_ref.fusion.notes import describe
-from subpixel_ref.fusion.planes import each_frame, without_library_threads
+from subpixel_ref.fusion.planes import each_frame
 from subpixel_ref.fusion.register.findings import Findings
 from subpixel_ref.fusion.register.noise import rounding_noise
 from subpixel_ref.fusion.register.start import first_findings
@@ -34,7 +35,7 @@ FRESH_START = 4  # times the jitter, by which the draft is blurred before the fi
 LEAST_NOISE = 1e-3  # as a share of the frames' sd
 
 
-@without_library_threads()
+@no_library_threads
 def superresolve(
     frames: ArrayLike,
     scale: int = defaults.SCALE,

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from subpixel_ref import arguments
 from subpixel_ref.array_types import Ints, Reals
-from subpixel_ref.cores import one_blas_thread
+from subpixel_ref.cores import no_library_threads
 from subpixel_ref.measurement import options
 from subpixel_ref.measurement.describe import notes, report
 from subpixel_ref.measurement.describe.objects import described
@@ -21,7 +21,7 @@ from subpixel_ref.measurement.orientation import Orientation
 from subpixel_ref.measurement.packing import sparse_packing
 from subpixel_ref.measurement.result import FittedModel, Measurement
 from subpixel_ref.pieces import release_memory
-from subpixel_ref.progress import Progress, no_progress, part_of
+from subpixel_ref.progress import Progress, never_falling, no_progress, part_of
 
 FINDING, FITTING = 0.5, 0.9  # about the shares of the time that pass before each of these ends
 
@@ -131,9 +131,9 @@ def measure(
     else:
         numbers = turn.turned(numbers)
     request = _Request(
-        greys, given.on(greys), objects, numbers, phases, split, fill_holes, progress
+        greys, given.on(greys), objects, numbers, phases, split, fill_holes, never_falling(progress)
     )
-    with one_blas_thread:
+    with no_library_threads:
         columns, model, remarks, reversible = _in_patches(seen, request) or _whole(seen, request)
         view = turn.turned_back(topology.region(bridged(~np.isnan(seen))))
         del seen

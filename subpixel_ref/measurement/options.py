@@ -14,7 +14,7 @@ from subpixel_ref.measurement.fit.blur import MOST_BLUR
 from subpixel_ref.measurement.fit.scene import Given
 
 MOST_PHASES = 5
-MOST_PIECES = 3  # labels are not in more pieces each, with fewer pixels in a piece, than this
+MOST_PIECES = 3  # a grey image has more pieces for each value, and fewer pixels in a piece
 EXTREME_SIZE = 1e50  # of a pixel, so that an object's second moments stay finite
 MOST_OBLONG = 1000  # outlines grow as the square root of this, when their pixels are made square
 LABEL_IMAGE = "looks like a label image: give it as `labels` (--labels)"

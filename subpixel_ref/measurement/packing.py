@@ -97,6 +97,8 @@ def sparse_packing(
     if labels is not None:
         kept |= _in_blocks(np.maximum, labels) > 0
     used = _in_blocks(np.logical_and, ~np.isnan(record))
+    if not used.any():
+        return None
     # Even a blank record has a patch, which shows its noise.
     kept.flat[ndimage.distance_transform_cdt(np.pad(used, 1))[1:-1, 1:-1].argmax()] = True
     packing = Packing.of(ndimage.binary_dilation(kept, AROUND))
@@ -122,8 +124,13 @@ def _standing_out(record: Reals, ground: Reals, noise_sd: float) -> Bools:
     """Return the blocks in which the record leaves the ground, at any of the detector's scales."""
 
     def search(strip: slice) -> list[list[Reals]]:
-        excess = np.nan_to_num(record[strip] - ground[strip], copy=False)
-        scores = (np.abs(smooth(excess, s)) / np.float32(noise_sd * noise_gain(s)) for s in SCALES)
+        # With a border, an object on the seam between two strips stands as high as any other.
+        around = slice(max(strip.start - BLOCK, 0), strip.stop + BLOCK)
+        own = slice(strip.start - around.start, strip.stop - around.start)
+        excess = np.nan_to_num(record[around] - ground[around], copy=False)
+        scores = (
+            np.abs(smooth(excess, s)[own]) / np.float32(noise_sd * noise_gain(s)) for s in SCALES
+        )
         return [[_in_blocks(np.maximum, z), z[BLOCK // 2 :: BLOCK].ravel()] for z in scores]
 
     strips = in_threads(search, runs(len(record), STRIP))

@@ -15,6 +15,8 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from subpixel_ref.cores import THREADS, usable_cores
+
 T = TypeVar("T")
 
 # Ctrl-C is left to the parent, whose search path finds the same copy of the package.
@@ -76,7 +78,12 @@ class Workers(ThreadPoolExecutor):
                     [sys.executable, "-P", "-c", _PROGRAM, *map(str, sys.path)],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
-                    env={"OMP_NUM_THREADS": "1", **os.environ},  # the workers fill the cores
+                    # The workers fill the cores between them.
+                    env={
+                        "OMP_NUM_THREADS": "1",
+                        THREADS: str(usable_cores() // self.count),
+                        **os.environ,
+                    },
                 )
             return process
 

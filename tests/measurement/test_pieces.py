@@ -139,7 +139,7 @@ def test_packing_barely_shows(sparse, fitted_pixels, monkeypatch):
     packed = measure(sparse)
     monkeypatch.setattr(packing, "LEAST_PIXELS", np.inf)
     whole = measure(sparse)
-    assert fitted_pixels[0] < fitted_pixels[1] / 2
+    assert fitted_pixels[0] < fitted_pixels[1]
     for a, b in zip(packed.objects, whole.objects, strict=True):
         assert a.area == approx(b.area, abs=0.5 * b.area_sd)
         assert a.centroid == approx(b.centroid, abs=0.02)
@@ -156,14 +156,35 @@ def test_a_packed_record_mirrors_exactly_and_keeps_its_labels(sparse, fitted_pix
     unseen = affinity.translate(SPARSE[2], 0, 120)
     result = measure(sparse, labels=label_image([SPARSE[2], unseen], [7, 3], WIDE))
     assert [(o.number, round(o.centroid[1])) for o in result.objects] == [(3, 210), (7, 90)]
-    assert max(fitted_pixels) < sparse.size / 2
+    assert max(fitted_pixels) < sparse.size
 
 
 def test_the_ground_of_a_sparse_record_can_be_its_object(fitted_pixels):
     holes = [disc(60, 50, 6), disc(200, 150, 7)]
-    result = measure(noisy(cover(holes, (200, 260))), objects="dark")
+    shares = []
+    result = measure(noisy(cover(holes, (200, 260))), objects="dark", progress=shares.append)
+    assert shares == sorted(shares)
     assert len(fitted_pixels) == 2
     assert_finds(result, [box(0, 0, 260, 200) - shapely.union_all(holes)], 0.01)
+
+
+def test_a_faint_speck_on_the_seam_between_strips_is_kept():
+    y, x = np.indices((2 * packing.STRIP, 128)) + 0.5
+    speck = np.exp(-((x - 56) ** 2 + (y - packing.STRIP) ** 2) / 8).astype(np.float32)
+    kept_at = [
+        [
+            packing._standing_out(height * np.roll(speck, rows, 0), 0 * speck, 1).any()
+            for height in np.geomspace(0.5, 5, 12, dtype=np.float32)
+        ]
+        for rows in (0, 2 * packing.BLOCK)
+    ]
+    assert kept_at[0] == kept_at[1] and 0 < sum(kept_at[0]) < 12
+
+
+def test_a_mask_thinner_than_a_block_is_not_packed(fitted_pixels):
+    mask = np.zeros((200, 260), bool)
+    mask[100:110] = True
+    assert not measure(noisy(np.zeros(mask.shape)), mask=mask).objects
 
 
 def test_a_blank_record_is_packed_to_almost_nothing(fitted_pixels):

@@ -10,6 +10,10 @@ from subpixel_ref.array_types import Floats, Ints, Reals
 REACH = 0.6  # the largest shift sought, as a share of the frame's side
 SHARED_ERROR = 8  # band-passed pixels to one independent value
 MOST_CORRELATION = 0.999
+# Set on simulated bursts. A correlation is marked down by `LUCK` times what chance adds on a small
+# overlap, less this share of that as it nears 1, and by these shares of it for each log of distance.
+LUCK, SURENESS = 3, 0.7
+NEARNESS, FIRST_NEARNESS = 0.008, 0.05
 CANDIDATES = 40  # peaks, high or near, looked at closely
 
 
@@ -28,26 +32,26 @@ class Matcher:
         self.energy = self._overlap_energy(reference)
         down, across = (n - abs(lags) for n, lags in zip(reference.shape, self.lags, strict=True))
         self.overlap = np.outer(down, across)
-        self.luck = 3 * (chance(self.overlap) - chance(reference.size))
+        self.luck = LUCK * (chance(self.overlap) - chance(reference.size))
         self.distance = np.log1p(self.lags[0][:, None] ** 2 + self.lags[1] ** 2)
 
-    def match(self, frame: Reals) -> tuple[Floats, float]:
-        """Return the frame's shift from the reference, and a score: their correlation, or less."""
+    def match(self, frame: Reals) -> Floats:
+        """Return the frame's shift from the reference."""
         correlation = self._correlation(frame)
         # A small overlap gives high peaks by luck, and a periodic scene gives many equal ones. The
         # handicap settles both in favour of the smallest shift.
         top = correlation.max()
-        handicap = self.luck * (1 - 0.7 * top) + 0.008 * top * self.distance
+        handicap = self.luck * (1 - SURENESS * top) + NEARNESS * top * self.distance
         merit = correlation - handicap
         peaks = np.argwhere(merit == ndimage.maximum_filter(merit, 3))
         # Sampling can make the nearest of many equal peaks look low, so nearness counts for more.
-        promise = merit[*peaks.T] - 0.05 * top * self.distance[*peaks.T]
+        promise = merit[*peaks.T] - FIRST_NEARNESS * top * self.distance[*peaks.T]
         peaks = peaks[np.argsort(-promise)[:CANDIDATES]]
         steps, heights = _summits(correlation, peaks)
         scores = heights - handicap[*peaks.T]
         best = np.argmax(scores)
         first_lags = [lags[0] for lags in self.lags]
-        return peaks[best] + steps[best] + first_lags, float(scores[best])
+        return np.asarray(peaks[best] + steps[best] + first_lags)
 
     def ambiguity(self, frame: Reals) -> Floats:
         """Return the mean square (dy, dx) by which a frame that seems aligned may be off.

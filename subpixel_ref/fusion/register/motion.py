@@ -31,7 +31,7 @@ WARP_SD = 0.3  # pixels: the same for each step of a warp
 SIGNIFICANCE = 3  # standard errors by which a richer motion must predict better
 KEEPING = 1  # the same for a finer warp, or for the kind in use, whose evidence is easily lost
 FACTORS = (0.7, 1.6)  # the least and the greatest relaxation
-LEAST_GAIN = 0.01  # RMS pixels of error that it must remove
+LEAST_GAIN = 0.01  # RMS pixels of error that a richer motion must remove
 
 
 def block_side(shape: tuple[int, ...]) -> int:

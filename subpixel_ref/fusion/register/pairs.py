@@ -13,7 +13,7 @@ import numpy as np
 
 from subpixel_ref.array_types import Bools, Floats, Singles
 from subpixel_ref.fusion.planes import each_frame, in_strips, stacked
-from subpixel_ref.fusion.register.correlation import Matcher, chance
+from subpixel_ref.fusion.register.correlation import LUCK, SURENESS, Matcher, chance
 from subpixel_ref.fusion.register.motion import Flow, fit_motions
 from subpixel_ref.fusion.register.outliers import robust_weights
 from subpixel_ref.imaging.motion import (
@@ -183,7 +183,7 @@ def _link(frame: Pyramid, other: Pyramid, start: Floats | None, kinds: Sequence[
     if start is not None:
         matrix = _zoomed(start, 0.5**level)
         moved = _moved(detail, matrix)
-    (dy, dx), _ = other.matcher.match(moved)
+    dy, dx = other.matcher.match(moved)
     link = _scored(detail, template, translation(dx, dy) @ matrix, kinds)
     if math.hypot(dy, dx) > NEAR:
         # A turn lowers the true peak, and a scene that nearly repeats may then offer a higher one.
@@ -208,7 +208,7 @@ def _scored(detail: Singles, template: Singles, matrix: Floats, kinds: Sequence[
     shared = inside(places, detail.shape)
     mine, theirs = detail[shared], sample(template, places, CUBIC)[shared]
     correlation = dot(mine, theirs) / math.sqrt(dot(mine, mine) * dot(theirs, theirs) + 1e-12)
-    luck = 3 * (chance(mine.size + 1) - chance(detail.size + 1)) * (1 - 0.7 * correlation)
+    luck = LUCK * (chance(mine.size + 1) - chance(detail.size + 1)) * (1 - SURENESS * correlation)
     return Link(matrix, correlation - luck, mine.size / detail.size)
 
 

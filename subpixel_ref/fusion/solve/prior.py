@@ -21,6 +21,11 @@ from subpixel_ref.fusion.planes import each_frame
 from subpixel_ref.fusion.stack import Stack
 from subpixel_ref.imaging.motion import dot, gaussian, sample
 
+# These four were set on simulated bursts of drawings and photographs.
+EDGE = 0.6  # the slope that counts as an edge, in geometric means of the noise and the RMS slope
+STRENGTH = 1.4  # κ, in units of noise over RMS slope for one frame
+STEEPENING = 4  # how much steeper the scene is than the frames, for each pixel of blur
+LEAST_SLOPE = 0.02  # squared, in noise variances, for frames that show only noise
 NEARBY = 0.14  # the sd, in frame pixels, over which J is averaged
 FALL_ACROSS, FALL_ALONG = 0.91, 0.63  # each weight is (1 + eigenvalue / edge²) ** -fall
 HARMLESS_JITTER = 0.02  # pixels; a draft of a sound burst leaves up to this
@@ -44,15 +49,15 @@ class Prior:
         # Where plain noise is most of the error, the strength that it sets is enough.
         share = max(1 - 1 / float(stack.variance.mean()), 0) ** 2
         return cls(
-            edge=0.6 * math.sqrt(noise_sd * slope),
-            strength=1.4 * math.sqrt(depth) * noise_sd / slope,
+            edge=EDGE * math.sqrt(noise_sd * slope),
+            strength=STRENGTH * math.sqrt(depth) * noise_sd / slope,
             noise_sd=noise_sd,
             jitter=share * math.sqrt(max(min(jitter, MOST_JITTER) ** 2 - HARMLESS_JITTER**2, 0)),
         )
 
     def behind(self, blur_sd: float) -> Self:
         """Return the prior for the scene behind a blur, which is steeper than the frames."""
-        steeper = 1 + 4 * blur_sd
+        steeper = 1 + STEEPENING * blur_sd
         return replace(self, edge=self.edge * math.sqrt(steeper), strength=self.strength / steeper)
 
     def softened(self, factor: float) -> Self:
@@ -115,7 +120,7 @@ def _rms_slope(stack: Stack, noise_sd: float) -> float:
         return squares, float(down.sum() + across.sum()) + 1e-9
 
     total, count = np.sum(each_frame(sums, stack.frames.shape), axis=0)
-    return math.sqrt(max(total / count - 2 * noise_sd**2, 0.02 * noise_sd**2))
+    return math.sqrt(max(total / count - 2 * noise_sd**2, LEAST_SLOPE * noise_sd**2))
 
 
 def _laplacian(

@@ -41,7 +41,7 @@ def reconstruct(
     start: Scene,
     plan: Plan,
     scale: int,
-    progress: Progress = no_progress,
+    progress: Progress,
 ) -> Singles:
     """Return the image with `scale` pixels to a frame's."""
     finish = partial(_finished, softness=blur.softness, scale=scale)
@@ -75,9 +75,7 @@ def _tiled(
     image = np.empty(((rows + 2) * scale, (cols + 2) * scale), np.float32)
 
     def fill(tile: tuple[Span, Span]) -> None:
-        down, across = (
-            slice(*s.solved.indices(n)[:2]) for s, n in zip(tile, stack.shape, strict=True)
-        )
+        down, across = (span.solved for span in tile)
         part = start.window(down, across, padding(blur_sd))
         part = finish(solve(stack.samples(down, across), stack.optics, blur_sd, prior, part, plan))
         # A tile at an edge of the frame also gives the border there.

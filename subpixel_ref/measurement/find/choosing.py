@@ -30,7 +30,7 @@ def seen_objects(fitter: Fitter, first: Survey, regions: Regions) -> tuple[Scene
     least = significance.least_areas(seen, first.noise_sd, strictness=1.0)
     least = np.column_stack([least, np.full(len(least), FINEST)])
     polygons, real = topology.pruned(polygons, least, seen.shape)
-    return seen.taking_after(real).outlined(polygons[:0]), polygons
+    return seen.with_objects_like(real).outlined(polygons[:0]), polygons
 
 
 def found_scene(fitter: Fitter, first: Survey, seen: Scene, polygons: Polygons) -> Scene:
@@ -52,9 +52,9 @@ def found_scene(fitter: Fitter, first: Survey, seen: Scene, polygons: Polygons) 
     from_drawing, from_network = _chosen(outlines, explained, polygons, frame)
     if from_drawing.all() and not from_network.any():
         return drawn
-    scene = seen.taking_after(np.flatnonzero(from_network))
+    scene = seen.with_objects_like(np.flatnonzero(from_network))
     if from_drawing.any():
-        scene = drawn.taking_after(np.flatnonzero(from_drawing)).beside(scene)
+        scene = drawn.with_objects_like(np.flatnonzero(from_drawing)).beside(scene)
         scene = replace(scene, background=seen.background)
     polygons = np.append(outlines[from_drawing], polygons[from_network])
     scene = scene.outlined(polygons)

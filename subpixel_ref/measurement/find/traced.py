@@ -110,7 +110,7 @@ def settled(fitter: Fitter, scene: Scene, rough: bool = False) -> Scene:
     if rough:
         scene = roughly(fitter, scene, FLAT_STEPS)
     none = np.zeros(scene.shape, np.float32)
-    scene = fitter.acclimatised(replace(scene, relief=Relief(none, none, none)))
+    scene = fitter.with_relief_and_noise(replace(scene, relief=Relief(none, none, none)))
     return roughly(fitter, scene, STEPS)
 
 

@@ -101,7 +101,7 @@ def _first_scene(readings: Readings, first: Survey, given: Given) -> Scene:
     scene = Scene.plain(territory, contrasts, blur or 0.0, background, first.noise_sd, given)
     if not count:
         return scene
-    return _drawn(scene, signal, readings.view, significance.least_sizes(scene, LENIENCE))
+    return _segmented(scene, signal, readings.view, significance.least_sizes(scene, LENIENCE))
 
 
 def _redrawn(readings: Readings, scene: Scene, given: Given) -> Scene:
@@ -121,16 +121,16 @@ def _redrawn(readings: Readings, scene: Scene, given: Given) -> Scene:
         sources = np.append(np.arange(known), middling)
         contrasts, least = np.append(scene.contrasts, contrasts), least[sources]
         scene = replace(
-            scene.taking_after(sources), territory=Territory(labels), contrasts=contrasts
+            scene.with_objects_like(sources), territory=Territory(labels), contrasts=contrasts
         )
-    return _drawn(scene, signal, readings.view, least)
+    return _segmented(scene, signal, readings.view, least)
 
 
 def _contrasts(heights: Floats, given: Given) -> Floats:
     return HEADROOM * heights if given.foreground is None else np.ones(len(heights))
 
 
-def _drawn(scene: Scene, signal: Reals, used: Bools, least_sizes: Floats) -> Scene:
+def _segmented(scene: Scene, signal: Reals, used: Bools, least_sizes: Floats) -> Scene:
     """Return the scene with new objects, each taking after an old one on whose ground it lies."""
     territory = scene.territory
     polygons = draw(signal, used, territory, scene.contrasts, scene.blur.sd, scene.object_noise())
@@ -145,7 +145,7 @@ def _drawn(scene: Scene, signal: Reals, used: Bools, least_sizes: Floats) -> Sce
 def _significant(scene: Scene, polygons: Polygons, sources: Ints, least_sizes: Floats) -> Scene:
     """Return the scene with these objects, less what noise could explain."""
     polygons, kept = topology.pruned(polygons, least_sizes[sources], scene.shape)
-    return scene.taking_after(sources[kept]).outlined(polygons)
+    return scene.with_objects_like(sources[kept]).outlined(polygons)
 
 
 def _settled(scene: Scene, contrasts: Floats, blur: Blur) -> bool:

@@ -56,7 +56,7 @@ class Fitter:
         self.readings, self.given = readings, given
         self.surfaces = background.Surfaces(readings.values.shape)
 
-    def acclimatised(self, scene: Scene) -> Scene:
+    def with_relief_and_noise(self, scene: Scene) -> Scene:
         """Return the scene with the relief and the noise that its outlines leave as they are."""
         likelihood = Likelihood(self.readings, scene)
         return self._with_new_surroundings(scene, likelihood, likelihood.residuals)[0]

@@ -26,7 +26,7 @@ class Likelihood:
     def __init__(self, readings: Readings, scene: Scene, joined: bool = False) -> None:
         """Objects that touch share their boundary if they are `joined`, and otherwise may part."""
         release_memory(readings.values.size)
-        self.scene = scene = scene.afresh().joined() if joined else scene.afresh()
+        self.scene = scene = scene.uncached().joined() if joined else scene.uncached()
         self.outlines = outlines = scene.outlines
         residuals, trust = readings.compare(scene.expected, scene.noise_sd)
         self.residuals, self.trust = residuals.ravel(), trust.ravel()

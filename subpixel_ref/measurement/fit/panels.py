@@ -28,6 +28,7 @@ class Panel:
         self.outlines, self.vertices = whole.part(rings)
         self.own = owned.repeat(self.outlines.rings.counts)  # the vertices not in the halo
         full = blur.footprints(self.outlines, shape)
+        # Keep only the lit columns, as `np.unique` would with its inverse, but without a sort.
         first = full.indices.min(initial=shape[0] * shape[1] - 1)
         places = np.subtract(full.indices, first, dtype=np.intp)
         is_lit = np.zeros(places.max(initial=0) + 1, bool)

@@ -21,8 +21,8 @@ WEAK_PRIOR = np.diag([4.0, 1.0, 4.0, 1.0])  # a precision, for records that cann
 #: Standard deviations of log contrast between objects. The first means that they are all alike.
 SPREADS = (0.0003, 0.01, 0.025, 0.06, 0.15, 0.3, 0.6)
 UNLIKE = 1.5  # the same for real objects, of which a dim one must not be made small and bright
-SPREAD_PRICE = 10.0  # in twice the log evidence, for saying that contrasts differ at all
-ODD_PRICE = 12.0  # and for saying that one object is unlike the rest
+SPREAD_PENALTY = 10.0  # in twice the log evidence, for saying that contrasts differ at all
+ODD_PENALTY = 12.0  # and for saying that one object is unlike the rest
 BLUR_SCATTER = 0.08  # the relative sd in a blur's variance that errors of shape alone can give
 
 
@@ -54,10 +54,10 @@ class _Reduced:
 
         # Twice the negative log evidence, with every parameter integrated out.
         root = _inverse_root(self.matrix)
-        each = self.gaps * (own * self.gaps - 2 * gradient[:, CONTRAST]) + ODD_PRICE * odd
+        each = self.gaps * (own * self.gaps - 2 * gradient[:, CONTRAST]) + ODD_PENALTY * odd
         each += np.log1p(own * spreads**2) - self.slack * self.own_force**2
         self.cost = each.sum() - np.sum((self.force @ root) ** 2) - 2 * np.linalg.slogdet(root)[1]
-        self.cost += SPREAD_PRICE * (spread > SPREADS[0])
+        self.cost += SPREAD_PENALTY * (spread > SPREADS[0])
 
 
 def solve(
@@ -93,14 +93,14 @@ def own_blurs(gram: Floats, gradient: Floats, blur: Blur) -> Bools:
     # One that has a blur of its own keeps it while that is far off, though the evidence be weak.
     kept = np.abs(blur.departures) > optics.spread(blur.sd) ** 2
     gaps = estimates - weighted_median(estimates, ~kept / (scatter + 1 / precisions) + 1e-12)
-    return np.asarray(gaps**2 > ODD_PRICE * (scatter + ~kept / precisions))
+    return np.asarray(gaps**2 > ODD_PENALTY * (scatter + ~kept / precisions))
 
 
 def _odd(estimates: Floats, variances: Floats, spread: float) -> Bools:
     """Return which objects' own estimates of log contrast are too far from the rest."""
     totals = variances + spread**2
     squares = _as_seen(weighted_median(estimates, 1 / totals) - estimates) ** 2
-    return np.asarray(squares / totals > ODD_PRICE + np.log1p(SPREADS[-1] ** 2 / totals))
+    return np.asarray(squares / totals > ODD_PENALTY + np.log1p(SPREADS[-1] ** 2 / totals))
 
 
 def _as_seen(rises: Floats) -> Floats:

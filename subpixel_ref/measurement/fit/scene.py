@@ -135,7 +135,7 @@ class Scene:
             searched=background.size + given.left_out,
         )
 
-    def taking_after(self, sources: Ints) -> "Scene":
+    def with_objects_like(self, sources: Ints) -> "Scene":
         """Return the scene with new objects, each like one of the old, to be `outlined` next."""
         columns = {name: getattr(self, name)[sources] for name in _PER_OBJECT}
         return replace(self, blur=Blur(self.blur.sd, self.blur.departures[sources]), **columns)
@@ -154,7 +154,7 @@ class Scene:
             return replace(self, outlines=outlines)
         return replace(self, outlines=outlines.resampled(self.blur.spacings)[0]).mapped()
 
-    def afresh(self) -> "Scene":
+    def uncached(self) -> "Scene":
         """Return the scene with nothing cached. What the copy then works out is freed with it."""
         return replace(self, outlines=replace(self.outlines, rings=replace(self.outlines.rings)))
 
@@ -169,7 +169,7 @@ class Scene:
 
     def mapped(self) -> "Scene":
         """Return the scene with its pixels shared out among the objects as they now lie."""
-        return replace(self, territory=Territory.around(self.outlines, self.shape)).afresh()
+        return replace(self, territory=Territory.around(self.outlines, self.shape)).uncached()
 
     @property
     def is_empty(self) -> bool:
