@@ -155,6 +155,9 @@ def _grain(centre: complex, half_axis: complex, radius: float) -> Stroke:
 _CAMERA = {**_MICROSCOPE, "noise_sd": 6, "beta": 30}
 _DARK = {**_CAMERA, "foreground": 40, "background": 200}
 
+#: One dark disc, 8 pixels across.
+DISC = Example((32, 40), [Stroke([(17.3, 14.6)], 4)], {**_DARK, "noise_sd": 1.5})
+
 #: Oval nuclei, most of which touch.
 NUCLEI = Example(
     (96, 96),

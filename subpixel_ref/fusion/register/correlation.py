@@ -11,7 +11,7 @@ REACH = 0.6  # the largest shift sought, as a share of the frame's side
 SHARED_ERROR = 8  # band-passed pixels to one independent value
 MOST_CORRELATION = 0.999
 # Set on simulated bursts. A correlation is marked down by `LUCK` times what chance adds on a small
-# overlap, less this share of that as it nears 1, and by these shares of it for each log of distance.
+# overlap, less this share of that as it nears 1, and by these shares for each log of distance.
 LUCK, SURENESS = 3, 0.7
 NEARNESS, FIRST_NEARNESS = 0.008, 0.05
 CANDIDATES = 40  # peaks, high or near, looked at closely
