@@ -181,10 +181,12 @@ def test_a_faint_speck_on_the_seam_between_strips_is_kept():
     assert kept_at[0] == kept_at[1] and 0 < sum(kept_at[0]) < 12
 
 
-def test_a_mask_thinner_than_a_block_is_not_packed(fitted_pixels):
+@pytest.mark.parametrize("rows", [10, 20])
+def test_a_blank_strip_holds_nothing(fitted_pixels, rows):
     mask = np.zeros((200, 260), bool)
-    mask[100:110] = True
-    assert not measure(noisy(np.zeros(mask.shape)), mask=mask).objects
+    mask[100 : 100 + rows] = True
+    for seed in range(3):
+        assert not measure(np.random.default_rng(seed).normal(size=mask.shape), mask=mask).objects
 
 
 def test_a_blank_record_is_packed_to_almost_nothing(fitted_pixels):

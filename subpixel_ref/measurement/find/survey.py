@@ -24,6 +24,8 @@ MOST_ROUNDING = 0.02  # of the range; whole numbers that are further apart were 
 SMOOTHABLE = 24  # px: in a smaller record, smoothing would leave no background
 SKIRT = 1  # px beyond an object, over which the background is not looked for
 OWN_OBJECTS = 0.25  # the contrast, beside that of the other side's, of objects and not of halos
+# In a narrow, blank view the network may take all but the brightest few pixels for an object.
+SCANT, TAIL = 0.1, 3  # their share of the view at most, and their height in noise sds
 LEAST_UNIT = 0.1  # of the noise, for a record in which nothing stands out
 
 
@@ -60,9 +62,9 @@ def survey(record: Reals, regions: Regions, given: Given, sign: int | None = Non
     labels = regions.on_pixels(regions.labels, record.shape) * used
     noise_sd = first_noise(record, given)
     if given.background is None:
-        surface = _background(
-            record - given.ground, regions.on_pixels(regions.inside, record.shape) > 0.5
-        )
+        covered = regions.on_pixels(regions.inside, record.shape) > 0.5
+        covered &= not _is_noise(record, used & ~covered, noise_sd)
+        surface = _background(record - given.ground, covered)
         level, surface = float(surface.mean(where=used)), surface + given.ground
     else:
         level, surface = given.background, np.full(record.shape, given.background)
@@ -155,6 +157,13 @@ def _ground(first: Regions, seen: Regions) -> Regions:
 
 def _standing_out(excess: Reals, used: Bools, noise_sd: float) -> float:
     return detect(excess, used, max(noise_sd, LEAST_UNIT * noise.LEAST)).typical
+
+
+def _is_noise(record: Reals, ground: Bools, noise_sd: float) -> bool:
+    """Return whether a supposed ground is only the tail of the noise on one even level."""
+    if not 0 < np.count_nonzero(ground) < SCANT * np.count_nonzero(~np.isnan(record)):
+        return False
+    return bool(abs(np.median(record[ground]) - np.nanmedian(record)) < TAIL * noise_sd)
 
 
 def _background(record: Reals, objects: Bools) -> Reals:
