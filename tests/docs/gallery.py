@@ -16,6 +16,6 @@ if __name__ == "__main__":
         run_examples(page, "gallery.md")
         for path in Path().glob("*.png"):
             with Image.open(path) as overlay:
-                overlay.reduce(2).quantize(128, Image.Quantize.FASTOCTREE).save(
+                overlay.convert("RGB").reduce(2).quantize(128, Image.Quantize.FASTOCTREE).save(
                     pictures / path, optimize=True
                 )
