@@ -90,7 +90,10 @@ class GibbsChain:
         )
 
     def states(self, index: States) -> States:
-        return self.allowed.take(self.problem.from_grid(index))
+        table = self.allowed.tobytes().ljust(256)  # `translate` is several times as fast as `take`
+        return self.problem.from_grid(
+            np.frombuffer(index.tobytes().translate(table), np.uint8)
+        ).copy()
 
     def least_gap(self, sites: Ints | slice) -> Floats:
         """Two states differ in area by at most 1, so a gap changes no faster than the slope."""

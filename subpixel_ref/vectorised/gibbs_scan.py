@@ -70,7 +70,9 @@ def _guessed_sweep(
     # Settling one strip before the next bounds the memory, and the work on wrong guesses.
     for strip in runs(len(old), STRIP // len(chain.problem.steps)):
         patience += allowance * (strip.stop - strip.start) / len(old)
-        sites, again = strip.start + (chain.least_gap(strip) <= widest_gap).nonzero()[0], False
+        blocks = runs(strip.stop, BLOCK, strip.start)
+        is_near = np.concatenate([chain.least_gap(block) <= widest_gap for block in blocks])
+        sites, again = strip.start + is_near.nonzero()[0], False
         while len(sites):
             weighed, before = chain.weighed, guess.take(sites)
             guess[sites] = old.take(sites)
