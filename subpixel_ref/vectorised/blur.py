@@ -112,6 +112,16 @@ class ArrayProblem:
         columns = zip(self.steps.tolist(), self.coupling.T, strict=True)
         return {step: column for step, column in columns if column.any()}
 
+    def spread(
+        self, slope: Floats, sites: Ints, kinds: np.ndarray, growth: Floats, part: slice = np.s_[:]
+    ) -> Ints:
+        """Add to `slope` what growth at sites does at a part of `steps`, and return the places."""
+        change = self.coupling[kinds, part]
+        change *= growth[:, None]
+        reached = (sites[:, None] + self.steps[part]).ravel()
+        np.add.at(slope, reached, change.ravel())
+        return reached
+
     def own_values(self) -> Floats:
         """Return the record element associated with each pixel, as `Blur.own_element` picks it."""
         (_, some_rows, by_row), (_, some_cols, by_col) = self._kinds

@@ -159,10 +159,7 @@ class GibbsChain:
         """Bring some neighbours of each site up to date with its new state, and return them."""
         problem = self.problem
         growth = self.area.take(after) - self.area.take(before)
-        change = problem.coupling[problem.kind.take(sites), whom.steps]
-        change *= growth[:, None]
-        reached = (sites[:, None] + problem.steps[whom.steps]).ravel()
-        np.add.at(self.slope, reached, change.ravel())
+        reached = problem.spread(self.slope, sites, problem.kind.take(sites), growth, whom.steps)
         beside, votes = (self.sides[whom.sides, None] + sites).ravel(), self.votes[whom.sides]
         np.add.at(self.leads, beside, (votes.take(after, 1) - votes.take(before, 1)).ravel())
         np.subtract.at(self.gap, beside, 2 * problem.beta)  # the length on a side is at most 1

@@ -43,9 +43,10 @@ class Lattice:
         for run in runs(self.size, RUN):
             pixels = np.arange(run.start, run.stop)
             self.area[run], self.length[run] = self._geometry(pixels, self.states[run])
-        shares = self.proportions()
-        self.slope = np.concatenate([problem.to_grid(problem.slope(p), 0) for p in shares])
-        self.data_term = np.array([problem.data_term(p) for p in shares])
+        # Asked in turn for one image, the slope and the data term share its residual.
+        terms = [(problem.slope(p), problem.data_term(p)) for p in self.proportions()]
+        self.slope = np.concatenate([problem.to_grid(slope, 0) for slope, _ in terms])
+        self.data_term = np.array([data_term for _, data_term in terms])
 
     def step(self, rows: Ints, cols: Ints, vertical: Ints | int = 0) -> Ints:
         """Return what to add to a place to reach a pixel, or a side, this far from it."""
@@ -119,8 +120,5 @@ class Lattice:
     def _tell(self, pixels: Ints, growth: Floats) -> None:
         """Bring the slope up to date with the growth of these pixels."""
         grown = growth.nonzero()[0]  # which leaves out those beyond the frame
-        pixels, growth = pixels.take(grown), growth.take(grown)
-        change = self.problem.coupling.take(self.kind.take(pixels), axis=0)
-        change *= growth[:, None]
-        reached = pixels[:, None] + self.problem.steps
-        np.add.at(self.slope, reached.ravel(), change.ravel())
+        pixels = pixels.take(grown)
+        self.problem.spread(self.slope, pixels, self.kind.take(pixels), growth.take(grown))
